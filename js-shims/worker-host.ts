@@ -1,0 +1,17 @@
+import type { Activity } from './generated/engine.js'
+
+/** What a worker's driver gets besides its job: the parts of the run that are not plain data. */
+export interface WorkerHost {
+  /** On abort, the driver ends the worker's processes, waits for them, and reports `cancelled`. */
+  readonly signal: AbortSignal
+  /** Where the run started. A relative workdir is relative to this. */
+  readonly cwd: string
+  /** The run's private directory, created on first use. */
+  scratch(): string
+  /** The MCP endpoint of the session's browser, if it has one. */
+  readonly browserUrl: string | null
+  /** A JPEG of the session's page. Empty if there is no page. */
+  screenshot(): Promise<Uint8Array>
+  /** Never rejects. The driver awaits it, so that events stay in order. */
+  report(activity: Activity): Promise<void>
+}

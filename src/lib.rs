@@ -1,0 +1,11 @@
+//! The loop-sdk engine. It decides everything and touches nothing: all I/O and time go through [`host::Host`].
+
+pub mod check;
+pub mod limits;
+pub mod plan;
+pub mod syntax;
+pub mod wasm;
+pub mod worker;
+
+/// Plain data, with object keys in the order written.
+pub type Json = serde_json::Value;

@@ -1,0 +1,38 @@
+//! The one typed form of a loop. Every way to write a loop lowers to a [`Plan`], and the scheduler runs nothing else.
+
+pub mod quantity;
+mod step;
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+pub use step::*;
+
+use crate::Json;
+use crate::syntax::span::Span;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub name: String,
+    /// The front matter's `vars`, which apply where the run supplies none.
+    pub defaults: Vec<(Rc<str>, Json)>,
+    /// What a worker step falls back on.
+    pub workers: WorkerSettings,
+    /// The mode after auto-escalation.
+    pub mode: Mode,
+    /// What the file asks for and this engine cannot carry out, such as `action "send"`. A run refuses to start.
+    pub unavailable: Vec<(String, Span)>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Workers skip permissions unless tools are declared.
+    #[default]
+    Explore,
+    /// Every worker has an allowlist.
+    Strict,
+}

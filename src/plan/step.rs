@@ -1,0 +1,159 @@
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use super::quantity::Quantity;
+use crate::Json;
+use crate::syntax::span::Span;
+use crate::syntax::template::Template;
+
+#[derive(Debug)]
+pub struct Step {
+    pub name: Rc<str>,
+    /// Where its name stands.
+    pub span: Span,
+    pub action: Action,
+    pub recovery: Recovery,
+    pub expect: Option<Box<Expect>>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Claude(Box<Prompt>),
+    Verify(Box<Verify>),
+    Log {
+        message: Template,
+    },
+    SetVariable {
+        key: Rc<str>,
+        value: Shape,
+    },
+    Wait {
+        ms: Quantity,
+    },
+    Subloop(Box<Subloop>),
+    Each(Box<Each>),
+    Parallel(Box<Parallel>),
+    /// An action that the runner registered. `step` is the whole step as `parseLoopFile` gives it.
+    Custom {
+        action: Rc<str>,
+        step: Box<Json>,
+    },
+    /// A JS function, by its index among those that the host holds for this run.
+    Call {
+        function: u32,
+        keep_output: bool,
+    },
+    /// Listed in [`super::Plan::unavailable`].
+    Unavailable,
+}
+
+/// A request to a worker.
+#[derive(Debug, Default)]
+pub struct Prompt {
+    pub text: Template,
+    pub settings: WorkerSettings,
+    pub max_turns: Option<Quantity>,
+    pub screenshot: bool,
+    /// In milliseconds.
+    pub time_limit: Option<f64>,
+}
+
+#[derive(Debug)]
+pub struct Verify {
+    pub assertion: Prompt,
+    /// False if the step or the front matter turns it off.
+    pub reflexion: bool,
+}
+
+/// The fields that a step shares with the front matter. The step's own win.
+#[derive(Debug, Default)]
+pub struct WorkerSettings {
+    pub model: Option<Template>,
+    pub workdir: Option<Template>,
+    /// Permission rules, one per entry. An empty list allows nothing.
+    pub tools: Option<Vec<String>>,
+    /// A list of registry names or a map of definitions, as written.
+    pub mcp: Option<Json>,
+}
+
+#[derive(Debug)]
+pub struct Subloop {
+    pub body: Body,
+    pub vars: Vec<(Rc<str>, Shape)>,
+}
+
+#[derive(Debug)]
+pub struct Each {
+    pub items: Shape,
+    /// The `as` field, or `item`.
+    pub name: Rc<str>,
+    pub body: Body,
+    pub concurrency: Quantity,
+    pub continue_on_error: bool,
+}
+
+#[derive(Debug)]
+pub struct Parallel {
+    pub steps: Vec<Step>,
+    /// As [`Body::tools`].
+    pub tools: Option<Vec<String>>,
+}
+
+/// The steps that a subloop runs once and an `each` runs per item.
+#[derive(Debug)]
+pub struct Body {
+    pub source: Source,
+    /// The step or key that is the result, in place of the last step's output.
+    pub output: Option<Rc<str>>,
+    /// The most that any worker inside may use.
+    pub tools: Option<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Inline(Vec<Step>),
+    /// A path relative to the file that names it, read when the step is reached.
+    File(Rc<str>),
+}
+
+/// Data whose text may hold refs.
+#[derive(Debug)]
+pub enum Shape {
+    Text(Template),
+    /// Null, a boolean, or a number that JS prints as it was written. Any other number is text.
+    Scalar(Json),
+    List(Vec<Shape>),
+    Map(Vec<(Rc<str>, Shape)>),
+}
+
+/// What happens after a step fails.
+#[derive(Debug, Default)]
+pub struct Recovery {
+    pub retries: Quantity,
+    pub delay: Quantity,
+    pub backoff: Backoff,
+    /// A JS `onError` function, indexed as in [`Action::Call`].
+    pub handler: Option<u32>,
+    pub skip: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Backoff {
+    #[default]
+    Flat,
+    Linear,
+    Exponential,
+}
+
+/// An output contract. Every check that is set must hold.
+#[derive(Debug, Default)]
+pub struct Expect {
+    pub json: bool,
+    pub non_empty: bool,
+    pub contains: Option<String>,
+    /// A JS regular expression, known to compile.
+    pub matches: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Parsing, checking and describing, for JS.

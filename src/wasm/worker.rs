@@ -1,0 +1,1 @@
+//! The worker protocol, for the shim that owns the process.

@@ -1,0 +1,58 @@
+// Builds the Rust core into `js-shims/generated/`: the WASM module, its glue and its types.
+
+import { createHash } from 'node:crypto'
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { root, run, tool } from './shell.mjs'
+import { rustEnvironment, TARGET } from './toolchain.mjs'
+
+export const generated = join(root, 'js-shims/generated')
+
+/**
+ * wasm-bindgen writes a module with one instance for ever. As a factory, it can replace an instance that trapped.
+ * The factory's parameters shadow two globals: `queueMicrotask`, so that the caller sees a trap in async code, and
+ * `FinalizationRegistry`, which would double the cost of every awaited promise. So Rust objects need `free()`.
+ * @param {string} glue
+ */
+function asFactory(glue) {
+  const exported = /^export ((?:function|class) (\w+))/gm
+  const names = [...glue.matchAll(exported)].map((match) => match[2])
+  const body = glue.replace(exported, '$1').replace(/^export \{.*$/m, '')
+  return `export function instantiate(module, queueMicrotask, FinalizationRegistry) {
+${body}
+initSync({ module });
+return { ${names.join(', ')} };
+}
+`
+}
+
+/** @param {{ fast: boolean }} options `fast` skips the slow optimisations. */
+export function buildEngine({ fast }) {
+  const env = rustEnvironment()
+  const profile = fast ? 'fast' : 'release'
+  run('cargo', ['build', '--quiet', '--locked', '--target', TARGET, '--profile', profile], { env })
+  const compiled = resolve(root, env.CARGO_TARGET_DIR ?? 'target', TARGET, profile, 'loop_core.wasm')
+
+  const stamp = join(generated, 'stamp')
+  const script = readFileSync(fileURLToPath(import.meta.url))
+  const inputs = createHash('sha256').update(readFileSync(compiled)).update(script).digest('hex')
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs) return
+
+  run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compiled, generated], { env })
+  const [glue, wasm] = [join(generated, 'engine.js'), join(generated, 'engine.wasm')]
+  writeFileSync(glue, asFactory(readFileSync(glue, 'utf8')))
+  renameSync(join(generated, 'engine_bg.wasm'), wasm)
+  if (!fast) tool('binaryen/bin/wasm-opt', ['-O2', '--strip-debug', wasm, '-o', wasm])
+
+  const types = join(generated, 'engine.d.ts')
+  const [declared] = readFileSync(types, 'utf8').split('export type InitInput')
+  const factory = `export function instantiate(
+  module: unknown,
+  queueMicrotask: (task: () => void) => void,
+): Omit<typeof import('./engine.js'), 'instantiate'>;
+`
+  // `free()` is all that the shims use, and `Symbol.dispose` would need a newer `lib` in users' projects.
+  writeFileSync(types, `${declared?.replaceAll(/^.*Symbol\.dispose.*\n/gm, '')}${factory}`)
+  writeFileSync(stamp, inputs)
+}

@@ -1,0 +1,21 @@
+// `npm test`: builds the package, then runs every check and test.
+
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { install, root, run, tool } from './shell.mjs'
+import { rustEnvironment } from './toolchain.mjs'
+
+await import('./build.mjs')
+install('tests')
+run(process.execPath, ['tests/node_modules/@anthropic-ai/claude-code/install.cjs'])
+
+const env = rustEnvironment()
+tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings'])
+tool('typescript/bin/tsc', ['--project', 'xtask'])
+run('cargo', ['fmt', '--all', '--check'], { env })
+run('cargo', ['clippy', '--quiet', '--locked', '--workspace', '--all-targets', '--', '--deny', 'warnings'], { env })
+run('cargo', ['test', '--quiet', '--locked'], { env, stdio: 'inherit' })
+
+const tests = readdirSync(join(root, 'tests/node')).filter((file) => file.endsWith('.test.mjs'))
+const flags = ['--test', '--test-reporter=spec', '--test-concurrency=2']
+run(process.execPath, [...flags, ...tests.map((file) => `tests/node/${file}`)], { stdio: 'inherit' })
