@@ -1,1 +1,52 @@
-export {}
+// Reading, validating and describing loop files. Nothing here runs a step.
+
+import { withEngine } from '../js-shims/engine.js'
+import type { LoopFileMeta, LoopFileStep } from '../js-shims/generated/constants.js'
+import type { LoopDescription, Mode } from '../js-shims/generated/engine.js'
+import { readLoopText } from '../js-shims/loop-text.js'
+
+export { BUILTIN_ACTIONS, MAX_SUBLOOP_DEPTH, STRICT_DEFAULT_TOOLS } from '../js-shims/generated/constants.js'
+export type { ExpectContract } from '../js-shims/generated/engine.js'
+export type { LoopDescription, LoopFileMeta, LoopFileStep }
+
+export interface LoopFileSchema {
+  meta: LoopFileMeta
+  steps: LoopFileStep[]
+}
+
+/** The engine trusts that a string is one, and would read past the end of anything else. */
+function asText(text: unknown): string {
+  if (typeof text !== 'string') throw new TypeError(`expected the text of a .loop file, not ${typeof text}`)
+  return text
+}
+
+/** A file's text as plain data. Throws if it lacks the outline of a loop; `validateLoopSchema` checks the rest. */
+export function parseLoopFile(text: string): LoopFileSchema {
+  return withEngine((engine) => engine.parseLoopFile(asText(text)))
+}
+
+/** Reads a file and parses it as `parseLoopFile` does. */
+export function loadLoopFile(path: string): LoopFileSchema {
+  return parseLoopFile(readLoopText(path))
+}
+
+/** One message per error, in file order. Empty if the loop would load. */
+export function validateLoopSchema(schema: LoopFileSchema, customActions: Iterable<string> = []): string[] {
+  const names = Array.from(customActions, String)
+  return withEngine((engine) => engine.validateSchema(schema, names))
+}
+
+/** What a loop needs in order to run. `deps` maps the paths of its `loop:` files to their texts. */
+export function describeLoop(text: string, deps: Record<string, string> = {}): LoopDescription {
+  return withEngine((engine) => engine.describeLoop(asText(text), deps))
+}
+
+/** As `describeLoop`, for a parsed or hand-built loop. */
+export function describeSchema(schema: LoopFileSchema, deps: Record<string, string> = {}): LoopDescription {
+  return withEngine((engine) => engine.describeSchema(schema, deps))
+}
+
+/** The mode that a loop runs in: its own, or else `strict` if it uses a worktree, merges or opens a pull request. */
+export function resolveMode(meta: Partial<LoopFileMeta>): Mode {
+  return withEngine((engine) => engine.resolveMode(meta))
+}

@@ -6,7 +6,7 @@ import { buildEngine, generated } from './engine.mjs'
 import { install, root, tool } from './shell.mjs'
 
 install('.')
-buildEngine({ fast: process.argv.includes('--fast') })
+await buildEngine({ fast: process.argv.includes('--fast') })
 
 /** @type {{ version: string, bin: Record<string, string>, exports: Record<string, string | { default: string }> }} */
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))

@@ -1,9 +1,9 @@
-// Builds the Rust core into `js-shims/generated/`: the WASM module, its glue and its types.
+// Builds the Rust core into `js-shims/generated/`: the WASM module, its glue, its types and its constants.
 
 import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { root, run, tool } from './shell.mjs'
 import { rustEnvironment, TARGET } from './toolchain.mjs'
 
@@ -28,7 +28,7 @@ return { ${names.join(', ')} };
 }
 
 /** @param {{ fast: boolean }} options `fast` skips the slow optimisations. */
-export function buildEngine({ fast }) {
+export async function buildEngine({ fast }) {
   const env = rustEnvironment()
   const profile = fast ? 'fast' : 'release'
   run('cargo', ['build', '--quiet', '--locked', '--target', TARGET, '--profile', profile], { env })
@@ -54,5 +54,9 @@ export function buildEngine({ fast }) {
 `
   // `free()` is all that the shims use, and `Symbol.dispose` would need a newer `lib` in users' projects.
   writeFileSync(types, `${declared?.replaceAll(/^.*Symbol\.dispose.*\n/gm, '')}${factory}`)
+
+  const { instantiate } = await import(pathToFileURL(glue).href)
+  const engine = instantiate(new WebAssembly.Module(readFileSync(wasm)), queueMicrotask)
+  writeFileSync(join(generated, 'constants.ts'), engine.constants())
   writeFileSync(stamp, inputs)
 }

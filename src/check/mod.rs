@@ -1,1 +1,73 @@
-//! Diagnostics, and the rules that produce them.
+//! Finds every problem in a loop before it runs. [`load`] gives a plan or the errors; [`check`] gives warnings too.
+
+mod diagnostic;
+pub mod render;
+pub mod rules;
+
+pub use diagnostic::{Diagnostic, Rule, Severity};
+
+use crate::Json;
+use crate::plan::files::Files;
+use crate::plan::read::{self, RegexError};
+use crate::plan::{Expect, Plan, lower};
+use crate::syntax::document::Document;
+use crate::syntax::tree::Node;
+
+pub struct Options<'a> {
+    pub custom_actions: &'a [String],
+    /// The host's `RegExp`: why a pattern does not compile, if it does not.
+    pub regex_error: RegexError<'a>,
+}
+
+/// Every problem in the files, by file and then by place. `run_vars` holds the names that the run supplies if the CLI
+/// is about to run the loop, which makes errors of the things that a caller could otherwise still put right.
+pub fn check(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
+    in_order(rules::all(files, options, run_vars))
+}
+
+/// What keeps a loop from loading.
+pub fn errors(files: &Files, options: &Options) -> Vec<Diagnostic> {
+    let mut found = rules::for_loading(files, options);
+    found.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    in_order(found)
+}
+
+/// The error lists every problem, with its line and column.
+pub fn load(text: &str, options: &Options) -> Result<Plan, String> {
+    Ok(lower::lower(valid(text, options)?.entry(), options.custom_actions))
+}
+
+/// The file, if [`load`] would take it.
+pub fn valid<'a>(text: &'a str, options: &Options) -> Result<Files<'a>, String> {
+    let files = Files::single(Document::parse(text));
+    refuse(files.entry(), &errors(&files, options))?;
+    Ok(files)
+}
+
+/// The file, if it has the outline of a loop: readable YAML, a name, and steps that each have an action.
+pub fn parse(text: &str) -> Result<Document<'_>, String> {
+    let document = Document::parse(text);
+    refuse(&document, &in_order(rules::for_parsing(&document)))?;
+    Ok(document)
+}
+
+/// An `expect` value that a JS caller passed.
+pub fn expect_from_json(json: &Json, regex_error: RegexError) -> Result<Expect, String> {
+    let node = Node::from_json(json);
+    match read::expect(&node, regex_error) {
+        _ if node.get("schema").is_some() => Err(rules::unavailable::message("field \"expect.schema\"")),
+        (expect, problems) if problems.is_empty() => Ok(expect),
+        (_, problems) => Err(problems.iter().map(|it| format!("\"expect\" {it}")).collect::<Vec<_>>().join("; ")),
+    }
+}
+
+fn refuse(document: &Document, errors: &[Diagnostic]) -> Result<(), String> {
+    if errors.is_empty() { Ok(()) } else { Err(render::bullets(document, errors)) }
+}
+
+fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.file, diagnostic.problem.span.start));
+    // An alias repeats its anchor's problems.
+    diagnostics.dedup_by(|a, b| a.file == b.file && a.problem == b.problem && a.problem.span.end > 0);
+    diagnostics
+}

@@ -1,7 +1,17 @@
 //! The one typed form of a loop. Every way to write a loop lowers to a [`Plan`], and the scheduler runs nothing else.
 
+pub mod describe;
+pub mod files;
+pub mod lower;
+pub mod mode;
 pub mod quantity;
+pub mod read;
+pub mod reference;
+pub mod scope;
 mod step;
+pub mod table;
+pub mod unavailable;
+pub mod written;
 
 use std::rc::Rc;
 

@@ -1,4 +1,11 @@
 //! Text to trees. Everything here keeps byte spans into the file, so that a problem can be pointed at.
 
+pub mod document;
+pub mod file_path;
+pub mod lines;
+pub mod problem;
+pub mod scalar;
 pub mod span;
 pub mod template;
+pub mod tree;
+pub mod yaml;

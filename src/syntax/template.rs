@@ -30,6 +30,29 @@ impl Template {
     pub fn literal(text: &str) -> Self {
         Self { parts: if text.is_empty() { Vec::new() } else { vec![Part::Text(text.into())] } }
     }
+
+    /// Splits `text`, the value of the scalar at `span` in `source`.
+    pub fn parse(text: &str, span: Span, source: &str) -> Self {
+        let mut parts = Vec::new();
+        let mut pending = String::new();
+        let mut done = 0;
+        for tag in Tags::new(text, span, source).filter(|tag| tag.form != Form::Spaced) {
+            pending.push_str(&text[done..tag.range.start]);
+            done = tag.range.end;
+            if tag.form == Form::Literal {
+                pending.push_str(tag.inner);
+                continue;
+            }
+            parts.append(&mut Self::literal(&std::mem::take(&mut pending)).parts);
+            let fields = tag.inner.split('.').skip(1).map(Rc::from).collect();
+            parts.push(Part::Ref(Ref { name: tag.name().into(), fields, span: tag.span }));
+        }
+        if done == 0 {
+            return Self::literal(text);
+        }
+        parts.append(&mut Self::literal(&(pending + &text[done..])).parts);
+        Self { parts }
+    }
 }
 
 impl std::fmt::Display for Ref {
@@ -37,5 +60,102 @@ impl std::fmt::Display for Ref {
         write!(f, "{{{{{}", self.name)?;
         self.fields.iter().try_for_each(|field| write!(f, ".{field}"))?;
         f.write_str("}}")
+    }
+}
+
+/// Whether a ref could name this.
+pub fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_name_char)
+}
+
+pub fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+/// One `{{…}}` in a text.
+#[derive(Clone, Debug)]
+pub struct Tag<'a> {
+    pub form: Form,
+    /// The dotted path, or the literal's text.
+    pub inner: &'a str,
+    /// Where it stands in the text, braces included.
+    pub range: std::ops::Range<usize>,
+    /// Where it stands in the file. The whole scalar's span if escapes hide it.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Ref,
+    /// `{{ name }}`, which stays as written.
+    Spaced,
+    /// `{{'text'}}`.
+    Literal,
+}
+
+impl<'a> Tag<'a> {
+    pub fn name(&self) -> &'a str {
+        self.inner.split_once('.').map_or(self.inner, |(name, _)| name)
+    }
+}
+
+/// The tags of a text, in order and in linear time.
+pub struct Tags<'a> {
+    text: &'a str,
+    done: usize,
+    /// False once a search for the end of a literal has failed, as every later one would.
+    may_close: bool,
+    scalar: Span,
+    /// The scalar as written, from the last tag on. Quotes and indentation make it differ from the text.
+    written: &'a str,
+}
+
+impl<'a> Tags<'a> {
+    pub fn new(text: &'a str, scalar: Span, source: &'a str) -> Self {
+        Self { text, done: 0, may_close: true, scalar, written: scalar.text(source) }
+    }
+
+    /// Reads a tag from just after its `{{`, and gives the text that follows it too.
+    fn read(&mut self, text: &'a str) -> Option<(Form, &'a str, &'a str)> {
+        if let Some(literal) = text.strip_prefix('\'').filter(|_| self.may_close) {
+            let halves = literal.split_once("'}}");
+            self.may_close = halves.is_some();
+            return halves.map(|(inner, rest)| (Form::Literal, inner, rest));
+        }
+        let from_path = text.trim_start_matches(' ');
+        let after_path = from_path.trim_start_matches(|c| is_name_char(c) || c == '.');
+        let path = &from_path[..from_path.len() - after_path.len()];
+        let rest = after_path.trim_start_matches(' ').strip_prefix("}}")?;
+        let form = if path.len() + "}}".len() + rest.len() == text.len() { Form::Ref } else { Form::Spaced };
+        path.as_bytes().split(|byte| *byte == b'.').all(|name| !name.is_empty()).then_some((form, path, rest))
+    }
+
+    fn locate(&mut self, tag: &str) -> Span {
+        let is_here = |at: &usize| self.written[*at..].starts_with(tag);
+        let Some(at) = self.written.match_indices('{').map(|(at, _)| at).find(is_here) else {
+            self.written = "";
+            return self.scalar;
+        };
+        self.written = &self.written[at + tag.len()..];
+        let end = self.scalar.end as usize - self.written.len();
+        Span::new(end - tag.len(), end)
+    }
+}
+
+impl<'a> Iterator for Tags<'a> {
+    type Item = Tag<'a>;
+
+    fn next(&mut self) -> Option<Tag<'a>> {
+        let text = self.text;
+        loop {
+            let start = self.done + text[self.done..].find('{')?;
+            self.done = start + 1;
+            if let Some((form, inner, rest)) = text[start..].strip_prefix("{{").and_then(|inside| self.read(inside)) {
+                self.done = text.len() - rest.len();
+                // A literal may be folded over lines, so only its opening is sure to be written as it reads.
+                let span = self.locate(if form == Form::Literal { "{{'" } else { &text[start..self.done] });
+                return Some(Tag { form, inner, range: start..self.done, span });
+            }
+        }
     }
 }

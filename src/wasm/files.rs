@@ -1,1 +1,119 @@
 //! Parsing, checking and describing, for JS.
+
+use js_sys::{Error, Function, JSON};
+use serde::Serialize;
+use tsify::Tsify;
+use typed_arena::Arena;
+use wasm_bindgen::prelude::*;
+
+use super::tree;
+use crate::Json;
+use crate::check::{self, Options, render};
+use crate::plan::files::Files;
+use crate::plan::{Mode, describe};
+use crate::syntax::document::Document;
+use crate::syntax::tree::Node;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = RegExp, catch)]
+    fn compile_pattern(pattern: &str) -> Result<JsValue, JsValue>;
+}
+
+pub(super) fn regex_error(pattern: &str) -> Option<String> {
+    compile_pattern(pattern).err().map(message_of)
+}
+
+fn message_of(thrown: JsValue) -> String {
+    thrown.unchecked_into::<Error>().message().into()
+}
+
+fn options(custom_actions: &[String]) -> Options<'_> {
+    Options { custom_actions, regex_error: &regex_error }
+}
+
+fn thrown(message: String) -> JsValue {
+    Error::new(&message).into()
+}
+
+/// By way of JSON, which is quick for many small objects and keeps `__proto__` an ordinary key.
+fn plain(value: &impl Serialize) -> Result<JsValue, JsValue> {
+    JSON::parse(&serde_json::to_string(value).map_err(|error| thrown(error.to_string()))?)
+}
+
+#[wasm_bindgen(js_name = parseLoopFile)]
+pub fn parse_loop_file(text: &str) -> Result<JsValue, JsValue> {
+    let document = check::parse(text).map_err(thrown)?;
+    Ok(tree::object(&mut [("meta", tree::to_js(&document.meta)), ("steps", tree::list(&document.steps))].into_iter()))
+}
+
+#[wasm_bindgen(js_name = validateSchema)]
+pub fn validate_schema(schema: &JsValue, custom_actions: Vec<String>) -> Vec<String> {
+    match tree::from_js(schema) {
+        Ok(schema) => {
+            let errors = check::errors(&Files::single(Document::from_schema(&schema)), &options(&custom_actions));
+            errors.iter().map(|error| error.problem.to_string()).collect()
+        }
+        Err(message) => vec![message],
+    }
+}
+
+#[wasm_bindgen(js_name = describeLoop, unchecked_return_type = "LoopDescription")]
+pub fn describe_loop(text: &str, deps: &JsValue) -> Result<JsValue, JsValue> {
+    describe_with(check::parse(text).map_err(thrown)?, deps)
+}
+
+#[wasm_bindgen(js_name = describeSchema, unchecked_return_type = "LoopDescription")]
+pub fn describe_schema(schema: &JsValue, deps: &JsValue) -> Result<JsValue, JsValue> {
+    describe_with(Document::from_schema(&tree::from_js(schema).map_err(thrown)?), deps)
+}
+
+fn describe_with(document: Document, deps: &JsValue) -> Result<JsValue, JsValue> {
+    plain(&describe::describe(document, &tree::from_js(deps).map_err(thrown)?))
+}
+
+#[wasm_bindgen(js_name = resolveMode, unchecked_return_type = "Mode")]
+pub fn resolve_mode(meta: &JsValue) -> Result<JsValue, JsValue> {
+    plain(&Mode::of(&tree::from_js(meta).map_err(thrown)?))
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct LoopOutline {
+    name: String,
+    step_names: Vec<String>,
+    /// Whether this file has `session: browser`.
+    needs_browser: bool,
+    /// As the front matter has it, or null.
+    #[tsify(type = "unknown")]
+    notify: Json,
+}
+
+#[wasm_bindgen(js_name = inspectLoop, unchecked_return_type = "LoopOutline")]
+pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Result<JsValue, JsValue> {
+    let files = check::valid(text, &options(&custom_actions)).map_err(thrown)?;
+    let document = files.entry();
+    plain(&LoopOutline {
+        name: document.name().unwrap_or_default().into(),
+        step_names: describe::step_names(document),
+        needs_browser: describe::needs_browser(&files),
+        notify: document.meta.get("notify").map_or(Json::Null, Node::to_json),
+    })
+}
+
+#[wasm_bindgen(js_name = checkLoop, unchecked_return_type = "CheckResult")]
+pub fn check_loop(
+    path: &str,
+    text: &str,
+    #[wasm_bindgen(unchecked_param_type = "(path: string) => string")] read: &Function,
+    custom_actions: Vec<String>,
+    color: bool,
+    run_vars: Option<Vec<String>>,
+) -> Result<JsValue, JsValue> {
+    let texts = Arena::new();
+    let files = Files::follow(path, Document::parse(text), &custom_actions, &|path, _| {
+        let text = read.call1(&JsValue::NULL, &JsValue::from_str(path)).map_err(message_of)?;
+        Ok(Document::parse(texts.alloc(text.as_string().unwrap_or_default()).as_str()))
+    });
+    plain(&render::result(&files, &check::check(&files, &options(&custom_actions), run_vars.as_deref()), color))
+}

@@ -1,0 +1,25 @@
+// The checks, as the rest of the package calls them.
+
+import { withEngine } from '../js-shims/engine.js'
+import type { CheckResult, LoopOutline } from '../js-shims/generated/engine.js'
+import { readLoopText } from '../js-shims/loop-text.js'
+
+export type { CheckResult, FileDiagnostic, LoopOutline } from '../js-shims/generated/engine.js'
+
+export interface CheckOptions {
+  customActions?: string[]
+  /** The names of the run's vars. Giving them, even none, means that the loop is about to run. */
+  vars?: string[]
+  color?: boolean
+}
+
+/** What a `Loop` must know of its file. Throws, listing every error, if the file would not load. */
+export function inspectLoop(text: string, customActions: string[]): LoopOutline {
+  return withEngine((engine) => engine.inspectLoop(text, customActions))
+}
+
+/** Checks a file and the `loop:` files that it reaches. Throws only if `path` itself cannot be read. */
+export function checkFile(path: string, { customActions = [], vars, color = false }: CheckOptions = {}): CheckResult {
+  const text = readLoopText(path)
+  return withEngine((engine) => engine.checkLoop(path, text, readLoopText, customActions, color, vars))
+}

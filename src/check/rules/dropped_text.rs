@@ -1,0 +1,41 @@
+use super::{Field, Findings, Node, Problem, Rule};
+use crate::plan::table::Type;
+use crate::syntax::problem::quote;
+use crate::syntax::span::Span;
+
+pub const RULE: Rule = Rule {
+    code: "dropped-text",
+    about: "Warning. In unquoted text YAML takes ` #` for the start of a comment, so `Fix issue #12` is `Fix issue`. \
+            Put the text in quotes. A `#` with a space after it is taken to be a real comment.",
+};
+
+pub fn check(field: &Field, node: &Node, source: &str, found: &mut Findings) {
+    if field.templated && !matches!(field.kind, Type::Number(_) | Type::Pixels) || field.kind == Type::Map {
+        look(node, source, found);
+    }
+}
+
+fn look(node: &Node, source: &str, found: &mut Findings) {
+    node.items().iter().for_each(|item| look(item, source, found));
+    node.entries().iter().for_each(|entry| look(&entry.node, source, found));
+    let after = source.get(node.span.end as usize..).unwrap_or_default();
+    let comment = after.trim_start_matches([' ', '\t']);
+    if comment.strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))
+        && let Some(text) = node.text()
+        && let written = node.span.text(source)
+        && !written.starts_with(['"', '\''])
+        && !written.ends_with('\n')
+        && comment.len() < after.len()
+    {
+        let dropped = comment.lines().next().unwrap_or_default().trim_end();
+        let start = source.len() - comment.len();
+        let span = Span::new(start, start + dropped.len());
+        let problem = Problem::new(span, format!("YAML drops {} as a comment", quote(dropped)));
+        let whole = Span { start: node.span.start, ..span };
+        let is_one_line = written == text;
+        found.warn(
+            &RULE,
+            if is_one_line { problem.suggest_quotes(whole, source) } else { problem.help("put the text in quotes") },
+        );
+    }
+}

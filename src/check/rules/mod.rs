@@ -1,0 +1,156 @@
+//! One file per rule, holding its check and its entry in the manual.
+
+mod dropped_text;
+mod duplicate_name;
+mod invalid_name;
+mod invalid_value;
+mod missing_field;
+mod no_browser;
+mod outline;
+mod spaced_ref;
+mod syntax;
+pub(super) mod unavailable;
+mod unknown_action;
+mod unknown_field;
+mod unknown_output;
+mod unknown_ref;
+mod unreadable_loop;
+mod unusable_mcp;
+
+use super::diagnostic::Findings;
+use super::{Diagnostic, Options, Rule};
+use crate::plan::files::Files;
+use crate::plan::scope::{self, Summary};
+use crate::plan::table::{self, Field};
+use crate::plan::written::{self, Written, walk};
+use crate::syntax::document::Document;
+use crate::syntax::problem::Problem;
+use crate::syntax::tree::Node;
+
+pub const ALL: &[Rule] = &[
+    syntax::RULE,
+    outline::RULE,
+    invalid_name::RULE,
+    duplicate_name::RULE,
+    unknown_action::RULE,
+    missing_field::RULE,
+    invalid_value::RULE,
+    unknown_field::RULE,
+    unknown_output::RULE,
+    unknown_ref::RULE,
+    spaced_ref::RULE,
+    dropped_text::RULE,
+    unusable_mcp::RULE,
+    unreadable_loop::RULE,
+    no_browser::RULE,
+    unavailable::RULE,
+];
+
+pub(super) fn for_parsing(document: &Document) -> Vec<Diagnostic> {
+    let mut found = Findings::default();
+    syntax::check(document, &mut found);
+    outline::check(document, &mut found);
+    document.steps.iter().for_each(|node| outline::check_step(Written::new(node, 0, &[]), &mut found));
+    found.list
+}
+
+/// Every rule that can keep a loop from loading.
+pub(super) fn for_loading(files: &Files, options: &Options) -> Vec<Diagnostic> {
+    loading(files, &scope::summarize(files, options.custom_actions), options).list
+}
+
+pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
+    let custom_actions = options.custom_actions;
+    let summaries = scope::summarize(files, custom_actions);
+    let mut found = loading(files, &summaries, options);
+    let lacks_browser = run_vars.is_some() && !crate::plan::describe::needs_browser(files);
+    for (index, file) in files.list.iter().enumerate() {
+        found.file = index;
+        spaced_ref::check(&summaries[index], &mut found);
+        unusable_mcp::check(&file.document, custom_actions, &mut found);
+        unavailable::check(&file.document, custom_actions, run_vars.is_some(), &mut found);
+        if lacks_browser || !file.links.is_empty() {
+            walk(&file.document.steps, 0, custom_actions, &mut |step| {
+                unreadable_loop::check(step, file, &mut found);
+                if lacks_browser {
+                    no_browser::check(step, &file.document, &mut found);
+                }
+            });
+        }
+    }
+    unknown_ref::check(files, &summaries, run_vars, &mut found);
+    found.list
+}
+
+fn loading(files: &Files, summaries: &[Summary], options: &Options) -> Findings {
+    let mut found = Findings::default();
+    for (index, file) in files.list.iter().enumerate() {
+        let document = &file.document;
+        found.file = index;
+        syntax::check(document, &mut found);
+        outline::check(document, &mut found);
+        fields(Owner::FrontMatter(&document.meta), document, options, &mut found);
+        steps(&document.steps, 0, document, options, &mut found);
+        unknown_output::check(&summaries[index], &mut found);
+    }
+    found
+}
+
+/// Goes in file order, which is all the order that a hand-built loop has.
+fn steps(nodes: &[Node], depth: usize, document: &Document, options: &Options, found: &mut Findings) {
+    let mut names = duplicate_name::Names::with_capacity(nodes.len());
+    for node in nodes {
+        let step = Written::new(node, depth, options.custom_actions);
+        outline::check_step(step, found);
+        invalid_name::check(step, found);
+        names.check(step, found);
+        unknown_action::check(step, options.custom_actions, found);
+        missing_field::check(step, &document.meta, found);
+        fields(Owner::Step(step), document, options, found);
+        steps(step.children(), depth + 1, document, options, found);
+    }
+}
+
+fn fields(owner: Owner, document: &Document, options: &Options, found: &mut Findings) {
+    let tables = owner.tables();
+    for entry in owner.node().entries() {
+        match written::find(&tables, &entry.key) {
+            Some(field) => {
+                invalid_value::check(owner, field, &entry.node, options, found);
+                dropped_text::check(field, &entry.node, document.source, found);
+            }
+            None => unknown_field::check(owner, entry, found),
+        }
+    }
+}
+
+/// What a field belongs to.
+#[derive(Clone, Copy)]
+enum Owner<'a> {
+    FrontMatter(&'a Node<'a>),
+    Step(Written<'a>),
+}
+
+impl<'a> Owner<'a> {
+    fn node(self) -> &'a Node<'a> {
+        match self {
+            Self::FrontMatter(node) | Self::Step(Written { node, .. }) => node,
+        }
+    }
+
+    fn tables(self) -> [&'static [Field]; 3] {
+        match self {
+            Self::FrontMatter(_) => [table::FRONT_MATTER, &[], &[]],
+            Self::Step(step) => step.tables(),
+        }
+    }
+
+    /// Starts a problem's message with whose it is.
+    fn own(self, problem: Problem) -> Problem {
+        let label = match self {
+            Self::FrontMatter(_) => "front matter".into(),
+            Self::Step(step) => step.label(),
+        };
+        Problem { message: format!("{label}: {}", problem.message), ..problem }
+    }
+}

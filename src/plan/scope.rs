@@ -1,0 +1,261 @@
+//! Which names have a source at each point of a loop. It walks the steps in the order that a run would.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::files::{File, Files};
+use super::quantity::{Quantity, Unit};
+use super::read;
+use super::table::{self, Verb};
+use super::written::{self, Written};
+use crate::syntax::template::{Form, Tag, Tags};
+use crate::syntax::tree::{Node, Value};
+
+/// Fields that hold no refs, whatever the action.
+const LITERAL_FIELDS: [&str; 6] = ["as", "output", "loop", "key", "channel", "tools"];
+
+/// A use of a name.
+#[derive(Clone)]
+pub struct Use<'a> {
+    /// An index into [`Files::list`].
+    pub file: usize,
+    pub tag: Tag<'a>,
+    /// False in a field that a built-in action does not have.
+    pub is_read: bool,
+    /// It is in a branch of a `parallel`, and another branch writes the name.
+    pub sibling: bool,
+}
+
+/// What a file needs from its caller and leaves for it.
+#[derive(Default)]
+pub struct Summary<'a> {
+    /// Refs with no source in this file, those of the files that it runs included.
+    pub free: Vec<Use<'a>>,
+    /// Spaced forms of names that have a source.
+    pub spaced: Vec<Tag<'a>>,
+    /// Steps whose `output` names nothing.
+    pub bad_outputs: Vec<Written<'a>>,
+    /// Every name that the file gives anywhere, and how.
+    pub origins: FxHashMap<&'a str, Origin>,
+    written: Vec<&'a str>,
+    /// It may write names that cannot be seen from here.
+    is_open: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// In the front matter, with a default.
+    Input,
+    /// In the front matter, with no default.
+    RequiredInput,
+    /// A step's output or a key.
+    Written,
+    /// The same, inside a concurrent `each`.
+    Isolated,
+    /// An `each` item or a subloop's var.
+    Bound,
+    /// A step that has no output.
+    Silent,
+}
+
+pub fn item_name<'a>(each: &'a Node) -> &'a str {
+    each.text_of("as").unwrap_or("item")
+}
+
+/// One summary per file, in the order of [`Files::list`].
+pub fn summarize<'a>(files: &'a Files<'a>, custom_actions: &'a [String]) -> Vec<Summary<'a>> {
+    let mut summaries: Vec<Summary> = files.list.iter().map(|_| Summary::default()).collect();
+    for &index in &files.callees_first {
+        let mut walk = Walk {
+            index,
+            file: &files.list[index],
+            custom_actions,
+            callees: &summaries,
+            summary: Summary::default(),
+            sources: FxHashMap::default(),
+            inherited: FxHashSet::default(),
+        };
+        walk.file();
+        summaries[index] = walk.summary;
+    }
+    summaries
+}
+
+struct Walk<'w, 'a> {
+    index: usize,
+    file: &'a File<'a>,
+    custom_actions: &'a [String],
+    callees: &'w [Summary<'a>],
+    summary: Summary<'a>,
+    /// The names in scope, each with how many sources it has.
+    sources: FxHashMap<&'a str, u32>,
+    /// The file and offset of each use that a callee has passed up.
+    inherited: FxHashSet<(usize, u32)>,
+}
+
+impl<'a> Walk<'_, 'a> {
+    fn file(&mut self) {
+        let document = &self.file.document;
+        self.sources.reserve(document.steps.len());
+        self.summary.origins.reserve(document.steps.len());
+        for var in document.meta.get("vars").map_or(&[][..], Node::entries) {
+            if var.node.is_null() {
+                self.summary.origins.insert(&var.key, Origin::RequiredInput);
+            } else {
+                self.add(&var.key, Origin::Input);
+            }
+        }
+        self.steps(&document.steps, 0);
+
+        // These are resolved by the steps that use them, so any name that the file gives may be in scope by then.
+        let given =
+            self.summary.origins.iter().filter(|(_, origin)| matches!(origin, Origin::Bound | Origin::Isolated));
+        self.sources.extend(given.map(|(name, _)| (*name, 1)));
+        for entry in document.meta.entries() {
+            if written::find(&[table::FRONT_MATTER], &entry.key).is_some_and(|field| field.templated) {
+                self.uses(&entry.node, true);
+            }
+        }
+    }
+
+    fn steps(&mut self, nodes: &'a [Node<'a>], depth: usize) {
+        for node in nodes {
+            self.step(Written::new(node, depth, self.custom_actions));
+        }
+    }
+
+    fn step(&mut self, step: Written<'a>) {
+        let node = step.node;
+        for entry in node.entries() {
+            match step.field(&entry.key) {
+                Some(field) if field.templated => self.uses(&entry.node, true),
+                None if entry.key != "steps" && !LITERAL_FIELDS.contains(&&*entry.key) => {
+                    self.uses(&entry.node, step.builtin.is_none());
+                }
+                _ => {}
+            }
+        }
+        match step.verb() {
+            Some(Verb::SetVariable) => self.write(node.text_of("key").unwrap_or_default()),
+            Some(Verb::Subloop) => {
+                let vars = node.get("vars").map_or(&[][..], Node::entries);
+                self.body(step, &vars.iter().map(|var| &*var.key).collect::<Vec<_>>());
+            }
+            Some(Verb::Each) => {
+                let mark = self.summary.written.len();
+                self.body(step, &[item_name(node), "_index", "_total"]);
+                let lanes = node.get("concurrency").map(|lanes| read::quantity(lanes, Unit::Concurrency, ""));
+                if matches!(lanes, Some(Ok(Quantity::Fixed(2.0..)))) {
+                    for name in self.unwrite(mark) {
+                        self.summary.origins.insert(name, Origin::Isolated);
+                    }
+                }
+            }
+            Some(Verb::Parallel) => self.parallel(step),
+            Some(_) => {}
+            None => {
+                self.summary.is_open = true;
+                self.steps(node.get("steps").map_or(&[], Node::items), step.depth + 1);
+            }
+        }
+        if step.builtin.is_none_or(|action| action.has_output) {
+            self.write(step.name());
+        } else {
+            self.summary.origins.entry(step.name()).or_insert(Origin::Silent);
+        }
+    }
+
+    fn body(&mut self, step: Written<'a>, bound: &[&'a str]) {
+        bound.iter().for_each(|name| self.add(name, Origin::Bound));
+        let was_open = std::mem::take(&mut self.summary.is_open);
+        let mut callee = None;
+        match step.file().map(|(path, _)| self.file.links.get(path)) {
+            None => self.steps(step.children(), step.depth + 1),
+            Some(Some(Ok(index))) => self.call(callee.insert(&self.callees[*index])),
+            Some(_) => self.summary.is_open = true,
+        }
+        if let Some(output) = step.node.text_of("output") {
+            let origins = &callee.unwrap_or(&self.summary).origins;
+            let is_named = self.has_source(output) || origins.get(output) == Some(&Origin::Silent);
+            if !is_named && !self.summary.is_open {
+                self.summary.bad_outputs.push(step);
+            }
+        }
+        self.summary.is_open |= was_open;
+        bound.iter().for_each(|name| self.remove(name));
+    }
+
+    fn call(&mut self, callee: &Summary<'a>) {
+        for used in &callee.free {
+            if !self.has_source(used.tag.name()) && self.inherited.insert((used.file, used.tag.span.start)) {
+                self.summary.free.push(used.clone());
+            }
+        }
+        callee.written.iter().for_each(|name| self.write(name));
+        self.summary.is_open |= callee.is_open;
+    }
+
+    /// No branch sees what another writes, and the steps that follow see it all.
+    fn parallel(&mut self, step: Written<'a>) {
+        let mark = self.summary.written.len();
+        let mut branches = Vec::new();
+        let mut writers: FxHashMap<&str, u32> = FxHashMap::default();
+        for (branch, node) in (0..).zip(step.children()) {
+            let first_use = self.summary.free.len();
+            self.step(Written::new(node, step.depth + 1, self.custom_actions));
+            let names = self.unwrite(mark);
+            writers.extend(names.iter().map(|name| (*name, branch)));
+            branches.push((first_use..self.summary.free.len(), names));
+        }
+        for (branch, (uses, names)) in (0..).zip(branches) {
+            for used in &mut self.summary.free[uses] {
+                used.sibling |= writers.get(used.tag.name()).is_some_and(|writer| *writer != branch);
+            }
+            names.into_iter().for_each(|name| self.write(name));
+        }
+    }
+
+    fn uses(&mut self, node: &'a Node<'a>, is_read: bool) {
+        match &node.value {
+            Value::Scalar(text, _) => {
+                for tag in Tags::new(text, node.span, self.file.document.source) {
+                    match (tag.form, self.has_source(tag.name())) {
+                        (Form::Literal, _) | (Form::Ref, true) => {}
+                        (Form::Spaced, true) => self.summary.spaced.extend(is_read.then_some(tag)),
+                        (_, false) => self.summary.free.push(Use { file: self.index, tag, is_read, sibling: false }),
+                    }
+                }
+            }
+            Value::List(items) => items.iter().for_each(|item| self.uses(item, is_read)),
+            Value::Map(entries) => entries.iter().for_each(|entry| self.uses(&entry.node, is_read)),
+            Value::Foreign(_) | Value::Unread => {}
+        }
+    }
+
+    fn has_source(&self, name: &str) -> bool {
+        self.sources.get(name).is_some_and(|count| *count > 0)
+    }
+
+    fn add(&mut self, name: &'a str, origin: Origin) {
+        *self.sources.entry(name).or_default() += 1;
+        self.summary.origins.insert(name, origin);
+    }
+
+    fn remove(&mut self, name: &'a str) {
+        self.sources.entry(name).and_modify(|count| *count -= 1);
+    }
+
+    fn write(&mut self, name: &'a str) {
+        // Listing a name once keeps a summary no larger than the files behind it, however often they are called.
+        if !(self.has_source(name) && self.summary.origins.get(name) == Some(&Origin::Written)) {
+            self.add(name, Origin::Written);
+            self.summary.written.push(name);
+        }
+    }
+
+    /// Takes the names written since `mark` out of scope.
+    fn unwrite(&mut self, mark: usize) -> Vec<&'a str> {
+        let names = self.summary.written.split_off(mark);
+        names.iter().for_each(|name| self.remove(name));
+        names
+    }
+}

@@ -1,0 +1,171 @@
+//! A `.loop` file: front matter between `---` lines, then one `## name` section of YAML per step.
+
+use super::problem::{Problem, quote};
+use super::scalar::Kind;
+use super::span::Span;
+use super::tree::{Entry, Node, Value};
+use super::yaml::Reader;
+use crate::limits;
+
+/// A loop as written, before any check.
+#[derive(Debug)]
+pub struct Document<'a> {
+    /// Empty for a hand-built loop.
+    pub source: &'a str,
+    pub meta: Node<'a>,
+    /// A section's heading is its `name` field, so that a step looks the same at every depth.
+    pub steps: Vec<Node<'a>>,
+    /// Each `word` that starts a line `word: …` between the front matter and the first step.
+    pub stray_keys: Vec<Span>,
+    /// Why parts of it are [`Value::Unread`].
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    start: usize,
+    /// With its line break.
+    text: &'a str,
+}
+
+impl<'a> Document<'a> {
+    /// Reads all that can be read. A section with a problem does not stop the ones after it.
+    pub fn parse(source: &'a str) -> Self {
+        let meta = Node::detached(Value::Unread);
+        let mut document = Self { source, meta, steps: Vec::new(), stray_keys: Vec::new(), problems: Vec::new() };
+        match front_matter(source) {
+            Ok((part, after)) => document.read(part, after),
+            Err(problem) => document.problems.push(*problem),
+        }
+        document
+    }
+
+    /// A loop from a `{meta, steps}` object.
+    pub fn from_schema(schema: &Node<'a>) -> Self {
+        let meta = schema.get("meta").cloned().unwrap_or(Node::detached(Value::Map([].into())));
+        let steps = schema.get("steps").map_or(&[][..], Node::items).to_vec();
+        Self { source: "", meta, steps, stray_keys: Vec::new(), problems: Vec::new() }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.meta.text_of("name").filter(|name| !name.trim().is_empty())
+    }
+
+    fn read(&mut self, front_matter: Span, after: usize) {
+        let mut reader = Reader::new(self.source);
+        match reader.read(front_matter, &[]) {
+            Ok(meta) => self.meta = meta.unwrap_or(Node::detached(Value::Map([].into()))),
+            Err(problem) => self.problems.push(*problem),
+        }
+        let mut lines = lines(self.source, after);
+        let mut heading = self.skip_prose(&mut lines);
+        while let Some(line) = heading {
+            heading = lines.find(|line| line.heading().is_some());
+            let body = Span::new(line.end(), heading.map_or(self.source.len(), |next| next.start));
+            let step = self.step(&mut reader, line.heading().unwrap_or_default(), without_rule(body, self.source));
+            self.steps.push(step);
+        }
+    }
+
+    /// Gives the first heading that is outside comments and code blocks.
+    fn skip_prose(&mut self, lines: &mut dyn Iterator<Item = Line<'a>>) -> Option<Line<'a>> {
+        let mut closer = None;
+        for line in lines {
+            let text = line.text.trim();
+            if let Some(end) = closer {
+                closer = closer.filter(|_| !text.contains(end));
+            } else if line.heading().is_some() {
+                return Some(line);
+            } else if let Some((open, end)) = [("<!--", "-->"), ("```", "```")].iter().find(|it| text.starts_with(it.0))
+            {
+                closer = Some(*end).filter(|end| !text[open.len()..].contains(end));
+            } else if let Some((key, rest)) = text.split_once(':')
+                && super::template::is_name(key)
+                && rest.chars().next().is_none_or(char::is_whitespace)
+            {
+                let start = line.end() - line.text.trim_start().len();
+                self.stray_keys.push(Span::new(start, start + key.len()));
+            }
+        }
+        None
+    }
+
+    fn step(&mut self, reader: &mut Reader<'a>, heading: Span, body: Span) -> Node<'a> {
+        let title = heading.text(self.source);
+        let field =
+            |key: &'a str, value| Entry { key: key.into(), key_span: heading, node: Node { span: heading, value } };
+        let name = field("name", Value::Scalar(title.into(), Kind::Text));
+        self.problems.push(match reader.read(body, std::slice::from_ref(&name)) {
+            Ok(Some(node)) if node.is_map() => return node,
+            Ok(None) => Problem::new(heading, format!("Step {} has no configuration", quote(title))),
+            Ok(Some(node)) => Problem::new(node.span, format!("Step {} must have an \"action\" field", quote(title)))
+                .help("write a step as YAML fields, such as \"action: log\""),
+            Err(problem) => *problem,
+        });
+        Node { span: heading, value: Value::Map([name, field("action", Value::Unread)].into()) }
+    }
+}
+
+impl Line<'_> {
+    fn end(self) -> usize {
+        self.start + self.text.len()
+    }
+
+    /// The name, if this line is `## name`.
+    fn heading(self) -> Option<Span> {
+        let name = self.text.strip_prefix("##")?.strip_prefix(char::is_whitespace)?.trim_start();
+        let start = self.end() - name.len();
+        (!name.is_empty()).then(|| Span::new(start, start + name.trim_end().len()))
+    }
+
+    fn is_rule(self) -> bool {
+        self.text.trim() == "---"
+    }
+}
+
+fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {
+    source[start..].split_inclusive('\n').map(move |text| {
+        start += text.len();
+        Line { start: start - text.len(), text }
+    })
+}
+
+/// The YAML between the `---` lines, and the offset after the second.
+fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
+    if source.len() > limits::FILE_BYTES {
+        let message = format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
+        return Err(Problem::new(Span::default(), message).into());
+    }
+    let start = source.len() - source.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').len();
+    let missing = |help: &str| {
+        let span = Span::new(start, start + source[start..].lines().next().map_or(0, str::len));
+        Box::new(Problem::new(span, "a .loop file must begin with a YAML front-matter block").help(help))
+    };
+    let mut lines = lines(source, start);
+    let open = lines.next().filter(|line| line.is_rule());
+    let open = open.ok_or_else(|| missing("start with a line \"---\", then \"name: my-loop\", then \"---\""))?;
+    // An indented `---` may be text in a block scalar, so it closes the block only if no other does before the steps.
+    let mut close = None;
+    for line in lines {
+        if line.is_rule() && line.text.starts_with('-') {
+            close = Some(line);
+            break;
+        } else if line.is_rule() {
+            close = Some(line);
+        } else if close.is_some() && line.heading().is_some() {
+            break;
+        }
+    }
+    let close = close.ok_or_else(|| missing("close this one with a line \"---\""))?;
+    Ok((Span::new(open.end(), close.start), close.end()))
+}
+
+/// Drops an indented `---` that ends a section, which YAML would join to the value above. In a block scalar it is text.
+fn without_rule(body: Span, source: &str) -> Span {
+    let Some(before) = body.text(source).trim_end().strip_suffix("---") else { return body };
+    let before = before.trim_end_matches([' ', '\t']);
+    let opens_block =
+        |line: &str| line.split_whitespace().skip(1).any(|word| word.len() <= 3 && word.starts_with(['|', '>']));
+    let is_rule = before.ends_with('\n') && !before.lines().any(opens_block);
+    if is_rule { Span { end: body.start + before.len() as u32, ..body } } else { body }
+}

@@ -1,0 +1,76 @@
+use super::span::Span;
+
+/// Something wrong at one place in a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub span: Span,
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+/// An edit that removes a problem.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Problem {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None, fix: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn fix(self, span: Span, text: impl Into<String>) -> Self {
+        Self { fix: Some(Fix { span, text: text.into() }), ..self }
+    }
+
+    /// Offers `word`, if there is one, in place of the problem's span.
+    pub fn suggest(self, word: Option<&str>) -> Self {
+        let span = self.span;
+        match word {
+            Some(word) => self.help(format!("did you mean {}?", quote(word))).fix(span, word),
+            None => self,
+        }
+    }
+
+    /// Offers to put the one line of text at `span` in quotes.
+    pub fn suggest_quotes(self, span: Span, source: &str) -> Self {
+        let text = span.text(source);
+        self.help(format!("put the text in quotes: {}", quote(text))).fix(span, crate::Json::from(text).to_string())
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, " — {help}"))
+    }
+}
+
+/// The author's text as a message shows it: in quotes, on one line, and cut if long.
+pub fn quote(text: &str) -> String {
+    const LONGEST: usize = 100;
+    let mut chars = text.chars();
+    let mut shown: String = chars.by_ref().take(LONGEST).collect();
+    shown.extend(chars.next().map(|_| '…'));
+    crate::Json::from(shown).to_string()
+}
+
+/// The candidate that `word` is most likely a misspelling of: at most two edits away, ignoring case.
+pub fn nearest<'a>(word: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
+    let close = candidates.filter_map(|candidate| Some((edits(word, candidate)?, candidate)));
+    close.min().map(|(_, candidate)| candidate)
+}
+
+/// How many edits apart two words are, ignoring case, if it is two at most.
+pub fn edits(a: &str, b: &str) -> Option<usize> {
+    const LONGEST: usize = 64;
+    let comparable = a.len() <= LONGEST && a.len().abs_diff(b.len()) <= 2;
+    comparable.then(|| strsim::osa_distance(&a.to_ascii_lowercase(), &b.to_ascii_lowercase())).filter(|n| *n <= 2)
+}
