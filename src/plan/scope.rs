@@ -32,8 +32,8 @@ pub struct Summary<'a> {
     pub free: Vec<Use<'a>>,
     /// Spaced forms of names that have a source.
     pub spaced: Vec<Tag<'a>>,
-    /// Steps whose `output` names nothing.
-    pub bad_outputs: Vec<Written<'a>>,
+    /// Steps whose `output` names nothing, by address, as a hand-built step has no span.
+    pub bad_outputs: FxHashSet<*const Node<'a>>,
     /// Every name that the file gives anywhere, and how.
     pub origins: FxHashMap<&'a str, Origin>,
     written: Vec<&'a str>,
@@ -177,7 +177,7 @@ impl<'a> Walk<'_, 'a> {
             let origins = &callee.unwrap_or(&self.summary).origins;
             let is_named = self.has_source(output) || origins.get(output) == Some(&Origin::Silent);
             if !is_named && !self.summary.is_open {
-                self.summary.bad_outputs.push(step);
+                self.summary.bad_outputs.insert(step.node);
             }
         }
         self.summary.is_open |= was_open;

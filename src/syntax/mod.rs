@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod file_path;
+pub mod flat;
 pub mod lines;
 pub mod problem;
 pub mod scalar;

@@ -65,7 +65,7 @@ impl std::fmt::Display for Ref {
 
 /// Whether a ref could name this.
 pub fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(is_name_char)
+    !text.is_empty() && text.bytes().all(|byte| is_name_char(byte.into()))
 }
 
 pub fn is_name_char(c: char) -> bool {
@@ -132,7 +132,7 @@ impl<'a> Tags<'a> {
 
     fn locate(&mut self, tag: &str) -> Span {
         let is_here = |at: &usize| self.written[*at..].starts_with(tag);
-        let Some(at) = self.written.match_indices('{').map(|(at, _)| at).find(is_here) else {
+        let Some(at) = self.written.match_indices(char::from(tag.as_bytes()[0])).map(|(at, _)| at).find(is_here) else {
             self.written = "";
             return self.scalar;
         };
@@ -152,8 +152,11 @@ impl<'a> Iterator for Tags<'a> {
             self.done = start + 1;
             if let Some((form, inner, rest)) = text[start..].strip_prefix("{{").and_then(|inside| self.read(inside)) {
                 self.done = text.len() - rest.len();
-                // A literal may be folded over lines, so only its opening is sure to be written as it reads.
-                let span = self.locate(if form == Form::Literal { "{{'" } else { &text[start..self.done] });
+                // A literal may be folded over lines, so only its ends are sure to be written as they read.
+                let span = match form {
+                    Form::Literal => Span { start: self.locate("{{'").start, end: self.locate("'}}").end },
+                    Form::Ref | Form::Spaced => self.locate(&text[start..self.done]),
+                };
                 return Some(Tag { form, inner, range: start..self.done, span });
             }
         }

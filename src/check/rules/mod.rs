@@ -90,14 +90,20 @@ fn loading(files: &Files, summaries: &[Summary], options: &Options) -> Findings 
         syntax::check(document, &mut found);
         outline::check(document, &mut found);
         fields(Owner::FrontMatter(&document.meta), document, options, &mut found);
-        steps(&document.steps, 0, document, options, &mut found);
-        unknown_output::check(&summaries[index], &mut found);
+        steps(&document.steps, 0, document, &summaries[index], options, &mut found);
     }
     found
 }
 
 /// Goes in file order, which is all the order that a hand-built loop has.
-fn steps(nodes: &[Node], depth: usize, document: &Document, options: &Options, found: &mut Findings) {
+fn steps(
+    nodes: &[Node],
+    depth: usize,
+    document: &Document,
+    summary: &Summary,
+    options: &Options,
+    found: &mut Findings,
+) {
     let mut names = duplicate_name::Names::with_capacity(nodes.len());
     for node in nodes {
         let step = Written::new(node, depth, options.custom_actions);
@@ -107,7 +113,8 @@ fn steps(nodes: &[Node], depth: usize, document: &Document, options: &Options, f
         unknown_action::check(step, options.custom_actions, found);
         missing_field::check(step, &document.meta, found);
         fields(Owner::Step(step), document, options, found);
-        steps(step.children(), depth + 1, document, options, found);
+        unknown_output::check(step, summary, found);
+        steps(step.children(), depth + 1, document, summary, options, found);
     }
 }
 

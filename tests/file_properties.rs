@@ -1,0 +1,89 @@
+//! What must hold for every file.
+
+use loop_core::Json;
+use loop_core::check::{self, Options, render};
+use loop_core::plan::describe::describe;
+use loop_core::plan::files::Files;
+use loop_core::syntax::document::Document;
+use loop_core::syntax::span::Span;
+use loop_core::syntax::tree::{Entry, Node};
+use loop_core::syntax::{flat, yaml};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+const PIECES: &str = "\n|\n|\n|\r\n|\n  |\n- |\n  - |\n## a\n|\n## b\naction: |---|: |: | |\t|{{|}}|{{a}}|{{ a }}|{{'|'}}|{|}|[|]|, |\"|'|\\|#|&x |*x|<<: |!!str |>|? |é|😀|\u{feff}|\0|<!--|0x|1.10|2024-01-02|T1:00:00|a|log|each|parallel|subloop|verify|\nname: |\nsteps:|\nmessage: |\nitems: |\nloop: |\ntools: |\nexpect: |\nmcp: |\nvars: |\noutput: |\nretries: ";
+
+fn text() -> impl Strategy<Value = String> {
+    let pieces: Vec<_> = PIECES.split('|').chain(["|"]).collect();
+    let starts = vec![
+        "",
+        "---\nname: t",
+        "---\nname: t\n---\n## s\naction: log\nmessage: ",
+        "---\nname: t\n---\n## s\naction: each\nitems: a\nsteps:\n- name: ",
+    ];
+    (prop::sample::select(starts), prop::collection::vec(prop::sample::select(pieces), 0..16))
+        .prop_map(|(start, pieces)| start.to_owned() + &pieces.concat())
+}
+
+fn data() -> impl Strategy<Value = Json> {
+    let word = || "[a-c #:,'\"{}\\[\\]&*!|>\n\té😀-]{0,12}";
+    let leaf = prop_oneof![
+        Just(Json::Null),
+        any::<bool>().prop_map(Json::from),
+        any::<i32>().prop_map(Json::from),
+        any::<i16>().prop_map(|n| Json::from(f64::from(n) + 0.25)),
+        word().prop_map(Json::from),
+    ];
+    leaf.prop_recursive(4, 24, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Json::from),
+            prop::collection::vec((word(), inner), 0..4).prop_map(|fields| Json::Object(fields.into_iter().collect())),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_text_panics_and_loading_agrees_with_checking(text in text()) {
+        let options = Options { custom_actions: &[], regex_error: &|_| None };
+        let files = Files::single(Document::parse(&text));
+        let found = check::check(&files, &options, None);
+        prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));
+        prop_assert_eq!(render::result(&files, &found, true).ok, check::load(&text, &options).is_ok());
+        describe(Document::parse(&text), &Node::from_json(&Json::Null));
+    }
+
+    #[test]
+    fn values_agree_with_serde_yaml(value in data()) {
+        let yaml = serde_yaml::to_string(&serde_json::json!({"name": "s", "v": value, "end": 0})).unwrap();
+        let text = format!("---\nname: t\n---\n## s\n{yaml}");
+        let document = Document::parse(&text);
+        prop_assert_eq!(document.steps[0].to_json(), serde_yaml::from_str::<Json>(&yaml).unwrap());
+    }
+}
+
+#[test]
+fn the_short_cut_agrees_with_the_full_parser() {
+    let fields = concat!(
+        r#"(([a-f1]|name): {1,2}([a1][a1 :#,.{}\]"'é-]{0,5}|"[a #:'\\"]{0,4}"|\[[a1, -]{0,5}\]|null"#,
+        r#"|\|( ?\r?\n {0,3}[a#:\t -]{0,3}){0,3}) ?\r?\n(\n|# c\n| a\n| \n|){1}){1,2}"#,
+    );
+    let config = Config { cases: 20_000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let taken = std::cell::Cell::new(0);
+    let first = Entry::detached("name".into(), Node::from_json(&Json::Bool(true)));
+    let outcome = proptest::test_runner::TestRunner::new(config).run(&fields, |text| {
+        let all = Span::new(0, text.len());
+        let Some(short) = flat::read(&text, all, &first) else { return Ok(()) };
+        let full = yaml::Reader::new(&text).read(all, std::slice::from_ref(&first)).unwrap().unwrap();
+        let places = |map: &Node| -> Vec<_> {
+            map.entries().iter().map(|it| (it.key_span, it.node.span.text(&text).trim().to_owned())).collect()
+        };
+        prop_assert_eq!((short.to_json(), places(&short)), (full.to_json(), places(&full)));
+        taken.set(taken.get() + 1);
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(taken.get() > 1000, "the short cut read only {} inputs", taken.get());
+}
