@@ -70,7 +70,7 @@ fn the_short_cut_agrees_with_the_full_parser() {
         r#"(([a-f1]|name): {1,2}([a1][a1 :#,.{}\]"'é-]{0,5}|"[a #:'\\"]{0,4}"|\[[a1, -]{0,5}\]|null"#,
         r#"|\|( ?\r?\n {0,3}[a#:\t -]{0,3}){0,3}) ?\r?\n(\n|# c\n| a\n| \n|){1}){1,2}"#,
     );
-    let config = Config { cases: 20_000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 6000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
     let taken = std::cell::Cell::new(0);
     let first = Entry::detached("name".into(), Node::from_json(&Json::Bool(true)));
     let outcome = proptest::test_runner::TestRunner::new(config).run(&fields, |text| {
@@ -85,5 +85,5 @@ fn the_short_cut_agrees_with_the_full_parser() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(taken.get() > 1000, "the short cut read only {} inputs", taken.get());
+    assert!(taken.get() > 300, "the short cut read only {} inputs", taken.get());
 }

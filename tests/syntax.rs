@@ -96,6 +96,12 @@ fn nothing_is_silently_cut_off() {
 }
 
 #[test]
+fn an_invisible_cause_is_named() {
+    assert!(problems("---\nname: t\n---\n## a\nk: 1\nv:\u{a0}x\n")[0].contains("no-break space"));
+    assert!(problems("---\rname: t\r---\r")[0].contains("bare CR"));
+}
+
+#[test]
 fn limits_are_named() {
     let refusal = |yaml: String| problems(&format!("---\nname: t\n---\n## a\n{yaml}")).concat();
     let nest = |depth: usize, inner: &str| format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth));

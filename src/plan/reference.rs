@@ -23,7 +23,7 @@ pub fn markdown() -> String {
 }
 
 fn rows(fields: &[Field]) -> String {
-    let mut rows = String::from("| Field | Type | Takes refs | Meaning |\n|---|---|---|---|\n");
+    let mut rows = String::from("| Field | Type | Takes refs | Meaning |\n| --- | --- | --- | --- |\n");
     for field in fields.iter().filter(|field| !field.reserved) {
         let need = match field.or {
             Some(other) => format!("Required, or `{other}`. "),

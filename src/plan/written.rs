@@ -13,15 +13,17 @@ pub struct Written<'a> {
     pub builtin: Option<&'static Builtin>,
     /// How many steps it is inside.
     pub depth: usize,
+    name: &'a str,
 }
 
 impl<'a> Written<'a> {
     pub fn new(node: &'a Node<'a>, depth: usize, custom_actions: &[String]) -> Self {
-        Self { node, builtin: node.text_of("action").and_then(|name| table::builtin(name, custom_actions)), depth }
+        let builtin = node.text_of("action").and_then(|name| table::builtin(name, custom_actions));
+        Self { node, builtin, depth, name: node.text_of("name").unwrap_or_default() }
     }
 
     pub fn name(self) -> &'a str {
-        self.node.text_of("name").unwrap_or_default()
+        self.name
     }
 
     /// Where a field's value stands, or else the step.

@@ -145,6 +145,9 @@ fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
         Box::new(Problem::new(span, "a .loop file must begin with a YAML front-matter block").help(help))
     };
     let mut lines = lines(source, start);
+    if !source.contains('\n') && source.contains('\r') {
+        return Err(missing("its lines end in a bare CR; save it with LF or CRLF"));
+    }
     let open = lines.next().filter(|line| line.is_rule());
     let open = open.ok_or_else(|| missing("start with a line \"---\", then \"name: my-loop\", then \"---\""))?;
     // An indented `---` may be text in a block scalar, so it closes the block only if no other does before the steps.

@@ -229,6 +229,7 @@ impl<'a> Reader<'a> {
             Some(value) if value <= at => {
                 problem.suggest_quotes(Span::new(base + value, base + start + line.len()), self.source)
             }
+            _ if line.contains('\u{a0}') => problem.help("this line has a no-break space (U+00A0); use a plain space"),
             _ => problem,
         }
     }
