@@ -1,8 +1,10 @@
 //! The loop-sdk engine. It decides everything and touches nothing: all I/O and time go through [`host::Host`].
 
 pub mod check;
+pub mod host;
 pub mod limits;
 pub mod plan;
+pub mod run;
 pub mod syntax;
 pub mod wasm;
 pub mod worker;

@@ -1,5 +1,6 @@
 //! The one typed form of a loop. Every way to write a loop lowers to a [`Plan`], and the scheduler runs nothing else.
 
+pub mod builder;
 pub mod describe;
 pub mod files;
 pub mod lower;

@@ -2,5 +2,8 @@
 
 mod constants;
 mod files;
+mod host;
+mod imports;
+mod run;
 mod tree;
 mod worker;

@@ -1,0 +1,132 @@
+//! Everything that the scheduler needs from the world.
+//!
+//! The host owns all values and all state, and the scheduler holds handles to them. So values keep their identity,
+//! errors keep their class and stack, and state never fills WASM memory, which cannot shrink.
+
+use std::rc::Rc;
+
+use crate::Json;
+use crate::run::{Event, Path, Topic};
+use crate::worker::job::{Outcome, WorkerJob};
+
+/// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.
+pub type Stamp = u64;
+
+/// A fallible call gives the thrown value as its error.
+pub type Thrown<T, H> = Result<T, <H as Values>::Value>;
+
+/// Making and reading values.
+pub trait Values {
+    type Value: Clone;
+
+    fn data(&self, data: &Json) -> Self::Value;
+    fn number(&self, number: f64) -> Self::Value;
+    fn text(&self, text: &str) -> Self::Value;
+    /// As [`Values::text`], for text of a plan, which is asked for again and again.
+    fn constant(&self, text: &Rc<str>) -> Self::Value;
+    fn list(&self, items: Vec<Self::Value>) -> Self::Value;
+    fn object(&self, entries: Vec<(&Rc<str>, Self::Value)>) -> Self::Value;
+    fn parse_json(&self, json: &str) -> Thrown<Self::Value, Self>;
+    fn error(&self, message: &str) -> Self::Value;
+
+    /// `head`, which is text, followed by `tail` as text: objects are compact JSON and bytes are `[binary N bytes]`.
+    fn append(&self, head: &Self::Value, tail: &Self::Value) -> Thrown<Self::Value, Self>;
+    /// The value as text, as in [`Values::append`].
+    fn read(&self, value: &Self::Value) -> Thrown<String, Self>;
+    fn kind(&self, value: &Self::Value) -> Kind;
+    /// The length of a list, text or binary data, and 0 for anything else.
+    fn size(&self, value: &Self::Value) -> usize;
+    /// An own field of an object, or an item of a list by its index.
+    fn field(&self, value: &Self::Value, field: &Self::Value) -> Thrown<Option<Self::Value>, Self>;
+    fn fields(&self, value: &Self::Value) -> Vec<String>;
+    fn message(&self, error: &Self::Value) -> String;
+
+    /// Why a JS regular expression does not compile, if it does not.
+    fn regex_error(&self, pattern: &str) -> Option<String>;
+    fn regex_matches(&self, pattern: &str, text: &str) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Text,
+    List,
+    Other,
+}
+
+/// Where steps run: the state that they share, the vars that they see and the signal that stops them.
+pub trait Scopes: Values {
+    type Scope;
+
+    /// A scope that shares `parent`'s state, with vars of its own.
+    fn fork(&self, parent: &Self::Scope) -> Self::Scope;
+    /// Sets a var that hides what was stored before the scope began.
+    fn bind(&self, scope: &Self::Scope, name: &Rc<str>, value: &Self::Value);
+    /// Sets a var that hides nothing.
+    fn bind_default(&self, scope: &Self::Scope, name: &Rc<str>, value: &Self::Value);
+    /// From now on the scope reads its parent's state, and keeps its writes to itself.
+    fn isolate(&self, scope: &Self::Scope);
+    /// Gives the scope a signal of its own, which its parent's also aborts. Pair it with [`Scopes::release`].
+    fn guard(&self, scope: &Self::Scope);
+    fn release(&self, scope: &Self::Scope);
+    fn abort(&self, scope: &Self::Scope);
+    fn aborted(&self, scope: &Self::Scope) -> bool;
+
+    fn store(&self, scope: &Self::Scope, name: &Rc<str>, value: &Self::Value);
+    /// When `name` was last stored, unless it never was or holds null.
+    fn stored_at(&self, scope: &Self::Scope, name: &Rc<str>) -> Option<Stamp>;
+    fn stored(&self, scope: &Self::Scope, name: &Rc<str>) -> Self::Value;
+    fn bound_at(&self, scope: &Self::Scope, name: &Rc<str>) -> Option<Stamp>;
+    fn bound(&self, scope: &Self::Scope, name: &Rc<str>) -> Thrown<Self::Value, Self>;
+    /// The stamp of the latest write.
+    fn stamp(&self) -> Stamp;
+}
+
+/// User code that the host holds.
+pub enum Callee<'a, V> {
+    Function(u32),
+    Action {
+        action: &'a Rc<str>,
+        step: &'a Json,
+    },
+    /// A step's or a run's `onError`.
+    Handler {
+        function: u32,
+        error: &'a V,
+        step: &'a str,
+    },
+    /// A plugin's `onStepError`, which returns a value only if it wants another try.
+    Plugin {
+        plugin: usize,
+        error: &'a V,
+        step: &'a str,
+        index: usize,
+    },
+}
+
+/// Time, listeners and work. Dropping a future does not stop the work behind it: abort its scope and await it.
+#[expect(async_fn_in_trait, reason = "the engine has one thread")]
+pub trait Host: Scopes {
+    /// Milliseconds since 1970.
+    fn now(&self) -> f64;
+    /// Ends early if the scope is aborted.
+    async fn sleep(&self, scope: &Self::Scope, ms: f64);
+    /// Lets timers and signals through now and then, so that a run that never waits can still be cancelled.
+    async fn breathe(&self);
+
+    fn listens(&self, topic: Topic) -> bool;
+    async fn emit(&self, event: &Event<'_>, error: Option<&Self::Value>);
+
+    async fn read_loop(&self, file: &str) -> Thrown<String, Self>;
+    /// Gives a concurrent item a session of its own, where the session can be cloned.
+    async fn open_lane(&self, scope: &Self::Scope, path: &Path<'_>) -> Thrown<(), Self>;
+    async fn close_lane(&self, scope: &Self::Scope);
+
+    async fn call(
+        &self,
+        scope: &Self::Scope,
+        path: &Path<'_>,
+        callee: Callee<'_, Self::Value>,
+    ) -> Thrown<Option<Self::Value>, Self>;
+    async fn work(&self, scope: &Self::Scope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome, Self>;
+}

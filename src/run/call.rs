@@ -1,0 +1,20 @@
+//! Steps that run the user's JS.
+
+use std::rc::Rc;
+
+use super::frame::{Frame, Output};
+use crate::Json;
+use crate::host::{Callee, Host};
+
+pub async fn function<H: Host>(frame: Frame<'_, H>, function: u32, keep_output: bool) -> Output<H> {
+    let output = frame.catch(frame.host().call(frame.scope, frame.path, Callee::Function(function)).await)?;
+    Ok(output.filter(|_| keep_output))
+}
+
+/// A custom action's output is what it returns, or else what it stored under its own name.
+pub async fn action<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, action: &Rc<str>, step: &Json) -> Output<H> {
+    let host = frame.host();
+    let began = host.stamp();
+    let output = frame.catch(host.call(frame.scope, frame.path, Callee::Action { action, step }).await)?;
+    Ok(output.or_else(|| (host.stored_at(frame.scope, name) > Some(began)).then(|| host.stored(frame.scope, name))))
+}

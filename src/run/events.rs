@@ -1,0 +1,164 @@
+//! What the scheduler tells listeners. Each payload is the object that a JS listener gets.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::{Path, RunStatus};
+use crate::worker::job::Usage;
+
+/// Events in groups, so that the scheduler can ask whether anyone listens before it builds one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Loop,
+    /// The loop's own top-level steps.
+    Step,
+    /// The steps inside those.
+    Substep,
+    Item,
+    Log,
+    Usage,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(tag = "name", content = "data")]
+#[tsify(hashmap_as_object)]
+pub enum Event<'a> {
+    #[serde(rename = "loop:start")]
+    LoopStart(LoopStartEvent<'a>),
+    #[serde(rename = "loop:complete")]
+    LoopComplete(LoopCompleteEvent<'a>),
+    #[serde(rename = "step:start")]
+    StepStart(StepStartEvent<'a>),
+    #[serde(rename = "step:complete")]
+    StepComplete(StepCompleteEvent<'a>),
+    #[serde(rename = "step:error")]
+    StepError(StepFailure<'a>),
+    #[serde(rename = "step:skip")]
+    StepSkip(StepSkipEvent<'a>),
+    #[serde(rename = "step:retry")]
+    StepRetry(StepRetry<'a>),
+    #[serde(rename = "item:start")]
+    ItemStart(ItemEvent<'a>),
+    #[serde(rename = "item:complete")]
+    ItemComplete(ItemEvent<'a>),
+    #[serde(rename = "item:error")]
+    ItemError(ItemEvent<'a>),
+    #[serde(rename = "log")]
+    Log(LogEvent<'a>),
+    #[serde(rename = "usage")]
+    Usage(UsageEvent<'a>),
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct LoopStartEvent<'a> {
+    #[serde(rename = "loop")]
+    pub name: &'a str,
+    pub session: &'a str,
+    pub total_steps: usize,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct LoopCompleteEvent<'a> {
+    #[serde(rename = "loop")]
+    pub name: &'a str,
+    pub session: &'a str,
+    pub status: RunStatus,
+    pub duration_ms: f64,
+    pub steps_completed: usize,
+    pub usage: Usage,
+    /// How many items failed under `continueOnError`, at any depth.
+    pub failed_items: u32,
+}
+
+/// Which step an event is about.
+#[derive(Clone, Copy, Serialize, Tsify)]
+pub struct StepPlace<'a> {
+    #[serde(rename = "loop")]
+    pub name: &'a str,
+    pub step: &'a str,
+    /// Its position among its siblings, from 0.
+    pub index: usize,
+    /// Its address in the run, such as `review[17]/check`.
+    #[tsify(type = "string")]
+    pub path: &'a Path<'a>,
+    /// How many steps enclose it.
+    pub depth: usize,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct StepStartEvent<'a> {
+    #[serde(flatten)]
+    pub place: StepPlace<'a>,
+    pub total: usize,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct StepCompleteEvent<'a> {
+    #[serde(flatten)]
+    pub place: StepPlace<'a>,
+    pub duration_ms: f64,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct StepFailure<'a> {
+    #[serde(flatten)]
+    pub place: StepPlace<'a>,
+    pub duration_ms: f64,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct StepSkipEvent<'a> {
+    #[serde(flatten)]
+    pub place: StepPlace<'a>,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum SkipReason {
+    /// It is outside `startAt` and `stopAt`.
+    Range,
+    /// It failed under `onError: skip`.
+    Error,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct StepRetry<'a> {
+    #[serde(flatten)]
+    pub place: StepPlace<'a>,
+    /// Who asks for the retry: `step.retries`, `reflexion`, or a plugin by its name.
+    pub plugin: &'a str,
+    /// Counted from 1.
+    pub attempt: u32,
+    /// In milliseconds.
+    pub delay: f64,
+}
+
+#[derive(Clone, Copy, Serialize, Tsify)]
+pub struct ItemEvent<'a> {
+    /// The item's address, such as `review[17]`.
+    #[tsify(type = "string")]
+    pub path: &'a Path<'a>,
+    pub index: usize,
+    pub total: usize,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct LogEvent<'a> {
+    pub message: &'a str,
+    #[tsify(type = "string")]
+    pub path: &'a Path<'a>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct UsageEvent<'a> {
+    #[serde(flatten)]
+    pub usage: &'a Usage,
+    #[tsify(type = "string")]
+    pub path: &'a Path<'a>,
+}

@@ -1,0 +1,34 @@
+//! Output contracts.
+
+use super::json_text;
+use crate::plan::Expect;
+
+/// Checks a step's output, and gives the output to keep: under `json`, that is the JSON without its fence.
+pub fn check<'a>(
+    step: &str,
+    output: &'a str,
+    expect: &Expect,
+    matches: &dyn Fn(&str, &str) -> bool,
+) -> Result<&'a str, String> {
+    let fail = |reason: String| format!("Step \"{step}\": output contract failed — {reason}");
+    if expect.non_empty && output.trim().is_empty() {
+        return Err(fail("expected non-empty output".into()));
+    }
+    let mut kept = output;
+    if expect.json {
+        let not_json = |problem: String| fail(format!("expected valid JSON, but {problem}"));
+        kept = json_text::find(output).map_err(not_json)?.ok_or_else(|| not_json(got(output)))?;
+    }
+    if let Some(part) = expect.contains.as_ref().filter(|part| !kept.contains(*part)) {
+        return Err(fail(format!("expected the output to contain \"{part}\", but {}", got(kept))));
+    }
+    if let Some(pattern) = expect.matches.as_ref().filter(|pattern| !matches(pattern, kept)) {
+        return Err(fail(format!("expected the output to match /{pattern}/, but {}", got(kept))));
+    }
+    Ok(kept)
+}
+
+fn got(output: &str) -> String {
+    let start: String = output.chars().take(80).collect();
+    format!("got {}{}", crate::Json::from(start.as_str()), if start.len() < output.len() { "…" } else { "" })
+}

@@ -1,0 +1,61 @@
+use super::Path;
+use crate::host::Values;
+
+/// Why a step did not succeed. Boxed, as every result in the scheduler has room for one.
+pub struct Failure<V>(Box<Details<V>>);
+
+pub struct Details<V> {
+    pub cause: Cause,
+    pub message: String,
+    /// The innermost step that failed.
+    pub path: Option<String>,
+    error: Option<V>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Error,
+    /// A worker's verdict was `failed`.
+    Rejected,
+    /// A worker reached its turn limit.
+    Limit,
+    Cancelled,
+}
+
+impl<V: Clone> Failure<V> {
+    pub fn new(cause: Cause, message: String) -> Self {
+        Self(Box::new(Details { cause, message, path: None, error: None }))
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(Cause::Cancelled, "cancelled".into())
+    }
+
+    pub fn thrown(host: &impl Values<Value = V>, error: V) -> Self {
+        Self(Box::new(Details { cause: Cause::Error, message: host.message(&error), path: None, error: Some(error) }))
+    }
+
+    /// What user code sees: what was thrown, or else an error made from the message, the same one every time.
+    pub fn error(&mut self, host: &impl Values<Value = V>) -> V {
+        let Details { error, message, .. } = &mut *self.0;
+        error.get_or_insert_with(|| host.error(message)).clone()
+    }
+
+    pub fn locate(&mut self, path: &Path) {
+        self.0.path.get_or_insert_with(|| path.to_string());
+    }
+}
+
+impl<V> std::ops::Deref for Failure<V> {
+    type Target = Details<V>;
+
+    fn deref(&self) -> &Details<V> {
+        &self.0
+    }
+}
+
+impl<V: Clone> From<String> for Failure<V> {
+    fn from(message: String) -> Self {
+        Self::new(Cause::Error, message)
+    }
+}

@@ -1,0 +1,67 @@
+use super::allowance::Allowance;
+use super::{Event, Failure, Path, Run, Topic};
+use crate::host::{Host, Thrown, Values};
+use crate::plan::Plan;
+
+/// Where a step runs. A nested step gets a copy with some parts replaced.
+pub struct Frame<'a, H: Host> {
+    pub run: &'a Run<'a, H>,
+    pub scope: &'a H::Scope,
+    pub file: &'a File<'a>,
+    pub path: &'a Path<'a>,
+    pub allowance: &'a Allowance,
+    /// How many subloop and `each` bodies enclose it.
+    pub subloops: usize,
+}
+
+pub struct File<'a> {
+    pub plan: &'a Plan,
+    pub path: Option<&'a str>,
+    pub caller: Option<&'a File<'a>>,
+}
+
+pub type Attempt<T, H> = Result<T, Failure<<H as Values>::Value>>;
+
+/// What running a step gives. Some steps have no output.
+pub type Output<H> = Attempt<Option<<H as Values>::Value>, H>;
+
+impl<H: Host> Clone for Frame<'_, H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H: Host> Copy for Frame<'_, H> {}
+
+impl<'a, H: Host> Frame<'a, H> {
+    pub fn host(self) -> &'a H {
+        self.run.host
+    }
+
+    pub fn aborted(self) -> bool {
+        self.host().aborted(self.scope)
+    }
+
+    pub fn unless_aborted(self) -> Attempt<(), H> {
+        if self.aborted() { Err(Failure::cancelled()) } else { Ok(()) }
+    }
+
+    pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {
+        result.map_err(|error| Failure::thrown(self.host(), error))
+    }
+
+    pub fn listens(self, topic: Topic) -> bool {
+        self.host().listens(topic)
+    }
+
+    /// Boxed, so that a step's future holds no room for the events that nobody listens to.
+    pub async fn emit(self, event: Event<'_>, error: Option<&H::Value>) {
+        Box::pin(self.host().emit(&event, error)).await;
+    }
+
+    pub async fn log(self, message: &str) {
+        if self.listens(Topic::Log) {
+            self.emit(Event::Log(super::LogEvent { message, path: self.path }), None).await;
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! JSON as models and people write it: bare, or in one fenced block with prose around it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::value::RawValue;
+
+/// The JSON in `text`, as written. It is `None` if the text is not JSON and has no fenced block meant as JSON.
+pub fn find(text: &str) -> Result<Option<&str>, String> {
+    if problem(text).is_none() {
+        return Ok(Some(text));
+    }
+    let mut candidates = fenced_blocks(text).into_iter().filter(|(language, body)| {
+        language.eq_ignore_ascii_case("json")
+            || language.is_empty() && (body.starts_with(['[', '{']) || problem(body).is_none())
+    });
+    match (candidates.next(), candidates.next()) {
+        (None, _) => Ok(None),
+        (Some(_), Some(_)) => Err("there is more than one fenced JSON block".into()),
+        (Some((_, body)), None) => match problem(body) {
+            None => Ok(Some(body)),
+            Some(problem) => Err(format!("the fenced block is not valid JSON ({problem})")),
+        },
+    }
+}
+
+/// Why `text` is not JSON, if it is not.
+pub fn problem(text: &str) -> Option<String> {
+    serde_json::from_str::<&RawValue>(text).err().map(|error| error.to_string())
+}
+
+/// Each block's language and trimmed body. Only a line of its own is a fence, and no JSON string spans lines, so
+/// backticks inside a string cannot end a block. A block that is never closed runs to the end.
+fn fenced_blocks(text: &str) -> Vec<(&str, &str)> {
+    let mut blocks = Vec::new();
+    let mut open: Option<(usize, &str, usize)> = None;
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        let after = line.trim().trim_start_matches('`');
+        let ticks = line.trim().len() - after.len();
+        match open {
+            None if ticks >= 3 && !after.contains('`') => open = Some((ticks, after.trim(), offset + line.len())),
+            Some((opening, language, start)) if ticks >= opening && after.is_empty() => {
+                blocks.push((language, text[start..offset].trim()));
+                open = None;
+            }
+            _ => {}
+        }
+        offset += line.len();
+    }
+    blocks.extend(open.map(|(_, language, start)| (language, text[start..].trim())));
+    blocks
+}
+
+/// The items of a JSON array, each as written.
+pub fn items(json: &str) -> Option<Vec<&str>> {
+    Some(serde_json::from_str::<Vec<&RawValue>>(json).ok()?.into_iter().map(RawValue::get).collect())
+}
+
+/// Follows `fields` into the JSON in `text`, and gives what is there, as written.
+pub fn read_fields<'a>(text: &'a str, fields: &[Rc<str>]) -> Result<&'a str, String> {
+    let mut json = find(text)?.ok_or("the value is text, not JSON, so it has no fields")?;
+    for field in fields {
+        json = if let Some(items) = items(json) {
+            let item = field.parse().ok().and_then(|index: usize| items.get(index).copied());
+            item.ok_or_else(|| no_item(field, items.len()))?
+        } else {
+            let entries: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            let entry = entries.get(&**field).copied();
+            entry.ok_or_else(|| no_field(field, &entries.into_keys().collect::<Vec<_>>()))?.get()
+        };
+    }
+    Ok(json)
+}
+
+pub fn no_item(field: &str, length: usize) -> String {
+    format!("there is no item \"{field}\" in a list of {length}")
+}
+
+pub fn no_field(field: &str, fields: &[String]) -> String {
+    const SHOWN: usize = 20;
+    match fields.len() {
+        0 => format!("there is no field \"{field}\", as the value has no fields"),
+        1..=SHOWN => format!("there is no field \"{field}\", only {}", fields.join(", ")),
+        all => format!("there is no field \"{field}\", only {} and {} more", fields[..SHOWN].join(", "), all - SHOWN),
+    }
+}
+
+/// Whether JS would print every number in valid JSON as it is written. It would not for `1.10` or a 19-digit id.
+pub fn numbers_survive(json: &str) -> bool {
+    let bytes = json.as_bytes();
+    let mut at = 0;
+    while let Some(&byte) = bytes.get(at) {
+        let start = at;
+        at += 1;
+        if byte == b'"' {
+            while let Some(&inner) = bytes.get(at) {
+                at += if inner == b'\\' { 2 } else { 1 };
+                if inner == b'"' {
+                    break;
+                }
+            }
+        } else if byte == b'-' || byte.is_ascii_digit() {
+            at += bytes[at..].iter().take_while(|next| b"0123456789.eE+-".contains(next)).count();
+            if !number_survives(&json[start..at]) {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+fn number_survives(number: &str) -> bool {
+    let plain = |n: f64| n == 0.0 || (1e-6..1e21).contains(&n.abs());
+    number != "-0" && number.parse().is_ok_and(|n: f64| plain(n) && n.to_string() == number)
+}

@@ -1,0 +1,9 @@
+use super::frame::{Frame, Output};
+use super::render;
+use crate::host::Host;
+use crate::syntax::template::Template;
+
+pub async fn run<H: Host>(frame: Frame<'_, H>, message: &Template) -> Output<H> {
+    frame.log(&render::text(frame, message).await?).await;
+    Ok(None)
+}

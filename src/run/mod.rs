@@ -1,0 +1,121 @@
+//! The one scheduler. Make a [`Run`] over a [`Host`], then call [`Run::run_loop`].
+//!
+//! Given the same outcomes in the same order, it does the same thing: nothing here is random or reads a clock.
+//! `step.rs` holds what all steps share, and each kind of step has a file of its own.
+
+mod allowance;
+mod call;
+mod each;
+mod events;
+pub mod expect;
+mod failure;
+mod frame;
+mod json_text;
+mod ledger;
+mod log;
+mod parallel;
+mod path;
+mod prompt;
+mod recovery;
+mod render;
+mod sequence;
+mod set_variable;
+mod step;
+mod subloop;
+mod top_level;
+mod verify;
+mod wait;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub use events::*;
+pub use failure::{Cause, Failure};
+pub use ledger::Ledger;
+pub use path::Path;
+pub use recovery::backoff_delay;
+pub use top_level::{LoopOptions, Report, RunStatus, StepResult, StepStatus};
+
+use crate::host::Host;
+use crate::plan::{Each, Plan, Step};
+use allowance::Allowance;
+use frame::{File, Frame};
+
+/// One call into the scheduler: a whole run, or an `each()`, `sub()` or `claudeCli()` that a JS step makes.
+pub struct Run<'a, H: Host> {
+    host: &'a H,
+    settings: Settings,
+    ledger: Rc<Ledger>,
+    /// Subloop files by path, with the text that each was loaded from.
+    files: RefCell<BTreeMap<String, (String, Rc<Plan>)>>,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    /// The path of the JS step that makes this call. Empty for a whole run.
+    pub path: String,
+    /// How many steps deep that step is.
+    pub depth: usize,
+    /// The file that the plan came from.
+    pub file: Option<String>,
+    pub custom_actions: Vec<String>,
+    pub max_turns_cap: Option<u32>,
+}
+
+impl<'a, H: Host> Run<'a, H> {
+    pub fn new(host: &'a H, settings: Settings, ledger: Rc<Ledger>) -> Self {
+        Self { host, settings, ledger, files: RefCell::default() }
+    }
+
+    /// Fails only if the plan cannot start. A failed step is in the report.
+    pub async fn run_loop(
+        &self,
+        scope: &H::Scope,
+        plan: &Plan,
+        options: &LoopOptions,
+    ) -> Result<Report<H::Value>, String> {
+        let root = Root::new(&self.settings, plan);
+        top_level::run(root.frame(self, scope), options).await
+    }
+
+    /// Runs an `each` over a list that the caller holds.
+    pub async fn run_each(
+        &self,
+        scope: &H::Scope,
+        each: &Each,
+        items: &H::Value,
+    ) -> Result<H::Value, Failure<H::Value>> {
+        let plan = Plan::default();
+        let root = Root::new(&self.settings, &plan);
+        each::over(root.frame(self, scope), each, items).await
+    }
+
+    /// Runs one step, and gives its output.
+    pub async fn run_step(&self, scope: &H::Scope, step: &Step) -> Result<Option<H::Value>, Failure<H::Value>> {
+        let plan = Plan::default();
+        let root = Root::new(&self.settings, &plan);
+        sequence::run(root.frame(self, scope), std::slice::from_ref(step)).await
+    }
+}
+
+/// What the outermost frame borrows.
+struct Root<'a> {
+    file: File<'a>,
+    path: Path<'a>,
+    allowance: Allowance,
+}
+
+impl<'a> Root<'a> {
+    fn new(settings: &'a Settings, plan: &'a Plan) -> Self {
+        Self {
+            file: File { plan, path: settings.file.as_deref(), caller: None },
+            path: Path::root(&settings.path, settings.depth),
+            allowance: Allowance::default().enter_file(plan),
+        }
+    }
+
+    fn frame<H: Host>(&'a self, run: &'a Run<'a, H>, scope: &'a H::Scope) -> Frame<'a, H> {
+        Frame { run, scope, file: &self.file, path: &self.path, allowance: &self.allowance, subloops: 0 }
+    }
+}

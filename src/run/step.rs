@@ -1,0 +1,202 @@
+//! What every step goes through, at any depth: events, tries, its output contract, and storing its output.
+
+use futures_util::future::LocalBoxFuture;
+
+use super::frame::{Attempt, Frame, Output};
+use super::{
+    Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
+    StepStatus, Topic, call, each, expect, log, parallel, prompt, recovery, set_variable, subloop, verify, wait,
+};
+use crate::host::{Host, Kind, Stamp};
+use crate::limits;
+use crate::plan::{Action, Source, Step};
+
+/// Each level of nesting is a level of the stack when a future is polled.
+const MAX_DEPTH: usize = 200;
+
+/// A step's place among its siblings.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    pub index: usize,
+    pub total: usize,
+    /// The step just before, if it ran and succeeded.
+    pub previous: Option<&'a Step>,
+    pub topic: Topic,
+    /// The names of the plugins that may retry it.
+    pub plugins: &'a [String],
+}
+
+impl<'a> Position<'a> {
+    pub fn nested(index: usize, total: usize, previous: Option<&'a Step>) -> Self {
+        Self { index, total, previous, topic: Topic::Substep, plugins: &[] }
+    }
+}
+
+/// A step that lets the run go on.
+pub struct Done<V> {
+    pub status: StepStatus,
+    pub output: Option<V>,
+    /// The error that was skipped or recovered from.
+    pub error: Option<String>,
+}
+
+impl<V> Done<V> {
+    pub fn succeeded(&self) -> bool {
+        self.status == StepStatus::Ok
+    }
+}
+
+/// A step in the frame that bears its path.
+pub struct Running<'a, H: Host> {
+    pub frame: Frame<'a, H>,
+    pub step: &'a Step,
+    pub position: Position<'a>,
+}
+
+impl<'a, H: Host> Running<'a, H> {
+    /// Where the step is, if anyone listens. A step with no name, such as a `claudeCli()` call, has no events.
+    pub fn place(&self) -> Option<StepPlace<'a>> {
+        (!self.step.name.is_empty() && self.frame.listens(self.position.topic)).then(|| StepPlace {
+            name: &self.frame.file.plan.name,
+            step: &self.step.name,
+            index: self.position.index,
+            path: self.frame.path,
+            depth: self.frame.path.depth() - 1,
+        })
+    }
+
+    pub async fn report_skip(&self, reason: SkipReason, error: Option<&H::Value>) {
+        if let Some(place) = self.place() {
+            self.frame.emit(Event::StepSkip(StepSkipEvent { place, reason }), error).await;
+        }
+    }
+}
+
+/// Call this before starting a step or an item.
+pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+    frame.host().breathe().await;
+    frame.unless_aborted()
+}
+
+/// Boxed, because steps nest.
+pub fn run<'a, H: Host>(
+    outer: Frame<'a, H>,
+    step: &'a Step,
+    position: Position<'a>,
+) -> LocalBoxFuture<'a, Attempt<Done<H::Value>, H>> {
+    Box::pin(async move {
+        let path = outer.path.step(&step.name);
+        let running = Running { frame: Frame { path: &path, ..outer }, step, position };
+        let (frame, host) = (running.frame, outer.host());
+        if let Some(place) = running.place() {
+            frame.emit(Event::StepStart(StepStartEvent { place, total: position.total }), None).await;
+        }
+
+        let (started, began) = (host.now(), host.stamp());
+        let mut result = match attempt(&running).await {
+            Ok(output) => Ok(Done { status: StepStatus::Ok, output, error: None }),
+            Err(failure) => Box::pin(recovery::run(&running, failure, began)).await,
+        };
+
+        if let Err(failure) = &mut result {
+            failure.locate(&path);
+        }
+        if let Some(place) = running.place() {
+            let duration_ms = host.now() - started;
+            match &mut result {
+                Ok(done) if done.status == StepStatus::Skipped => {}
+                Ok(_) => frame.emit(Event::StepComplete(StepCompleteEvent { place, duration_ms }), None).await,
+                Err(failure) => {
+                    frame.emit(Event::StepError(StepFailure { place, duration_ms }), Some(&failure.error(host))).await
+                }
+            }
+        }
+        result
+    })
+}
+
+/// One try of a step.
+pub async fn attempt<H: Host>(running: &Running<'_, H>) -> Output<H> {
+    let Running { frame, step, .. } = *running;
+    if frame.path.depth() > MAX_DEPTH {
+        return Err(format!("steps nest more than {MAX_DEPTH} deep").into());
+    }
+    // The larger futures are boxed so that a small step does not pay for their room.
+    let output = match &step.action {
+        Action::Claude(request) => Box::pin(prompt::run(frame, request, None)).await.map(Some),
+        Action::Verify(verify) => Box::pin(verify::run(running, verify)).await.map(Some),
+        Action::Log { message } => log::run(frame, message).await,
+        Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
+        Action::Wait { ms } => Box::pin(wait::run(frame, ms)).await,
+        Action::Subloop(subloop) => Box::pin(subloop::run(frame, subloop)).await,
+        Action::Each(each) => Box::pin(each::run(frame, each)).await.map(Some),
+        Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
+        Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
+        Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
+        Action::Unavailable => Err("this version cannot run the step".to_string().into()),
+    };
+    match output {
+        Ok(output) => accept(frame, step, output),
+        // Whatever the work threw on being aborted, the cause is the abort.
+        Err(failure) if failure.cause != Cause::Cancelled && frame.aborted() => Err(Failure::cancelled()),
+        Err(failure) => Err(failure),
+    }
+}
+
+/// Stores an output, but only once it is known to meet the step's contract.
+pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::Value>) -> Output<H> {
+    let host = frame.host();
+    if output.as_ref().is_some_and(|value| host.size(value) > limits::OUTPUT_BYTES) {
+        return Err(format!("the output is over the limit of {} MiB", limits::OUTPUT_BYTES >> 20).into());
+    }
+    if let Some(contract) = &step.expect {
+        let text = match output.as_ref().filter(|value| host.kind(value) != Kind::Null) {
+            Some(value) => frame.catch(host.read(value))?,
+            None => String::new(),
+        };
+        let checked = expect::check(&step.name, &text, contract, &|pattern, text| host.regex_matches(pattern, text))?;
+        if checked.len() != text.len() {
+            output = Some(host.text(checked));
+        }
+    }
+    if let Some(value) = output.as_ref().filter(|_| !step.name.is_empty()) {
+        host.store(frame.scope, &step.name, value);
+        if let Action::SetVariable { key, .. } = &step.action {
+            host.store(frame.scope, key, value);
+        }
+    }
+    Ok(output)
+}
+
+/// Makes a skipped step's ref empty text, and those of the steps inside it that stored nothing since `began`.
+/// Otherwise they would show what an earlier item left there. Gives the step's output.
+pub fn blank<H: Host>(frame: Frame<'_, H>, step: &Step, began: Stamp) -> Option<H::Value> {
+    let host = frame.host();
+    let empty = host.text("");
+    for_each_output(step, &mut |inner| {
+        if std::ptr::eq(inner, step) || host.stored_at(frame.scope, &inner.name).is_none_or(|at| at <= began) {
+            host.store(frame.scope, &inner.name, &empty);
+        }
+    });
+    has_output(step).then_some(empty)
+}
+
+/// Visits the steps whose output a later step can refer to once `step` is over.
+pub fn for_each_output<'a>(step: &'a Step, visit: &mut dyn FnMut(&'a Step)) {
+    let inside = match &step.action {
+        Action::Parallel(parallel) => parallel.steps.as_slice(),
+        Action::Subloop(subloop) => match &subloop.body.source {
+            Source::Inline(steps) => steps,
+            Source::File(_) => &[][..],
+        },
+        _ => &[],
+    };
+    inside.iter().for_each(|inner| for_each_output(inner, visit));
+    if has_output(step) {
+        visit(step);
+    }
+}
+
+fn has_output(step: &Step) -> bool {
+    !matches!(step.action, Action::Log { .. } | Action::Wait { .. } | Action::Parallel(_) | Action::Call { .. })
+}

@@ -1,0 +1,104 @@
+//! Subloops, and the bodies that they share with `each`.
+
+use std::rc::Rc;
+
+use super::allowance::Allowance;
+use super::frame::{Attempt, File, Frame, Output};
+use super::{render, sequence};
+use crate::check;
+use crate::host::Host;
+use crate::limits::SUBLOOP_DEPTH;
+use crate::plan::{Body, Plan, Source, Subloop};
+use crate::syntax::file_path;
+
+pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
+    let body = Loaded::new(frame, &subloop.body).await?;
+    let scope = frame.host().fork(frame.scope);
+    for (name, value) in &subloop.vars {
+        frame.host().bind(&scope, name, &render::shape(frame, value).await?);
+    }
+    body.run(Frame { scope: &scope, ..frame }).await
+}
+
+/// Refuses a plan that cannot be carried out, and applies its defaults.
+pub fn begin_file<H: Host>(frame: Frame<'_, H>) -> Result<(), String> {
+    let (host, plan) = (frame.host(), frame.file.plan);
+    if !plan.unavailable.is_empty() {
+        let features: Vec<&str> = plan.unavailable.iter().map(|(feature, _)| feature.as_str()).collect();
+        return Err(format!("loop \"{}\" uses what this version cannot run: {}", plan.name, features.join(", ")));
+    }
+    for (name, value) in &plan.defaults {
+        if host.bound_at(frame.scope, name).is_none() {
+            host.bind_default(frame.scope, name, &host.data(value));
+        }
+    }
+    Ok(())
+}
+
+/// A body whose file, if it names one, has been read.
+pub struct Loaded<'a> {
+    body: &'a Body,
+    file: Option<(String, Rc<Plan>)>,
+    allowance: Allowance,
+}
+
+impl<'a> Loaded<'a> {
+    pub async fn new<H: Host>(frame: Frame<'_, H>, body: &'a Body) -> Attempt<Self, H> {
+        if frame.subloops >= SUBLOOP_DEPTH {
+            return Err(format!("max subloop depth ({SUBLOOP_DEPTH}) exceeded").into());
+        }
+        let allowance = frame.allowance.enter_group(body.tools.as_deref());
+        let Source::File(named) = &body.source else { return Ok(Self { body, file: None, allowance }) };
+        let path = file_path::resolve(frame.file.path.unwrap_or_default(), named);
+        refuse_cycle(frame.file, &path)?;
+        let plan = load(frame, &path).await?;
+        Ok(Self { body, allowance: allowance.enter_file(&plan), file: Some((path, plan)) })
+    }
+
+    /// The frame's scope must be a fresh fork.
+    pub async fn run<H: Host>(&self, outer: Frame<'_, H>) -> Output<H> {
+        let host = outer.host();
+        let began = self.body.output.as_ref().map(|name| (name, host.stamp()));
+        let frame = Frame { allowance: &self.allowance, subloops: outer.subloops + 1, ..outer };
+        let last = match (&self.file, &self.body.source) {
+            (Some((path, plan)), _) => {
+                let file = File { plan, path: Some(path), caller: Some(outer.file) };
+                let frame = Frame { file: &file, ..frame };
+                begin_file(frame)?;
+                Box::pin(sequence::run(frame, &plan.steps)).await?
+            }
+            (None, Source::Inline(steps)) => sequence::run(frame, steps).await?,
+            (None, Source::File(_)) => None,
+        };
+        let Some((name, began)) = began else { return Ok(last) };
+        match render::lookup(frame, name)? {
+            // Anything older was left by an earlier item, or by a step outside.
+            Some(value) if host.stored_at(frame.scope, name) > Some(began) => Ok(Some(value)),
+            Some(value) if host.bound_at(frame.scope, name).is_some() => Ok(Some(value)),
+            _ => Err(format!("\"output\" names \"{name}\", but no step inside set it").into()),
+        }
+    }
+}
+
+fn refuse_cycle(file: &File, path: &str) -> Result<(), String> {
+    let callers = std::iter::successors(Some(file), |file| file.caller).filter_map(|file| file.path);
+    let mut chain: Vec<&str> = callers.collect();
+    let Some(first) = chain.iter().position(|caller| *caller == path) else { return Ok(()) };
+    chain.truncate(first + 1);
+    chain.reverse();
+    Err(format!("subloop cycle detected: {} → {path}", chain.join(" → ")))
+}
+
+/// Reads the file every time, since an earlier step may have written it, but parses the same text only once.
+async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<Rc<Plan>, H> {
+    let (host, run) = (frame.host(), frame.run);
+    let text = frame.catch(host.read_loop(path).await)?;
+    if let Some((_, plan)) = run.files.borrow().get(path).filter(|(known, _)| *known == text) {
+        return Ok(plan.clone());
+    }
+    let regex_error = |pattern: &str| host.regex_error(pattern);
+    let options = check::Options { custom_actions: &run.settings.custom_actions, regex_error: &regex_error };
+    let plan = Rc::new(check::load(&text, &options).map_err(|problems| format!("{path}: {problems}"))?);
+    run.files.borrow_mut().insert(path.into(), (text, plan.clone()));
+    Ok(plan)
+}

@@ -1,0 +1,103 @@
+//! The JS classes that implement the host: `Scope` and `Host` in `js-shims/`.
+
+use js_sys::Array;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "object")]
+    pub type JsScope;
+
+    #[wasm_bindgen(method)]
+    pub fn fork(this: &JsScope) -> JsScope;
+    #[wasm_bindgen(method)]
+    pub fn bind(this: &JsScope, name: &JsValue, value: &JsValue);
+    #[wasm_bindgen(method, js_name = bindDefault)]
+    pub fn bind_default(this: &JsScope, name: &JsValue, value: &JsValue);
+    #[wasm_bindgen(method)]
+    pub fn isolate(this: &JsScope);
+    #[wasm_bindgen(method)]
+    pub fn guard(this: &JsScope);
+    #[wasm_bindgen(method)]
+    pub fn release(this: &JsScope);
+    #[wasm_bindgen(method)]
+    pub fn abort(this: &JsScope);
+    #[wasm_bindgen(method, getter)]
+    pub fn aborted(this: &JsScope) -> bool;
+    #[wasm_bindgen(method)]
+    pub fn store(this: &JsScope, name: &JsValue, value: &JsValue);
+    #[wasm_bindgen(method)]
+    pub fn stored(this: &JsScope, name: &JsValue) -> JsValue;
+    /// A stamp, or -1.
+    #[wasm_bindgen(method, js_name = storedAt)]
+    pub fn stored_at(this: &JsScope, name: &JsValue) -> f64;
+    #[wasm_bindgen(method, catch)]
+    pub fn bound(this: &JsScope, name: &JsValue) -> Result<JsValue, JsValue>;
+    /// A stamp, or -1.
+    #[wasm_bindgen(method, js_name = boundAt)]
+    pub fn bound_at(this: &JsScope, name: &JsValue) -> f64;
+}
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "object")]
+    pub type JsHost;
+
+    #[wasm_bindgen(method, catch)]
+    pub fn append(this: &JsHost, head: &JsValue, tail: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn read(this: &JsHost, value: &JsValue) -> Result<String, JsValue>;
+    #[wasm_bindgen(method)]
+    pub fn size(this: &JsHost, value: &JsValue) -> usize;
+    #[wasm_bindgen(method, catch)]
+    pub fn field(this: &JsHost, value: &JsValue, field: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn fields(this: &JsHost, value: &JsValue) -> Result<Array, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn message(this: &JsHost, error: &JsValue) -> Result<String, JsValue>;
+    #[wasm_bindgen(method)]
+    pub fn stamp(this: &JsHost) -> f64;
+    #[wasm_bindgen(method)]
+    pub fn listens(this: &JsHost, topic: &JsValue) -> bool;
+
+    // Each of the rest gives its result at once, or else a promise of it.
+    #[wasm_bindgen(method, catch)]
+    pub fn sleep(this: &JsHost, scope: &JsScope, ms: f64) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method)]
+    pub fn breathe(this: &JsHost) -> Option<js_sys::Promise>;
+    #[wasm_bindgen(method, catch)]
+    pub fn emit(this: &JsHost, event: &JsValue, error: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = readLoop)]
+    pub fn read_loop(this: &JsHost, file: &str) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = openLane)]
+    pub fn open_lane(this: &JsHost, scope: &JsScope, path: &str) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = closeLane)]
+    pub fn close_lane(this: &JsHost, scope: &JsScope) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn work(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = callFunction)]
+    pub fn call_function(this: &JsHost, scope: &JsScope, function: u32) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = callAction)]
+    pub fn call_action(this: &JsHost, scope: &JsScope, action: &JsValue, step: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = callHandler)]
+    pub fn call_handler(
+        this: &JsHost,
+        scope: &JsScope,
+        function: u32,
+        error: &JsValue,
+        step: &str,
+    ) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = callPlugin)]
+    pub fn call_plugin(
+        this: &JsHost,
+        scope: &JsScope,
+        plugin: usize,
+        error: &JsValue,
+        step: &str,
+        index: usize,
+    ) -> Result<JsValue, JsValue>;
+
+    /// Tells a scope which step is about to use it.
+    #[wasm_bindgen(method)]
+    pub fn enter(this: &JsHost, scope: &JsScope, path: &str, depth: usize);
+}

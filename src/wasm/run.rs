@@ -1,0 +1,192 @@
+//! The scheduler's entry points.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+use serde::{Deserialize, Serialize};
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::*;
+
+use super::files::regex_error;
+use super::host::{self, WasmHost};
+use super::imports::{JsHost, JsScope};
+use crate::check;
+use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
+use crate::plan::{Backoff, Plan};
+use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult};
+use crate::worker::job::Usage;
+
+/// Who calls the scheduler: a new run, or a JS step of a run that is going on.
+#[derive(Deserialize, Tsify)]
+pub struct Caller {
+    /// The same for every call that belongs to one run.
+    run: u32,
+    path: String,
+    depth: usize,
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct LoopRequest {
+    name: String,
+    /// The file whose steps come first.
+    #[tsify(optional)]
+    file: Option<LoopSource>,
+    steps: Vec<BuiltStep>,
+    plugins: Vec<String>,
+    #[tsify(optional)]
+    session: Option<String>,
+    #[tsify(optional)]
+    start_at: Option<usize>,
+    #[tsify(optional)]
+    stop_at: Option<usize>,
+    #[tsify(optional)]
+    on_error: Option<u32>,
+}
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct LoopSource {
+    path: String,
+    text: String,
+    custom_actions: Vec<String>,
+    #[tsify(optional)]
+    max_turns_cap: Option<u32>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct LoopReport {
+    summary: RunSummary,
+    /// What the step that failed threw.
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    #[tsify(type = "unknown")]
+    error: JsValue,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct RunSummary {
+    status: RunStatus,
+    /// The top-level steps that were reached.
+    steps: Vec<StepResult>,
+    /// The outputs of a file's steps, by step name.
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    #[tsify(type = "Record<string, unknown>")]
+    outputs: JsValue,
+    usage: Usage,
+    /// How many items failed under `continueOnError`, at any depth.
+    failed_items: u32,
+    /// The path of the innermost step that stopped the run.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_step: Option<String>,
+    /// Set if that step failed by reaching a limit.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit_reached: Option<bool>,
+}
+
+thread_local! {
+    static LEDGERS: RefCell<BTreeMap<u32, Weak<Ledger>>> = RefCell::default();
+}
+
+/// A caller's share in its run's ledger, which lasts as long as any call of that run.
+struct Account {
+    run: u32,
+    ledger: Rc<Ledger>,
+}
+
+impl Account {
+    fn open(caller: Ts<Caller>) -> Result<(Self, Settings), JsError> {
+        let Caller { run, path, depth } = caller.to_rust()?;
+        let ledger = LEDGERS.with_borrow(|ledgers| ledgers.get(&run)?.upgrade()).unwrap_or_default();
+        LEDGERS.with_borrow_mut(|ledgers| ledgers.insert(run, Rc::downgrade(&ledger)));
+        Ok((Self { run, ledger }, Settings { path, depth, ..Settings::default() }))
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        if Rc::strong_count(&self.ledger) == 1 {
+            LEDGERS.with_borrow_mut(|ledgers| ledgers.remove(&self.run));
+        }
+    }
+}
+
+#[wasm_bindgen(js_name = runLoop)]
+pub async fn run_loop(
+    host: JsHost,
+    scope: JsScope,
+    caller: Ts<Caller>,
+    request: Ts<LoopRequest>,
+) -> Result<Ts<LoopReport>, JsError> {
+    let LoopRequest { name, file, steps, plugins, session, start_at, stop_at, on_error } = request.to_rust()?;
+    let (account, mut settings) = Account::open(caller)?;
+    let mut plan = Plan::default();
+    if let Some(LoopSource { path, text, custom_actions, max_turns_cap }) = file {
+        let options = check::Options { custom_actions: &custom_actions, regex_error: &regex_error };
+        plan = check::load(&text, &options).map_err(|problems| JsError::new(&problems))?;
+        settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
+    }
+    plan.name = name;
+    plan.steps.extend(steps.into_iter().map(|step| step.lower(false)));
+
+    let host = WasmHost::new(host);
+    let run = Run::new(&host, settings, account.ledger.clone());
+    let options = LoopOptions { session, start_at, stop_at, plugins, on_error };
+    let mut report = run.run_loop(&scope, &plan, &options).await.map_err(|refusal| JsError::new(&refusal))?;
+
+    let error = report.failure.as_mut().map(|failure| failure.error(&host)).unwrap_or_default();
+    let summary = RunSummary {
+        status: report.status,
+        steps: report.steps,
+        outputs: host::object(report.outputs.iter().map(|(name, value)| (name, value.clone()))),
+        usage: account.ledger.usage(),
+        failed_items: account.ledger.failed_items(),
+        failed_step: report.failure.as_ref().and_then(|failure| failure.path.clone()),
+        limit_reached: report.failure.filter(|failure| failure.cause == Cause::Limit).map(|_| true),
+    };
+    Ok(LoopReport { summary, error }.into_ts()?)
+}
+
+/// Calls the host's first function for each item, and gives the results.
+#[wasm_bindgen(js_name = runEach)]
+pub async fn run_each(
+    host: JsHost,
+    scope: JsScope,
+    caller: Ts<Caller>,
+    items: JsValue,
+    continue_on_error: bool,
+) -> Result<JsValue, JsValue> {
+    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
+    let run = Run::new(&host, settings, account.ledger.clone());
+    run.run_each(&scope, &builder::each(continue_on_error), &items).await.map_err(|mut failure| failure.error(&host))
+}
+
+/// Puts one prompt to a worker, and gives its output.
+#[wasm_bindgen(js_name = runPrompt)]
+pub async fn run_prompt(
+    host: JsHost,
+    scope: JsScope,
+    caller: Ts<Caller>,
+    prompt: Ts<BuiltPrompt>,
+) -> Result<JsValue, JsValue> {
+    let step = prompt.to_rust().map_err(JsError::from)?.lower();
+    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
+    let run = Run::new(&host, settings, account.ledger.clone());
+    run.run_step(&scope, &step).await.map(Option::unwrap_or_default).map_err(|mut failure| failure.error(&host))
+}
+
+#[wasm_bindgen(js_name = backoffDelay)]
+pub fn backoff_delay(delay: f64, backoff: Ts<Backoff>, attempt: u32) -> Result<f64, JsError> {
+    Ok(crate::run::backoff_delay(delay, backoff.to_rust()?, attempt))
+}
+
+/// `expect` is the contract as JSON.
+#[wasm_bindgen(js_name = checkOutput)]
+pub fn check_output(step: &str, output: &str, expect: &str) -> Result<(), JsError> {
+    let checked = check::expect_from_json(&serde_json::from_str(expect)?, &regex_error)
+        .and_then(|expect| crate::run::expect::check(step, output, &expect, &host::regex_matches).map(drop));
+    checked.map_err(|problem| JsError::new(&problem))
+}

@@ -1,0 +1,282 @@
+//! A host with no I/O. Values are JSON, workers follow a script, and the clock jumps to the next timer.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use futures_util::FutureExt;
+use loop_core::Json;
+use loop_core::host::{Callee, Host, Kind, Scopes, Stamp, Values};
+use loop_core::run::{Event, Path, Topic};
+use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
+use serde_json::json;
+
+type Table = Rc<RefCell<BTreeMap<Rc<str>, (Stamp, Json)>>>;
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    began: Stamp,
+    vars: RefCell<BTreeMap<Rc<str>, (Stamp, Json)>>,
+    /// Innermost last.
+    states: RefCell<Vec<Table>>,
+    signals: RefCell<Vec<Rc<Cell<bool>>>>,
+}
+
+impl Scope {
+    pub fn root(vars: &Json) -> Self {
+        let vars =
+            vars.as_object().into_iter().flatten().map(|(name, value)| (name.as_str().into(), (0, value.clone())));
+        Self {
+            began: 0,
+            vars: RefCell::new(vars.collect()),
+            states: RefCell::new(vec![Table::default()]),
+            signals: RefCell::new(vec![Rc::default()]),
+        }
+    }
+
+    fn entry(&self, name: &Rc<str>) -> Option<(Stamp, Json)> {
+        self.states.borrow().iter().rev().find_map(|state| state.borrow().get(name).cloned())
+    }
+}
+
+type Worker = Box<dyn Fn(&WorkerJob, usize) -> (Ending, String)>;
+
+/// Its one custom action is `act`, which waits `ms`, fails its first `fail` calls at each path, and gives `give`.
+#[derive(Default)]
+pub struct Fake {
+    pub files: BTreeMap<String, String>,
+    /// Gets each job with the number of jobs before it. A job takes a second and costs a dollar.
+    pub worker: Option<Worker>,
+    pub cancel_at: Option<f64>,
+    pub jobs: RefCell<Vec<WorkerJob>>,
+    /// Each event and each start and end of `act`, as `time what`.
+    pub trace: RefCell<Vec<String>>,
+    pub logs: RefCell<Vec<String>>,
+    calls: RefCell<BTreeMap<String, u64>>,
+    stamp: Cell<Stamp>,
+    now: Cell<f64>,
+    timers: RefCell<Vec<(f64, Waker)>>,
+    stirred: Cell<bool>,
+}
+
+impl Fake {
+    pub fn block_on<T>(&self, scope: &Scope, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        let mut idle_polls = 0;
+        loop {
+            if let Poll::Ready(output) = future.poll_unpin(&mut Context::from_waker(Waker::noop())) {
+                return output;
+            }
+            // Time moves only once everything that could go on has done so.
+            idle_polls = if self.stirred.take() { 0 } else { idle_polls + 1 };
+            if idle_polls < 8 {
+                continue;
+            }
+            let cancel = self.cancel_at.filter(|_| !self.aborted(scope));
+            let next = self.timers.borrow().iter().map(|(at, _)| *at).chain(cancel).min_by(f64::total_cmp);
+            self.now.set(next.expect("the run waits for nothing"));
+            if cancel == next {
+                self.abort(scope);
+            }
+            self.wake_timers();
+        }
+    }
+
+    fn wake_timers(&self) {
+        self.stirred.set(true);
+        self.timers.take().into_iter().for_each(|(_, waker)| waker.wake());
+    }
+
+    fn note(&self, what: String) {
+        self.trace.borrow_mut().push(format!("{} {what}", self.now.get()));
+    }
+}
+
+fn as_text(value: &Json) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+impl Values for Fake {
+    type Value = Json;
+
+    fn data(&self, data: &Json) -> Json {
+        data.clone()
+    }
+    fn number(&self, number: f64) -> Json {
+        json!(number as u64)
+    }
+    fn text(&self, text: &str) -> Json {
+        json!(text)
+    }
+    fn constant(&self, text: &Rc<str>) -> Json {
+        json!(text)
+    }
+    fn list(&self, items: Vec<Json>) -> Json {
+        Json::Array(items)
+    }
+    fn object(&self, entries: Vec<(&Rc<str>, Json)>) -> Json {
+        entries.into_iter().map(|(key, value)| (key.to_string(), value)).collect()
+    }
+    fn parse_json(&self, json: &str) -> Result<Json, Json> {
+        serde_json::from_str(json).map_err(|error| json!(error.to_string()))
+    }
+    fn error(&self, message: &str) -> Json {
+        json!(message)
+    }
+    fn append(&self, head: &Json, tail: &Json) -> Result<Json, Json> {
+        Ok(json!(as_text(head) + &as_text(tail)))
+    }
+    fn read(&self, value: &Json) -> Result<String, Json> {
+        Ok(as_text(value))
+    }
+    fn kind(&self, value: &Json) -> Kind {
+        match value {
+            Json::Null => Kind::Null,
+            Json::String(_) => Kind::Text,
+            Json::Array(_) => Kind::List,
+            _ => Kind::Other,
+        }
+    }
+    fn size(&self, value: &Json) -> usize {
+        value.as_array().map(Vec::len).or(value.as_str().map(str::len)).unwrap_or_default()
+    }
+    fn field(&self, value: &Json, field: &Json) -> Result<Option<Json>, Json> {
+        Ok(value.pointer(&format!("/{}", as_text(field))).cloned())
+    }
+    fn fields(&self, value: &Json) -> Vec<String> {
+        value.as_object().into_iter().flat_map(|object| object.keys().cloned()).collect()
+    }
+    fn message(&self, error: &Json) -> String {
+        as_text(error)
+    }
+    fn regex_error(&self, _: &str) -> Option<String> {
+        None
+    }
+    fn regex_matches(&self, pattern: &str, text: &str) -> bool {
+        text.contains(pattern)
+    }
+}
+
+impl Scopes for Fake {
+    type Scope = Scope;
+
+    fn fork(&self, parent: &Scope) -> Scope {
+        Scope { began: self.stamp.get(), ..parent.clone() }
+    }
+    fn bind(&self, scope: &Scope, name: &Rc<str>, value: &Json) {
+        scope.vars.borrow_mut().insert(name.clone(), (scope.began, value.clone()));
+    }
+    fn bind_default(&self, scope: &Scope, name: &Rc<str>, value: &Json) {
+        scope.vars.borrow_mut().insert(name.clone(), (0, value.clone()));
+    }
+    fn isolate(&self, scope: &Scope) {
+        scope.states.borrow_mut().push(Table::default());
+    }
+    fn guard(&self, scope: &Scope) {
+        scope.signals.borrow_mut().push(Rc::default());
+    }
+    fn release(&self, _: &Scope) {}
+    fn abort(&self, scope: &Scope) {
+        scope.signals.borrow().last().unwrap().set(true);
+        self.wake_timers();
+    }
+    fn aborted(&self, scope: &Scope) -> bool {
+        scope.signals.borrow().iter().any(|signal| signal.get())
+    }
+    fn store(&self, scope: &Scope, name: &Rc<str>, value: &Json) {
+        self.stamp.set(self.stamp.get() + 1);
+        scope.states.borrow().last().unwrap().borrow_mut().insert(name.clone(), (self.stamp.get(), value.clone()));
+    }
+    fn stored_at(&self, scope: &Scope, name: &Rc<str>) -> Option<Stamp> {
+        scope.entry(name).filter(|(_, value)| !value.is_null()).map(|(stamp, _)| stamp)
+    }
+    fn stored(&self, scope: &Scope, name: &Rc<str>) -> Json {
+        scope.entry(name).unwrap_or_default().1
+    }
+    fn bound_at(&self, scope: &Scope, name: &Rc<str>) -> Option<Stamp> {
+        scope.vars.borrow().get(name).map(|(stamp, _)| *stamp)
+    }
+    fn bound(&self, scope: &Scope, name: &Rc<str>) -> Result<Json, Json> {
+        Ok(scope.vars.borrow()[name].1.clone())
+    }
+    fn stamp(&self) -> Stamp {
+        self.stamp.get()
+    }
+}
+
+impl Host for Fake {
+    fn now(&self) -> f64 {
+        self.now.get()
+    }
+
+    async fn sleep(&self, scope: &Scope, ms: f64) {
+        let until = self.now() + ms;
+        poll_fn(|context| {
+            if self.now() >= until || self.aborted(scope) {
+                self.stirred.set(true);
+                return Poll::Ready(());
+            }
+            self.timers.borrow_mut().push((until, context.waker().clone()));
+            Poll::Pending
+        })
+        .await;
+    }
+
+    async fn breathe(&self) {}
+
+    fn listens(&self, _: Topic) -> bool {
+        true
+    }
+
+    async fn emit(&self, event: &Event<'_>, _: Option<&Json>) {
+        let event = json!(event);
+        if event["name"] == "log" {
+            self.logs.borrow_mut().push(as_text(&event["data"]["message"]));
+        } else if let Some(path) = event["data"]["path"].as_str() {
+            self.note(format!("{} {path}", as_text(&event["name"])));
+        }
+    }
+
+    async fn read_loop(&self, file: &str) -> Result<String, Json> {
+        self.files.get(file).cloned().ok_or_else(|| json!(format!("no file {file}")))
+    }
+
+    async fn open_lane(&self, _: &Scope, _: &Path<'_>) -> Result<(), Json> {
+        Ok(())
+    }
+
+    async fn close_lane(&self, _: &Scope) {}
+
+    async fn call(&self, scope: &Scope, path: &Path<'_>, callee: Callee<'_, Json>) -> Result<Option<Json>, Json> {
+        let Callee::Action { step, .. } = callee else { panic!("a file has only custom actions to call") };
+        let calls = *self.calls.borrow_mut().entry(path.to_string()).and_modify(|calls| *calls += 1).or_insert(1);
+        self.note(format!("act {path}"));
+        self.sleep(scope, step["ms"].as_f64().unwrap_or_default()).await;
+        if self.aborted(scope) {
+            self.note(format!("aborted {path}"));
+            return Err(json!("aborted"));
+        }
+        let item = scope.vars.borrow().get("item").map(|(_, item)| item.clone());
+        if calls <= step["fail"].as_u64().unwrap_or_default()
+            || step.get("failOn").is_some_and(|on| Some(on) == item.as_ref())
+        {
+            return Err(json!(format!("{path} broke")));
+        }
+        Ok(step.get("give").cloned())
+    }
+
+    async fn work(&self, scope: &Scope, _: &Path<'_>, job: &WorkerJob) -> Result<Outcome, Json> {
+        let before = self.jobs.borrow().len();
+        self.jobs.borrow_mut().push(job.clone());
+        self.sleep(scope, 1000.0).await;
+        let (ending, text) = match &self.worker {
+            _ if self.aborted(scope) => (Ending::Cancelled, String::new()),
+            Some(worker) => worker(job, before),
+            None => (Ending::Ok, "done".into()),
+        };
+        Ok(Outcome { ending, text, usage: Some(Usage { cost_usd: 1.0, ..Usage::default() }) })
+    }
+}
