@@ -1,1 +1,40 @@
-export {}
+import { schedule } from '../js-shims/host.js'
+import { Context } from './context.js'
+
+export { STRICT_DEFAULT_TOOLS } from './files.js'
+
+export interface ClaudeCliOptions {
+  model?: string
+  /** Attach a screenshot of the session's page. */
+  screenshot?: boolean
+  /** The allowlist. With none, and no `enforce`, the worker skips permissions. */
+  tools?: string[]
+  /** Confine the worker to `STRICT_DEFAULT_TOOLS` if no tools are given. */
+  enforce?: boolean
+  maxTurns?: number
+  /** Where the worker runs. By default it gets the run's private directory. */
+  cwd?: string
+  /** In milliseconds. The default is 30 minutes. */
+  timeout?: number
+  retries?: number
+  mcpServers?: Record<string, object>
+}
+
+export interface ClaudeCliResult {
+  ok: true
+  output: string
+}
+
+/** Has the `claude` binary do a task. It throws if the worker fails, or says that it has. */
+export async function claudeCli(
+  ctx: Context,
+  prompt: string,
+  options: ClaudeCliOptions = {},
+): Promise<ClaudeCliResult> {
+  const scope = Context.scope(ctx)
+  const request = { ...options, prompt }
+  const output: string = await schedule(scope, {}, (engine, host, caller) =>
+    engine.runPrompt(host, scope, caller, request),
+  )
+  return { ok: true, output }
+}

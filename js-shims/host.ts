@@ -1,0 +1,171 @@
+// The object that the engine calls for everything but scopes. `src/wasm/imports.rs` is the other side.
+
+import { AsyncResource } from 'node:async_hooks'
+import { type Emitter, isThenable } from './emitter.js'
+import { awaitEngine, type Engine } from './engine.js'
+import type { Caller, Event, Outcome, Topic, WorkerJob } from './generated/engine.js'
+import { readLoopText } from './loop-text.js'
+import type { Scope } from './scope.js'
+import type { Session } from './session.js'
+import { latestStamp } from './state.js'
+import { breathe, sleep } from './timers.js'
+import { errorMessage, toError, toText } from './values.js'
+
+/** The user code that one call into the scheduler can reach, by the index or name that the engine knows it by. */
+export interface UserCode {
+  function?(scope: Scope, index: number): unknown
+  action?(scope: Scope, name: string, step: object): unknown
+  handler?(scope: Scope, index: number, error: Error, step: string): unknown
+  /** Resolves to true for another try. */
+  plugin?(scope: Scope, index: number, error: Error, step: { name: string; index: number }): unknown
+  /** The listeners of the loop that is being run. */
+  emitter?: Emitter
+}
+
+/** Calls the scheduler from `scope`. */
+export async function schedule<T>(
+  scope: Scope,
+  code: UserCode,
+  start: (engine: Engine, host: object, caller: Caller) => Promise<T>,
+): Promise<T> {
+  const { run, path, depth } = scope
+  const host = new Host(scope, code)
+  try {
+    return await run.scratch.hold(() => awaitEngine((engine) => start(engine, host, { run: run.id, path, depth })))
+  } finally {
+    host.enter(scope, path, depth)
+  }
+}
+
+class Host {
+  readonly #run: Scope['run']
+  readonly #depth: number
+  readonly #code: UserCode
+  /** The engine runs the tasks of all runs from one queue, so each call out must return to its own async context. */
+  readonly #context = new AsyncResource('loop-sdk')
+  readonly #clones = new Map<Scope, Session>()
+
+  constructor(scope: Scope, code: UserCode) {
+    this.#run = scope.run
+    this.#depth = scope.depth
+    this.#code = code
+  }
+
+  append(head: string, tail: unknown): string {
+    return head + toText(tail)
+  }
+
+  read(value: unknown): string {
+    return toText(value)
+  }
+
+  size(value: unknown): number {
+    return typeof value === 'string' || Array.isArray(value) || value instanceof Uint8Array ? value.length : 0
+  }
+
+  field(value: Record<string, unknown> | null, field: string | number): unknown {
+    return value != null && Object.prototype.propertyIsEnumerable.call(value, field) ? value[field] : undefined
+  }
+
+  fields(value: object | null): string[] {
+    return value == null || value instanceof Uint8Array ? [] : Object.keys(value)
+  }
+
+  message(error: unknown): string {
+    return errorMessage(error)
+  }
+
+  stamp(): number {
+    return latestStamp()
+  }
+
+  sleep(scope: Scope, ms: number): Promise<void> {
+    return sleep(ms, scope.signal)
+  }
+
+  breathe(): Promise<void> | undefined {
+    return breathe()
+  }
+
+  /** Whether this call is the run itself, and not something that one of its steps called. */
+  get #outermost(): boolean {
+    return this.#depth === 0 && this.#code.emitter === this.#run.emitter
+  }
+
+  listens(topic: Topic): boolean {
+    if (topic !== 'step' || this.#outermost) return this.#run.hears(topic)
+    return this.#code.emitter?.hears(topic) || this.#run.hears('substep')
+  }
+
+  /** A loop hears `step:*` about its own steps, and the outermost loop hears `substep:*` about all others. */
+  emit({ name, data }: Event, error: unknown): unknown {
+    const payload = error === undefined ? data : { ...data, error: toError(error) }
+    return this.#call(() => {
+      if (!('depth' in data)) return this.#run.notify(name, payload)
+      if (data.depth > this.#depth) return this.#run.notify(`sub${name}`, payload)
+      if (this.#outermost) return this.#run.notify(name, payload)
+      return Promise.all([this.#code.emitter?.notify(name, payload), this.#run.notify(`sub${name}`, payload)])
+    })
+  }
+
+  readLoop(file: string): string {
+    return readLoopText(file)
+  }
+
+  openLane(scope: Scope, path: string): unknown {
+    const clone = scope.session?.clone?.bind(scope.session)
+    if (!clone) return undefined
+    return this.#call(async () => {
+      scope.session = await clone(path.replaceAll(/\W+/g, '-').replace(/-$/, ''))
+      this.#clones.set(scope, scope.session)
+    })
+  }
+
+  closeLane(scope: Scope): unknown {
+    const clone = this.#clones.get(scope)
+    this.#clones.delete(scope)
+    return clone && this.#call(() => clone.destroy())
+  }
+
+  enter(scope: Scope, path: string, depth: number): void {
+    scope.path = path
+    scope.depth = depth
+  }
+
+  work({ run, path, session, signal }: Scope, job: WorkerJob): unknown {
+    return this.#call(async (): Promise<Outcome> => {
+      const { runClaude } = await import('./claude.js')
+      return runClaude(job, {
+        signal,
+        cwd: run.cwd,
+        scratch: () => run.scratch.use(),
+        browserUrl: session?.mcpUrl ?? null,
+        screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
+        report: async (activity) => run.notify('agent', { ...activity, path }),
+      })
+    })
+  }
+
+  callFunction(scope: Scope, index: number): unknown {
+    return this.#call(() => this.#code.function?.(scope, index))
+  }
+
+  callAction(scope: Scope, name: string, step: object): unknown {
+    return this.#call(() => this.#code.action?.(scope, name, step))
+  }
+
+  callHandler(scope: Scope, index: number, error: unknown, step: string): unknown {
+    return this.#call(() => this.#code.handler?.(scope, index, toError(error), step))
+  }
+
+  callPlugin(scope: Scope, plugin: number, error: unknown, name: string, index: number): unknown {
+    return this.#call(async () =>
+      (await this.#code.plugin?.(scope, plugin, toError(error), { name, index })) ? true : undefined,
+    )
+  }
+
+  #call(code: () => unknown): unknown {
+    const result = this.#context.runInAsyncScope(code)
+    return isThenable(result) ? Promise.resolve(result) : result
+  }
+}

@@ -1,0 +1,58 @@
+// What steps store. Every write is stamped, so that the engine can tell which of a write and a var is the newer.
+
+/** The stamp of a value that was there before any write. Only a run's own vars, at 0, are older. */
+const INITIAL = 1
+export const ABSENT = -1
+
+let clock = INITIAL
+
+export function latestStamp(): number {
+  return clock
+}
+
+export class State {
+  readonly #values: Map<string, unknown>
+  readonly #stamps = new Map<string, number>()
+  /** Read through, so that isolating an item costs nothing however large the state is. */
+  readonly #parent: State | undefined
+
+  constructor(values = new Map<string, unknown>(), parent?: State) {
+    this.#values = values
+    this.#parent = parent
+  }
+
+  #owner(key: string): State | undefined {
+    return this.#values.has(key) ? this : this.#parent && this.#parent.#owner(key)
+  }
+
+  has(key: string): boolean {
+    return this.#owner(key) !== undefined
+  }
+
+  get(key: string): unknown {
+    const owner = this.#owner(key)
+    return owner && owner.#values.get(key)
+  }
+
+  set(key: string, value: unknown): void {
+    this.#values.set(key, value)
+    this.#stamps.set(key, ++clock)
+  }
+
+  /** When the key was last set. A null counts as no value. */
+  stamp(key: string): number {
+    const owner = this.#owner(key)
+    return !owner || owner.#values.get(key) == null ? ABSENT : (owner.#stamps.get(key) ?? INITIAL)
+  }
+
+  entries(): [string, unknown][] {
+    return [...(this.#parent?.entries() ?? []), ...this.#values]
+  }
+
+  /** A state that later writes to this one do not reach. */
+  copy(): State {
+    const copy = new State(new Map(this.entries()))
+    for (const key of copy.#values.keys()) copy.#stamps.set(key, this.stamp(key))
+    return copy
+  }
+}

@@ -1,0 +1,20 @@
+import { pathToFileURL } from 'node:url'
+import { errorMessage } from '../../js-shims/values.js'
+import type { ActionRegistry } from '../loop.js'
+
+export const ACTIONS_OPTION = {
+  type: 'string',
+  value: 'MODULE',
+  help: 'A JS module whose exported functions are custom actions',
+} as const
+
+/** The functions that a module exports, by name or in its default export. */
+export async function importActions(path: string | undefined): Promise<ActionRegistry> {
+  if (path === undefined) return {}
+  const { default: main, ...named } = await import(pathToFileURL(path).href).catch((error: unknown) => {
+    throw new Error(`cannot load the actions in ${path}: ${errorMessage(error)}`)
+  })
+  const actions = Object.entries({ ...main, ...named }).filter(([, value]) => typeof value === 'function')
+  if (actions.length === 0) throw new Error(`${path} exports no named functions`)
+  return Object.fromEntries(actions) as ActionRegistry
+}

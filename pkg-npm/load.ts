@@ -1,0 +1,35 @@
+import { resolve } from 'node:path'
+import { readLoopText } from '../js-shims/loop-text.js'
+import type { Session } from '../js-shims/session.js'
+import { inspectLoop } from './check.js'
+import { type ActionRegistry, Loop, type RunLog, type RunOptions } from './loop.js'
+
+export interface LoadOptions {
+  /** The most turns that any worker gets, whatever its step says. */
+  maxTurnsCap?: number
+  /** Ignore the file's `notify`. */
+  skipNotify?: boolean
+}
+
+/** Reads and checks a file, and throws with every problem in it. More steps and listeners can be added to the loop. */
+export function loadLoop(path: string, actions: ActionRegistry = {}, { maxTurnsCap }: LoadOptions = {}): Loop {
+  const customActions = Object.keys(actions)
+  for (const name of customActions) {
+    if (typeof actions[name] !== 'function') throw new TypeError(`the custom action "${name}" must be a function`)
+  }
+  if (maxTurnsCap != null && !(Number.isInteger(maxTurnsCap) && maxTurnsCap >= 1)) {
+    throw new TypeError(`maxTurnsCap must be a whole number from 1, not ${maxTurnsCap}`)
+  }
+  const text = readLoopText(path)
+  const { name } = inspectLoop(text, customActions)
+  return Loop.fromFile(name, { path: resolve(path), text, customActions, maxTurnsCap }, { ...actions })
+}
+
+export async function runFile(
+  path: string,
+  session?: Session | null,
+  options: RunOptions = {},
+  actions: ActionRegistry = {},
+): Promise<RunLog> {
+  return loadLoop(path, actions).run({ ...options, session: session ?? options.session })
+}
