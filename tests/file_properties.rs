@@ -5,9 +5,7 @@ use loop_core::check::{self, Options, render};
 use loop_core::plan::describe::describe;
 use loop_core::plan::files::Files;
 use loop_core::syntax::document::Document;
-use loop_core::syntax::span::Span;
-use loop_core::syntax::tree::{Entry, Node};
-use loop_core::syntax::{flat, yaml};
+use loop_core::syntax::tree::Node;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -62,28 +60,4 @@ proptest! {
         let document = Document::parse(&text);
         prop_assert_eq!(document.steps[0].to_json(), serde_yaml::from_str::<Json>(&yaml).unwrap());
     }
-}
-
-#[test]
-fn the_short_cut_agrees_with_the_full_parser() {
-    let fields = concat!(
-        r#"(([a-f1]|name): {1,2}([a1][a1 :#,.{}\]"'é-]{0,5}|"[a #:'\\"]{0,4}"|\[[a1, -]{0,5}\]|null"#,
-        r#"|\|( ?\r?\n {0,3}[a#:\t -]{0,3}){0,3}) ?\r?\n(\n|# c\n| a\n| \n|){1}){1,2}"#,
-    );
-    let config = Config { cases: 6000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
-    let taken = std::cell::Cell::new(0);
-    let first = Entry::detached("name".into(), Node::from_json(&Json::Bool(true)));
-    let outcome = proptest::test_runner::TestRunner::new(config).run(&fields, |text| {
-        let all = Span::new(0, text.len());
-        let Some(short) = flat::read(&text, all, &first) else { return Ok(()) };
-        let full = yaml::Reader::new(&text).read(all, std::slice::from_ref(&first)).unwrap().unwrap();
-        let places = |map: &Node| -> Vec<_> {
-            map.entries().iter().map(|it| (it.key_span, it.node.span.text(&text).trim().to_owned())).collect()
-        };
-        prop_assert_eq!((short.to_json(), places(&short)), (full.to_json(), places(&full)));
-        taken.set(taken.get() + 1);
-        Ok(())
-    });
-    outcome.unwrap();
-    assert!(taken.get() > 300, "the short cut read only {} inputs", taken.get());
 }

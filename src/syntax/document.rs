@@ -95,9 +95,6 @@ impl<'a> Document<'a> {
         let field =
             |key: &'a str, value| Entry { key: key.into(), key_span: heading, node: Node { span: heading, value } };
         let name = field("name", Value::Scalar(title.into(), Kind::Text));
-        if let Some(node) = super::flat::read(self.source, body, &name) {
-            return node;
-        }
         self.problems.push(match reader.read(body, std::slice::from_ref(&name)) {
             Ok(Some(node)) if node.is_map() => return node,
             Ok(None) => Problem::new(heading, format!("Step {} has no configuration", quote(title))),

@@ -2,7 +2,6 @@
 
 pub mod document;
 pub mod file_path;
-pub mod flat;
 pub mod lines;
 pub mod problem;
 pub mod scalar;
