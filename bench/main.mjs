@@ -2,9 +2,10 @@
 
 import { readdirSync } from 'node:fs'
 import { cpus } from 'node:os'
-import { install, run } from '../xtask/shell.mjs'
+import { install, installWorkers, run } from '../xtask/shell.mjs'
 
 await import('../xtask/build.mjs')
+installWorkers()
 install('bench', '--loglevel=error')
 
 const all = readdirSync(new URL('suites', import.meta.url)).map((file) => file.replace('.mjs', ''))

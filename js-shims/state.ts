@@ -21,17 +21,17 @@ export class State {
     this.#parent = parent
   }
 
-  #owner(key: string): State | undefined {
-    return this.#values.has(key) ? this : this.#parent && this.#parent.#owner(key)
+  /** The state that holds a key: this one, or one that it reads through to. */
+  owner(key: string): State | undefined {
+    return this.#values.has(key) ? this : this.#parent?.owner(key)
   }
 
   has(key: string): boolean {
-    return this.#owner(key) !== undefined
+    return this.owner(key) !== undefined
   }
 
   get(key: string): unknown {
-    const owner = this.#owner(key)
-    return owner && owner.#values.get(key)
+    return this.#values.has(key) ? this.#values.get(key) : this.#parent?.get(key)
   }
 
   set(key: string, value: unknown): void {
@@ -41,7 +41,7 @@ export class State {
 
   /** When the key was last set. A null counts as no value. */
   stamp(key: string): number {
-    const owner = this.#owner(key)
+    const owner = this.owner(key)
     return !owner || owner.#values.get(key) == null ? ABSENT : (owner.#stamps.get(key) ?? INITIAL)
   }
 

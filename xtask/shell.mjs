@@ -40,3 +40,9 @@ export function install(folder, ...flags) {
   if (existsSync(installed) && statSync(installed).mtimeMs >= statSync(join(cwd, 'package-lock.json')).mtimeMs) return
   run('npm', ['ci', '--include=dev', '--ignore-scripts', ...flags], { cwd, shell: process.platform === 'win32' })
 }
+
+/** Installs the real worker binaries that tests and benchmarks start. */
+export function installWorkers() {
+  install('tests')
+  run(process.execPath, ['tests/node_modules/@anthropic-ai/claude-code/install.cjs'])
+}

@@ -2,12 +2,11 @@
 
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { install, root, run, tool } from './shell.mjs'
+import { installWorkers, root, run, tool } from './shell.mjs'
 import { rustEnvironment } from './toolchain.mjs'
 
 await import('./build.mjs')
-install('tests')
-run(process.execPath, ['tests/node_modules/@anthropic-ai/claude-code/install.cjs'])
+installWorkers()
 
 const env = rustEnvironment()
 tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings'])

@@ -1,0 +1,105 @@
+// The packed package, installed in a project that has no Rust, on the real `claude`.
+
+import assert from 'node:assert/strict'
+import { realpathSync, rmSync, symlinkSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { test } from 'node:test'
+import { fileURLToPath } from 'node:url'
+import { project } from '../kit/index.mjs'
+
+const checkout = fileURLToPath(new URL('../..', import.meta.url))
+
+const RESEARCH = `---
+name: research-topic
+model: claude-sonnet-5
+vars:
+  topic: browser automation
+---
+
+## gather
+action: claudeCli
+prompt: List 5 recent developments in {{topic}}. One line each.
+
+## check
+action: verify
+assert: "{{gather}} contains exactly 5 items, each about {{topic}}"
+
+## report
+action: log
+message: "{{gather}}"
+`
+
+const TYPED = `import { type LoopEvents, type RunLog, Loop, loadLoop, describeLoop } from 'loop-sdk'
+import { each } from 'loop-sdk/flow'
+import { claudeCli } from 'loop-sdk/claude-cli'
+import { RetryPlugin } from 'loop-sdk/plugins'
+
+const loop: Loop = loadLoop('a.loop').use(RetryPlugin())
+loop.on('step:error', (event: LoopEvents['step:error']) => event.error.stack)
+loop.step('a', (ctx) => each(ctx, ['x'], async (item) => (await claudeCli(item, 'hi')).output.trim()))
+export const log: RunLog = await loop.run({ quiet: true })
+export const refs: string[] = describeLoop('').referencedVars
+// @ts-expect-error There is no such field.
+loop.on('usage', (event) => event.dollars)
+`
+
+test('the tarball', async (t) => {
+  const replies = []
+  const files = { 'package.json': { private: true, type: 'module' }, 'research.loop': RESEARCH, 'typed.ts': TYPED }
+  const p = await project(t, {
+    replies,
+    files,
+    sandbox: true,
+    env: { npm_config_offline: 'true', npm_config_update_notifier: 'false' },
+  })
+  rmSync(join(p.dir, '../node_modules/loop-sdk'))
+  for (const tool of ['npm', 'npx']) symlinkSync(realpathSync(join(dirname(process.execPath), tool)), join(p.bin, tool))
+  const [{ filename }] = (await p.exec('npm', ['pack', checkout, '--ignore-scripts', '--json'])).json
+  const installed = await p.exec('npm', ['install', '--no-audit', filename])
+  assert.equal(installed.code, 0, installed.stderr)
+
+  async function research(...script) {
+    const before = p.requests.length
+    replies.push(...script)
+    const result = await p.exec('npx', ['loop-sdk', 'run', 'research.loop', '--var', 'topic=WASM', '--json'])
+    assert.equal(p.requests.length - before, script.length, result.stdout + result.stderr)
+    return { code: result.code, log: result.json, requests: p.requests.slice(before) }
+  }
+
+  await t.test('passes a good answer', async () => {
+    const { code, log, requests } = await research('five lines\nRESULT: ok', 'RESULT: ok')
+    assert.deepEqual([code, log.status, log.outputs.gather], [0, 'completed', 'five lines'])
+    assert.deepEqual([log.usage.inputTokens, log.usage.costUsd > 0], [200, true])
+    assert.equal(requests[0].prompt, 'List 5 recent developments in WASM. One line each.')
+    assert.deepEqual([requests[0].model, requests[1].tools], ['claude-sonnet-5', []])
+  })
+
+  await t.test('repairs a bad answer by reflexion', async () => {
+    const { code, log, requests } = await research(
+      'four lines',
+      'RESULT: failed — one short',
+      'five lines',
+      'RESULT: ok',
+    )
+    assert.deepEqual([code, log.outputs.gather], [0, 'five lines'])
+    assert.match(requests[2].prompt, /^List 5 .*four lines.*<critique>\none short\n<\/critique>/s)
+    assert.match(requests[3].prompt, /five lines contains exactly 5 items/)
+  })
+
+  await t.test('fails an answer that stays bad', async () => {
+    const { code, log } = await research('four', 'RESULT: failed — short', 'three', 'RESULT: failed — shorter')
+    assert.deepEqual([code, log.status, log.failedStep], [1, 'failed', 'check'])
+    assert.match(log.steps[1].error, /claude reported: shorter/)
+  })
+
+  await t.test('has types that check', async () => {
+    const types = ['--types', 'node', '--typeRoots', join(checkout, 'node_modules/@types')]
+    const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', ...types]
+    const { code, stdout } = await p.exec('node', [
+      join(checkout, 'node_modules/typescript/bin/tsc'),
+      ...flags,
+      'typed.ts',
+    ])
+    assert.deepEqual([code, stdout], [0, ''])
+  })
+})
