@@ -1,6 +1,90 @@
-import type { Outcome, WorkerJob } from './generated/engine.js'
+// Runs a job on the `claude` program. The engine decides what to send and what the answers mean.
+
+import { randomUUID } from 'node:crypto'
+import { readdirSync } from 'node:fs'
+import { homedir, tmpdir } from 'node:os'
+import { resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { withEngine } from './engine.js'
+import type { ClaudeSession, Outcome, Setting, WorkerJob } from './generated/engine.js'
+import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
+import { type Child, startProcess } from './process.js'
+import { realPath, workerDirectory, writeSecret } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
-export async function runClaude(_job: WorkerJob, _host: WorkerHost): Promise<Outcome> {
-  return { ending: 'failed', text: 'there is no claude driver in this build' }
+/** How long claude has to exit after its result. */
+const EXIT_GRACE_MS = 2000
+
+const NOT_INSTALLED =
+  'claude was not found on PATH. Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.'
+
+/** Never rejects: whatever goes wrong is a `failed` outcome. */
+export async function runClaude(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+  try {
+    const setting = await survey(job, host)
+    if (host.signal.aborted) return { ending: 'cancelled', text: 'claude was cancelled' }
+    const session = withEngine((engine) => new engine.ClaudeSession(job, setting, realPath))
+    try {
+      return await drive(session, job, setting, host)
+    } finally {
+      withEngine(() => session.free())
+    }
+  } catch (error) {
+    const { code, syscall, message = String(error) } = Object(error) as NodeJS.ErrnoException
+    const isMissing = code === 'ENOENT' && syscall === 'spawn claude'
+    return { ending: host.signal.aborted ? 'cancelled' : 'failed', text: isMissing ? NOT_INSTALLED : message }
+  }
+}
+
+async function survey(job: WorkerJob, host: WorkerHost): Promise<Setting> {
+  const cwd = workerDirectory(job.workdir, host)
+  const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
+  const jpeg = job.screenshot ? await host.screenshot() : null
+  return {
+    cwd,
+    home: homedir(),
+    isEmptyScratch: job.workdir === null && readdirSync(cwd).length === 0,
+    mcpServers,
+    browserUrl: host.browserUrl,
+    screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
+    mcpFile: resolve(tmpdir(), `loop-sdk-mcp-${randomUUID()}.json`),
+  }
+}
+
+async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
+  const { args, switches, mcpConfig } = withEngine(() => session.launch())
+  let removeConfig = mcpConfig ? writeSecret(setting.mcpFile, mcpConfig) : undefined
+  let child: Child | undefined
+  try {
+    child = await startProcess('claude', args, {
+      cwd: setting.cwd,
+      env: Object.fromEntries(switches.map((name) => [name, '1'])),
+      signal: host.signal,
+      timeLimitMs: job.timeLimitMs,
+      // On this signal, claude still tells what it has spent.
+      stopSignal: 'SIGINT',
+    })
+    await exchange(session, new Uint8Array(), child, host)
+    for await (const bytes of child.stdout) {
+      // claude has read the file by now, and its tools have not yet had the chance.
+      removeConfig?.()
+      removeConfig = undefined
+      await exchange(session, bytes, child, host)
+    }
+    const exit = await child.exit
+    return withEngine(() => session.finish(exit))
+  } finally {
+    removeConfig?.()
+    child?.stop()
+    await child?.exit
+  }
+}
+
+async function exchange(session: ClaudeSession, bytes: Uint8Array, child: Child, host: WorkerHost): Promise<void> {
+  const effects = withEngine(() => session.read(bytes))
+  if (effects.stop || effects.done) child.stop(effects.stop ? 0 : EXIT_GRACE_MS)
+  for (const activity of effects.activities) await host.report(activity)
+  if (effects.pauseMs) await sleep(effects.pauseMs)
+  if (effects.input) child.stdin.write(effects.input)
+  if (effects.closeInput) child.stdin.end()
 }

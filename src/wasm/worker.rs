@@ -1,1 +1,46 @@
 //! The worker protocol, for the shim that owns the process.
+
+use js_sys::{Error, Function};
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::*;
+
+use crate::worker::claude::{Effects, Exit, Launch, Session, Setting};
+use crate::worker::job::{Outcome, WorkerJob};
+use crate::worker::tools::Lookup;
+
+#[wasm_bindgen]
+pub struct ClaudeSession {
+    session: Session,
+    launch: Launch,
+}
+
+#[wasm_bindgen]
+impl ClaudeSession {
+    /// `real_path` follows links. It gives null if nothing is there, and throws if it cannot tell.
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        job: Ts<WorkerJob>,
+        setting: Ts<Setting>,
+        #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
+    ) -> Result<ClaudeSession, JsValue> {
+        let look_up = move |path: &str| match real_path.call1(&JsValue::NULL, &JsValue::from_str(path)) {
+            Ok(real) => real.as_string().map_or(Lookup::Absent, Lookup::Found),
+            Err(_) => Lookup::Unknown,
+        };
+        let (job, setting) = (job.to_rust().map_err(JsError::from)?, setting.to_rust().map_err(JsError::from)?);
+        let (session, launch) = Session::start(&job, &setting, Box::new(look_up)).map_err(|it| Error::new(&it))?;
+        Ok(ClaudeSession { session, launch })
+    }
+
+    pub fn launch(&self) -> Result<Ts<Launch>, JsError> {
+        Ok(self.launch.into_ts()?)
+    }
+
+    pub fn read(&mut self, bytes: &[u8]) -> Result<Ts<Effects>, JsError> {
+        Ok(self.session.read(bytes).into_ts()?)
+    }
+
+    pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
+        Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
+    }
+}

@@ -1,0 +1,129 @@
+// Runs a child process so that nothing it started outlives it.
+
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { PassThrough, type Writable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { atExit } from './at-exit.js'
+import type { Exit } from './generated/engine.js'
+import { family } from './process-family.js'
+
+/** How long a process has to heed a signal. */
+const SIGNAL_GRACE_MS = 1000
+const POLL_MS = 20
+const STDERR_CHARS = 4000
+/** Node runs a longer timer at once. This is 24 days. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+
+export interface ProcessOptions {
+  readonly cwd: string
+  /** Added to this process's environment. */
+  readonly env: Record<string, string>
+  readonly signal: AbortSignal
+  readonly timeLimitMs: number
+  /** The signal that asks this program to wind up. */
+  readonly stopSignal: NodeJS.Signals
+}
+
+export interface Child {
+  readonly pid: number
+  /** Writing to a child that has gone does nothing. */
+  readonly stdin: Writable
+  /** Bytes, cut anywhere. Read it to its end. */
+  readonly stdout: AsyncIterable<Uint8Array>
+  /** Resolves when the child, and all that it started, has gone. */
+  readonly exit: Promise<Exit>
+  /** Ends the child, unless it exits by itself within the delay. */
+  stop(delayMs?: number): void
+}
+
+function signalAll(pids: number[], signal: NodeJS.Signals): void {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, signal)
+    } catch {
+      // It has gone already, or is another user's.
+    }
+  }
+}
+
+async function endAll(survivors: () => number[]): Promise<void> {
+  let pids = survivors()
+  signalAll(pids, 'SIGTERM')
+  for (let waited = 0; pids.length > 0 && waited < 2 * SIGNAL_GRACE_MS; waited += POLL_MS) {
+    if (waited >= SIGNAL_GRACE_MS) signalAll(pids, 'SIGKILL')
+    await sleep(POLL_MS)
+    pids = survivors()
+  }
+}
+
+/** Rejects if the program cannot be started. */
+export async function startProcess(command: string, args: string[], options: ProcessOptions): Promise<Child> {
+  // The mark is a variable's name, so that a run within a run adds its own and keeps ours.
+  const mark = `LOOP_SDK_PROCESS_${randomUUID().replaceAll('-', '')}`
+  const env = { ...process.env, ...options.env, [mark]: '1' }
+  const child = spawn(command, args, { cwd: options.cwd, env, detached: true })
+  const { pid } = child
+  if (pid === undefined) throw (await once(child, 'error'))[0]
+
+  const groups = new Set([pid])
+  const survivors = (): number[] => family(mark, groups)
+  // The second pass is for what was forked during the first.
+  const release = atExit(() => {
+    for (let pass = 0; pass < 2; pass++) signalAll(survivors(), 'SIGKILL')
+  })
+
+  let stderr = ''
+  child.stdin.on('error', () => {})
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_CHARS)
+  })
+
+  const timers: NodeJS.Timeout[] = []
+  let hasExited = false
+  let isStopping = false
+  let reason: Exit['stop'] = null
+  function after(delayMs: number, action: () => void): void {
+    if (!hasExited) timers.push(setTimeout(action, Math.min(delayMs, LONGEST_TIMER_MS)))
+  }
+  function stop(why: Exit['stop']): void {
+    if (isStopping || hasExited) return
+    isStopping = true
+    reason = why
+    // Notes the descendants' groups while their parents can still vouch for them.
+    survivors()
+    child.kill(options.stopSignal)
+    after(SIGNAL_GRACE_MS, () => child.kill('SIGKILL'))
+  }
+  const abort = (): void => stop('abort')
+  options.signal.addEventListener('abort', abort)
+  if (options.signal.aborted) abort()
+  after(options.timeLimitMs, () => stop('timeLimit'))
+
+  // Node discards the output of a child that exits while nothing reads it, so the reading starts here.
+  const stdout = child.stdout.pipe(new PassThrough(), { end: false })
+  const closed = new Promise((resolve) => child.once('close', resolve))
+  async function exit(): Promise<Exit> {
+    const [code, signal] = await once(child, 'exit')
+    hasExited = true
+    for (const timer of timers) clearTimeout(timer)
+    options.signal.removeEventListener('abort', abort)
+    await endAll(survivors)
+    release()
+    // Something beyond our reach may hold the pipes open. What the child left in them is read without pause.
+    child.stdout
+      .unpipe(stdout)
+      .on('data', (bytes) => stdout.write(bytes))
+      .resume()
+    const timer = setTimeout(() => {
+      for (const pipe of child.stdio) pipe?.destroy()
+    }, SIGNAL_GRACE_MS)
+    await closed
+    clearTimeout(timer)
+    stdout.end()
+    return { code, signal, stderr, stop: reason }
+  }
+
+  return { pid, stdin: child.stdin, stdout, exit: exit(), stop: (delayMs = 0) => after(delayMs, () => stop(null)) }
+}

@@ -1,0 +1,182 @@
+//! From a job to claude's arguments, environment and first message.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::Json;
+use crate::syntax::problem::quote;
+use crate::worker::job::{Role, WorkerJob};
+use crate::worker::mcp::Servers;
+use crate::worker::prompts;
+use crate::worker::tools::{self, Rule};
+
+/// What the driver found out before the launch.
+#[derive(Default, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+#[tsify(missing_as_null)]
+pub struct Setting {
+    /// The worker's directory, absolute.
+    pub cwd: String,
+    pub home: String,
+    /// The worker's directory is the run's scratch directory, and holds nothing.
+    pub is_empty_scratch: bool,
+    /// The definitions of the job's servers, by name.
+    #[tsify(type = "Record<string, unknown>")]
+    pub mcp_servers: Json,
+    pub browser_url: Option<String>,
+    /// A JPEG, in base64.
+    pub screenshot: Option<String>,
+    /// A path that is not in use, for [`Launch::mcp_config`].
+    pub mcp_file: String,
+}
+
+#[derive(Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+#[tsify(missing_as_null)]
+pub struct Launch {
+    pub args: Vec<String>,
+    /// Environment variables to set to `1`.
+    pub switches: Vec<&'static str>,
+    /// What to write to the setting's `mcpFile`. It may hold secrets.
+    pub mcp_config: Option<String>,
+}
+
+/// A job, decided.
+pub(super) struct Brief {
+    pub role: Role,
+    /// A judge with nothing to look at.
+    pub is_blind: bool,
+    /// None skips permissions.
+    pub rules: Option<Vec<String>>,
+    pub servers: Servers,
+    /// The name of the slash command that the prompt calls.
+    pub command: Option<String>,
+}
+
+impl Brief {
+    pub fn new(job: &WorkerJob, setting: &Setting) -> Result<Self, String> {
+        if let Some(model) = job.model.as_ref().filter(|model| model.starts_with('-')) {
+            return Err(format!("{} is not the name of a model", quote(model)));
+        }
+        if let Some(rule) = job.tools.iter().flatten().find(|rule| Rule::parse(rule).is_none()) {
+            return Err(format!("{} is not a tool rule, such as Read, Bash(npm test:*) or mcp__github", quote(rule)));
+        }
+        let mut servers = Servers::default();
+        for (name, definition) in setting.mcp_servers.as_object().into_iter().flatten() {
+            servers.add(name, definition);
+        }
+        let mut rules = job.tools.clone();
+        if let Some(url) = setting.browser_url.as_deref().filter(|_| job.browser) {
+            servers.add("browser", &Json::from_iter([("url", url)]));
+            // A list that picks among the browser's tools is left as it is.
+            if let Some(rules) =
+                rules.as_mut().filter(|rules| !rules.iter().any(|it| tools::covers("mcp__browser", it)))
+            {
+                rules.push("mcp__browser".into());
+            }
+        }
+        let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
+        let rules = if is_blind { Some(Vec::new()) } else { rules };
+        Ok(Brief { role: job.role, is_blind, rules, servers, command: command(job) })
+    }
+
+    /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
+    pub fn needs_hook(&self) -> bool {
+        self.rules.is_some() && (!self.servers.is_empty() || self.parsed_rules().any(|rule| rule.pattern.is_some()))
+    }
+
+    pub fn parsed_rules(&self) -> impl Iterator<Item = Rule<'_>> {
+        self.rules.iter().flatten().filter_map(|rule| Rule::parse(rule))
+    }
+
+    pub fn launch(&self, job: &WorkerJob, setting: &Setting) -> Launch {
+        let mut args: Vec<String> = Vec::new();
+        let mut add = |words: &[&str]| args.extend(words.iter().map(|&word| word.into()));
+        let mut switches = vec!["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
+        add(&["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
+        add(&["--strict-mcp-config"]);
+        if self.rules.is_none() {
+            add(&["--setting-sources", "project,local", "--dangerously-skip-permissions"]);
+        } else {
+            add(&["--setting-sources", "", "--permission-mode", "dontAsk", "--tools", &self.built_in_tools()]);
+            let allowed = self.allowed_tools();
+            if !allowed.is_empty() {
+                add(&["--allowedTools", &allowed]);
+            }
+            if !self.is_blind {
+                // Dropping the project's settings drops its CLAUDE.md too. This brings back only that.
+                add(&["--add-dir", &setting.cwd]);
+                switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
+            }
+        }
+        let instruction = if self.role == Role::Worker { prompts::WORKER } else { prompts::JUDGE };
+        add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, instruction]);
+        if let Some(model) = job.model.as_deref().filter(|model| !model.is_empty()) {
+            add(&["--model", model]);
+        }
+        if let Some(turns) = job.max_turns {
+            add(&["--max-turns", &turns.to_string()]);
+        }
+        if self.command.is_some() && !job.authored_mentions {
+            switches.push("CLAUDE_CODE_DISABLE_ATTACHMENTS");
+        }
+        let mcp_config = (!self.servers.is_empty()).then(|| {
+            add(&["--mcp-config", &setting.mcp_file]);
+            format!(r#"{{"mcpServers":{}}}"#, self.servers.to_json())
+        });
+        Launch { args, switches, mcp_config }
+    }
+
+    fn built_in_tools(&self) -> String {
+        let mut names = Vec::new();
+        for Rule { tool, .. } in self.parsed_rules() {
+            // To claude, "default" is every tool.
+            let is_one_tool = tool.chars().all(|c| c.is_ascii_alphanumeric()) && !tool.eq_ignore_ascii_case("default");
+            if is_one_tool && !names.contains(&tool) {
+                names.push(tool);
+            }
+        }
+        names.join(",")
+    }
+
+    /// claude looks for paths only in `Read` and `Edit` rules. The hook keeps each path to the tool that it was for.
+    fn allowed_tools(&self) -> String {
+        let mut rules = self.rules.clone().unwrap_or_default();
+        for rule in self.parsed_rules() {
+            match (rule.tool, rule.pattern) {
+                ("Write" | "NotebookEdit", Some(path)) => rules.push(format!("Edit({path})")),
+                ("Grep" | "Glob", Some(path)) => rules.push(format!("Read({path})")),
+                _ => {}
+            }
+        }
+        rules.join(",")
+    }
+
+    /// The line that carries the prompt.
+    pub fn message(&self, job: &WorkerJob, setting: &Setting) -> String {
+        let mut prompt = if self.role == Role::Worker { job.prompt.clone() } else { prompts::assertion(&job.prompt) };
+        let has_mentions = job.authored_mentions && prompt.contains('@');
+        let has_stray_slash = self.command.is_none() && prompt.starts_with('/');
+        if has_stray_slash && has_mentions {
+            prompt.insert(0, ' ');
+        }
+        // A composed message is plain text, but it also loses claude's list of skills, so it is not the default.
+        let is_composed = self.command.is_none() && (!job.authored_mentions || (has_stray_slash && !has_mentions));
+        let prompt = Json::from(prompt);
+        let content = match setting.screenshot.as_deref().map(Json::from) {
+            Some(data) => format!(
+                r#"[{{"type":"image","source":{{"type":"base64","media_type":"image/jpeg","data":{data}}}}},{{"type":"text","text":{prompt}}}]"#
+            ),
+            None => prompt.to_string(),
+        };
+        let composed = if is_composed { r#","client_composed":true"# } else { "" };
+        format!(r#"{{"type":"user","message":{{"role":"user","content":{content}}}{composed}}}"#)
+    }
+}
+
+fn command(job: &WorkerJob) -> Option<String> {
+    let word = job.prompt.split(char::is_whitespace).next()?;
+    let name = word.strip_prefix('/').filter(|_| job.role == Role::Worker && job.authored_start)?;
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
+    is_name.then(|| name.into())
+}

@@ -1,0 +1,312 @@
+//! One conversation with claude over its stream-json protocol.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use super::launch::{Brief, Launch, Setting};
+use super::lines::{self, Lines};
+use super::{activity, items, result, text};
+use crate::Json;
+use crate::syntax::problem::quote;
+use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
+use crate::worker::prompts;
+use crate::worker::tools::{self, Lookup, Place};
+
+const INITIALIZE: &str =
+    r#"{"type":"control_request","request_id":"initialize","request":{"subtype":"initialize","hooks":"#;
+const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
+const MCP_STATUS: &str = r#"{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_status"}}"#;
+const MCP_POLL_MS: u32 = 50;
+/// How much is kept of a line on stdout that is not a message, in bytes.
+const NOISE_BYTES: usize = 1000;
+
+/// What the driver must do next.
+#[derive(Debug, Default, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Effects {
+    pub activities: Vec<Activity>,
+    /// How long to wait before writing.
+    pub pause_ms: u32,
+    /// For the worker's stdin.
+    pub input: String,
+    pub close_input: bool,
+    /// The work is over, and the process should exit by itself.
+    pub done: bool,
+    /// End the process now.
+    pub stop: bool,
+}
+
+/// How a worker's process ended.
+#[derive(Default, Deserialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<String>,
+    /// The end of it.
+    pub stderr: String,
+    pub stop: Option<Stop>,
+}
+
+/// Why the driver ended a process, unasked by the session.
+#[derive(Clone, Copy, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Stop {
+    Abort,
+    TimeLimit,
+}
+
+pub struct Session {
+    brief: Brief,
+    place: Place,
+    time_limit_ms: f64,
+    /// The prompt, held back until all that can be checked for free has been.
+    message: Option<String>,
+    lines: Lines,
+    effects: Effects,
+    /// claude has said that it is working, so it will say when it is idle. Until then, a subagent in the background
+    /// can follow one result with another.
+    is_busy: bool,
+    has_started: bool,
+    is_done: bool,
+    conclusion: Option<(Ending, String)>,
+    usage: Option<Usage>,
+    /// Why the session ended the process.
+    fault: Option<String>,
+    lacking: Option<String>,
+    noise: String,
+}
+
+impl Session {
+    /// Fails, with the message for the user, if the job cannot be run.
+    pub fn start(
+        job: &WorkerJob,
+        setting: &Setting,
+        look_up: Box<dyn Fn(&str) -> Lookup>,
+    ) -> Result<(Session, Launch), String> {
+        let brief = Brief::new(job, setting)?;
+        let launch = brief.launch(job, setting);
+        let mut session = Session {
+            message: Some(brief.message(job, setting)),
+            brief,
+            place: Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up },
+            time_limit_ms: job.time_limit_ms,
+            lines: Lines::default(),
+            effects: Effects::default(),
+            is_busy: false,
+            has_started: false,
+            is_done: false,
+            conclusion: None,
+            usage: None,
+            fault: None,
+            lacking: None,
+            noise: String::new(),
+        };
+        if session.brief.needs_hook() {
+            session.send(&[INITIALIZE, HOOKS, "}}"].concat());
+        } else if session.brief.command.is_some() || !session.brief.servers.is_empty() {
+            session.send(&[INITIALIZE, "{}}}"].concat());
+        } else {
+            session.send_prompt();
+        }
+        Ok((session, launch))
+    }
+
+    /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
+    pub fn read(&mut self, bytes: &[u8]) -> Effects {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            match self.lines.push(piece) {
+                Ok(Some(line)) => self.line(line),
+                Ok(None) => {}
+                Err(lines::TooLong) => self.fail(result::too_large()),
+            }
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn finish(&mut self, exit: &Exit) -> Outcome {
+        self.read(b"\n");
+        // Work that was finished stands, even if the driver stepped in before the process had gone.
+        let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
+        let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
+            (Some(fault), ..) => (Ending::Failed, fault),
+            (_, Some(Stop::Abort), _) => (Ending::Cancelled, "claude was cancelled".into()),
+            (_, Some(Stop::TimeLimit), _) => {
+                (Ending::Failed, format!("claude timed out after {}", duration(self.time_limit_ms as u64)))
+            }
+            (_, _, Some(conclusion)) if self.is_done || conclusion.0 != Ending::Ok || exit.code == Some(0) => {
+                conclusion
+            }
+            _ => {
+                let said = [exit.stderr.trim(), self.noise.trim()].into_iter().find(|said| !said.is_empty());
+                (Ending::Failed, result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())))
+            }
+        };
+        if !matches!(ending, Ending::Ok | Ending::Cancelled) {
+            let hint = self.brief.is_blind.then_some(prompts::NO_TOOLS_HINT);
+            for note in [self.lacking.as_deref(), hint].into_iter().flatten() {
+                text.extend(["\n", note]);
+            }
+        }
+        Outcome { ending, text, usage: self.usage.take() }
+    }
+
+    fn send(&mut self, line: &str) {
+        self.effects.input.extend([line, "\n"]);
+    }
+
+    fn send_prompt(&mut self) {
+        if let Some(message) = self.message.take().filter(|_| self.fault.is_none()) {
+            self.send(&message);
+            self.effects.close_input = !self.brief.needs_hook();
+        }
+    }
+
+    fn fail(&mut self, message: String) {
+        self.fault.get_or_insert(message);
+        self.effects.stop = true;
+    }
+
+    fn line(&mut self, line: Vec<u8>) {
+        let start = String::from_utf8_lossy(&line[..line.len().min(NOISE_BYTES)]).into_owned();
+        let Some(message) = lines::parse(line) else {
+            if start.starts_with(r#"{"type":"control_request""#) {
+                self.fail("claude sent a request that could not be read".into());
+            } else if !start.trim().is_empty() {
+                self.noise = start;
+            }
+            return;
+        };
+        match (text(&message["type"]), text(&message["subtype"])) {
+            ("control_response", _) => self.answered(&message["response"]),
+            ("control_request", _) => self.asked(&message["request_id"], &message["request"]),
+            ("system", "init") if !self.has_started => self.started(&message),
+            ("system", "session_state_changed") => self.is_busy = message["state"] != "idle",
+            (role @ ("assistant" | "user"), _) => {
+                let blocks = items(&message["message"]["content"]);
+                self.effects.activities.extend(blocks.iter().filter_map(|block| activity::in_block(role, block)));
+            }
+            ("result", _) => {
+                let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
+                let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
+                self.usage = Some(result::usage(&message, turns));
+                // A later turn may change a verdict, but it does not undo an error.
+                if !matches!(self.conclusion, Some((Ending::Failed | Ending::Limit, _))) || message["is_error"] == true
+                {
+                    self.conclusion = Some(result::conclude(&message, self.brief.role));
+                }
+            }
+            _ => {}
+        }
+        if self.conclusion.is_some() && !self.is_busy && !self.is_done {
+            (self.is_done, self.effects.done, self.effects.close_input) = (true, true, true);
+        }
+    }
+
+    fn answered(&mut self, response: &Json) {
+        let body = &response["response"];
+        if response["subtype"] == "error" {
+            self.fail(format!("claude could not be set up: {}", self.brief.servers.redact(text(&response["error"]))));
+        } else if response["request_id"] == "initialize" {
+            if self.brief.needs_hook() && body["hooks_applied"] == false {
+                self.fail("claude refused the hook that enforces the allowlist".into());
+            }
+            self.check_command(items(&body["commands"]));
+            if self.brief.servers.is_empty() { self.send_prompt() } else { self.send(MCP_STATUS) }
+        } else if self.check_servers(items(&body["mcpServers"])) {
+            self.send_prompt();
+        } else {
+            self.effects.pause_ms = MCP_POLL_MS;
+            self.send(MCP_STATUS);
+        }
+    }
+
+    /// claude hands a command that it does not know to the model as text, and the model may well say "done".
+    fn check_command(&mut self, known: &[Json]) {
+        let Some(name) = self.brief.command.as_deref() else { return };
+        let is_known = known.iter().any(|it| it["name"] == name || items(&it["aliases"]).iter().any(|it| it == name));
+        // An MCP server's prompts are listed only later, and "/tmp is full" is about a directory.
+        if is_known
+            || name.starts_with("mcp__")
+            || matches!((self.place.look_up)(&format!("/{name}")), Lookup::Found(_))
+        {
+            return;
+        }
+        let why = match self.brief.rules {
+            Some(_) => "A worker with an allowlist loads none of the project's commands or skills",
+            None => "A worker loads commands and skills from .claude/ in its workdir, and none of your own",
+        };
+        self.fail(format!("claude has no command /{name}. {why}. If it is plain text, start with another word."));
+    }
+
+    /// Whether no server is still starting.
+    fn check_servers(&mut self, states: &[Json]) -> bool {
+        let mut is_settled = true;
+        let mut failures = Vec::new();
+        for name in self.brief.servers.names() {
+            let why = match states.iter().find(|state| state["name"] == name.as_str()) {
+                Some(state) if state["status"] == "connected" => continue,
+                Some(state) if state["status"] == "pending" => {
+                    is_settled = false;
+                    continue;
+                }
+                Some(state) => self.brief.servers.redact(state["error"].as_str().unwrap_or(text(&state["status"]))),
+                None => "claude did not accept its definition".into(),
+            };
+            failures.push(format!("MCP server {} failed to start: {why}", quote(name)));
+        }
+        if !failures.is_empty() {
+            self.fail(failures.join("\n"));
+        }
+        is_settled
+    }
+
+    fn started(&mut self, init: &Json) {
+        self.has_started = true;
+        self.check_servers(items(&init["mcp_servers"]));
+        let model = init["model"].as_str().map(String::from);
+        self.effects.activities.push(Activity { detail: model, ..activity::of(ActivityKind::Init) });
+
+        // A rule for a server that this step does not attach is no mistake: steps share a loop's list.
+        let offered = items(&init["tools"]);
+        let is_attached = |tool: &str| self.brief.servers.names().any(|it| tools::covers(&format!("mcp__{it}"), tool));
+        let expected = self.brief.parsed_rules().filter(|rule| !rule.is_mcp() || is_attached(rule.tool));
+        let lacking = expected.filter(|rule| !offered.iter().any(|tool| tools::covers(rule.tool, text(tool))));
+        let names = lacking.map(|rule| quote(rule.tool)).collect::<Vec<_>>().join(", ");
+        if !names.is_empty() {
+            self.lacking = Some(format!("claude has no tool named {names}, so the worker went without"));
+            let warning =
+                Activity { text: self.lacking.clone(), is_error: Some(true), ..activity::of(ActivityKind::Text) };
+            self.effects.activities.push(warning);
+        }
+    }
+
+    fn asked(&mut self, id: &Json, request: &Json) {
+        let answer = match &self.brief.rules {
+            Some(rules) if request["subtype"] == "hook_callback" => {
+                format!(r#""subtype":"success","response":{}"#, decide(rules, &request["input"], &self.place))
+            }
+            _ => r#""subtype":"error","error":"nobody is here to answer""#.into(),
+        };
+        self.send(&format!(r#"{{"type":"control_response","response":{{"request_id":{id},{answer}}}}}"#));
+    }
+}
+
+/// The hook only ever denies. What it lets by must still pass claude's own reading of the rules.
+fn decide(rules: &[String], call: &Json, place: &Place) -> String {
+    if tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place) {
+        return "{}".into();
+    }
+    let reason = Json::from(format!(
+        "Denied by this step's allowlist: {}. Each command in a line must fit a rule, with no substitution or redirection.",
+        rules.join(", ")
+    ));
+    format!(
+        r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":{reason}}}}}"#
+    )
+}
+
+fn duration(ms: u64) -> String {
+    let units = [(60_000, "min"), (1000, "s")];
+    let (size, unit) = units.into_iter().find(|&(size, _)| ms.is_multiple_of(size)).unwrap_or((1, "ms"));
+    format!("{} {unit}", ms / size)
+}

@@ -1,0 +1,121 @@
+//! The `RESULT:` line with which a worker or a judge ends its reply.
+
+use std::ops::Range;
+
+use super::job::{Ending, Role};
+
+const KEY: &str = "RESULT";
+const FAILED: [&str; 5] = ["failed", "failure", "fail", "error", "not ok"];
+const SEPARATORS: [char; 6] = ['—', '–', '-', ':', '(', ','];
+/// How much of a reply a message repeats, in characters.
+const EXCERPT: usize = 2000;
+
+#[derive(Clone, Copy)]
+enum Verdict<'a> {
+    Ok,
+    Failed(&'a str),
+    /// `RESULT:` and something else.
+    Unclear,
+}
+
+/// How a finished reply ends its step, with the output or the message. `worker` is the program's name.
+pub fn conclude(worker: &str, role: Role, reply: &str) -> (Ending, String) {
+    match (last(reply, role), role) {
+        (Some((Verdict::Ok, line)), _) => {
+            let output = [&reply[..line.start], &reply[line.end..]].concat();
+            (Ending::Ok, output.trim_start_matches(['\r', '\n']).trim_end().into())
+        }
+        (Some((Verdict::Failed(reason), line)), _) => {
+            let after = format!("{reason}\n{}", &reply[line.end..]);
+            let reason = [after.trim(), reply[..line.start].trim()].into_iter().find(|text| !text.is_empty());
+            (Ending::Rejected, format!("{worker} reported: {}", excerpt(reason.unwrap_or("failed, with no reason"))))
+        }
+        (_, Role::Worker) => (Ending::Ok, reply.into()),
+        _ if reply.trim().is_empty() => (Ending::Failed, "the judge gave no verdict: its reply was empty".into()),
+        _ => (Ending::Failed, format!("the judge gave no verdict. It said: {}", excerpt(reply.trim()))),
+    }
+}
+
+/// Whether a line would be read as a verdict if it were repeated, with or without the marks in front of it.
+pub fn resembles(line: &str) -> bool {
+    read(line.trim_start_matches(|c: char| !c.is_ascii_alphabetic())).is_some() || failure_within(line).is_some()
+}
+
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(EXCERPT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// The last verdict outside quotes and code fences, with the place of its line.
+fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
+    let mut found = None;
+    let mut fence: Option<&str> = None;
+    // A fence that is never closed does not hide a failure.
+    let mut fenced_failure = None;
+    let mut end = 0;
+    for line in reply.split_inclusive('\n') {
+        let place = end..end + line.len();
+        end = place.end;
+        let line = line.trim();
+        let verdict = read(line).or_else(|| failure_within(line));
+        match (fence, fence_of(line)) {
+            (None, Some(marks)) => fence = Some(marks),
+            (Some(open), Some(marks)) if marks == line && marks.starts_with(open) => {
+                (fence, fenced_failure) = (None, None)
+            }
+            (Some(_), _) => {
+                if let Some(failure @ Verdict::Failed(_)) = verdict {
+                    fenced_failure = Some((failure, place));
+                }
+            }
+            (None, None) => match verdict {
+                Some(Verdict::Unclear) if role == Role::Worker => {}
+                Some(verdict) if !line.starts_with('>') => found = Some((verdict, place)),
+                _ => {}
+            },
+        }
+    }
+    fenced_failure.or(found)
+}
+
+fn fence_of(line: &str) -> Option<&str> {
+    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let info = line.trim_start_matches(mark);
+    let marks = &line[..line.len() - info.len()];
+    (marks.len() >= 3 && !info.contains('`')).then_some(marks)
+}
+
+fn is_decoration(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '*' | '_' | '`' | '✅' | '❌')
+}
+
+fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(word.len())?;
+    let is_word = start.eq_ignore_ascii_case(word) && !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
+    is_word.then(|| rest.trim_start_matches(is_decoration))
+}
+
+fn read(line: &str) -> Option<Verdict<'_>> {
+    let line = line.trim_start_matches(|c| is_decoration(c) || c == '#' || c == '-');
+    let value = after_word(line, KEY)?.strip_prefix(':')?.trim_matches(is_decoration);
+    let stands_alone = |rest: &str| matches!(rest, "" | "." | "!") || rest.starts_with(SEPARATORS);
+    // "Result: 3 files" and "Result: error handling added" are prose.
+    let is_shouted = line.starts_with(KEY);
+    if let Some(rest) = FAILED.iter().find_map(|word| after_word(value, word)) {
+        let reason = rest.trim_start_matches(|c: char| c.is_whitespace() || "—–-:,.".contains(c));
+        return (is_shouted || stands_alone(rest)).then_some(Verdict::Failed(reason));
+    }
+    match after_word(value, "ok") {
+        Some(rest) if stands_alone(rest) && !rest.starts_with(',') && !rest.contains(KEY) => Some(Verdict::Ok),
+        _ => is_shouted.then_some(Verdict::Unclear),
+    }
+}
+
+/// A failure also counts as the last sentence of a line. An ok does not.
+fn failure_within(line: &str) -> Option<Verdict<'_>> {
+    let (before, rest) = line.split_at(line.rfind(KEY)?);
+    let follows_sentence = before.trim_end_matches([' ', '*']).ends_with(['.', '!', '?']);
+    read(rest).filter(|verdict| follows_sentence && matches!(verdict, Verdict::Failed(_)))
+}
