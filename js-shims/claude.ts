@@ -1,15 +1,13 @@
 // Runs a job on the `claude` program. The engine decides what to send and what the answers mean.
 
-import { randomUUID } from 'node:crypto'
-import { readdirSync } from 'node:fs'
-import { homedir, tmpdir } from 'node:os'
-import { resolve } from 'node:path'
+import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from './engine.js'
 import type { ClaudeSession, Outcome, Setting, WorkerJob } from './generated/engine.js'
 import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Child, startProcess } from './process.js'
-import { realPath, workerDirectory, writeSecret } from './worker-files.js'
+import { realPath, withPrivateDirectory, workerDirectory } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
 /** How long claude has to exit after its result. */
@@ -21,14 +19,16 @@ const NOT_INSTALLED =
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
 export async function runClaude(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
   try {
-    const setting = await survey(job, host)
-    if (host.signal.aborted) return { ending: 'cancelled', text: 'claude was cancelled' }
-    const session = withEngine((engine) => new engine.ClaudeSession(job, setting, realPath))
-    try {
-      return await drive(session, job, setting, host)
-    } finally {
-      withEngine(() => session.free())
-    }
+    return await withPrivateDirectory(async (privateDir) => {
+      const setting = await survey(job, host, privateDir)
+      host.signal.throwIfAborted()
+      const session = withEngine((engine) => new engine.ClaudeSession(job, setting, realPath))
+      try {
+        return await drive(session, job, setting, host)
+      } finally {
+        withEngine(() => session.free())
+      }
+    })
   } catch (error) {
     const { code, syscall, message = String(error) } = Object(error) as NodeJS.ErrnoException
     const isMissing = code === 'ENOENT' && syscall === 'spawn claude'
@@ -36,7 +36,7 @@ export async function runClaude(job: WorkerJob, host: WorkerHost): Promise<Outco
   }
 }
 
-async function survey(job: WorkerJob, host: WorkerHost): Promise<Setting> {
+async function survey(job: WorkerJob, host: WorkerHost, privateDir: string): Promise<Setting> {
   const cwd = workerDirectory(job.workdir, host)
   const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
   const jpeg = job.screenshot ? await host.screenshot() : null
@@ -47,36 +47,34 @@ async function survey(job: WorkerJob, host: WorkerHost): Promise<Setting> {
     mcpServers,
     browserUrl: host.browserUrl,
     screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
-    mcpFile: resolve(tmpdir(), `loop-sdk-mcp-${randomUUID()}.json`),
+    privateDir,
   }
 }
 
 async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
-  const { args, switches, mcpConfig } = withEngine(() => session.launch())
-  let removeConfig = mcpConfig ? writeSecret(setting.mcpFile, mcpConfig) : undefined
-  let child: Child | undefined
+  const { args, switches, mcpConfig, copy } = withEngine(() => session.launch())
+  if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
+  if (copy) cpSync(copy.from, copy.to, { recursive: true })
+  const child = await startProcess('claude', args, {
+    cwd: setting.cwd,
+    env: Object.fromEntries(switches.map((name) => [name, '1'])),
+    signal: host.signal,
+    timeLimitMs: job.timeLimitMs,
+    // On this signal, claude still tells what it has spent.
+    stopSignal: 'SIGINT',
+  })
   try {
-    child = await startProcess('claude', args, {
-      cwd: setting.cwd,
-      env: Object.fromEntries(switches.map((name) => [name, '1'])),
-      signal: host.signal,
-      timeLimitMs: job.timeLimitMs,
-      // On this signal, claude still tells what it has spent.
-      stopSignal: 'SIGINT',
-    })
     await exchange(session, new Uint8Array(), child, host)
     for await (const bytes of child.stdout) {
       // claude has read the file by now, and its tools have not yet had the chance.
-      removeConfig?.()
-      removeConfig = undefined
+      if (mcpConfig) rmSync(mcpConfig.path, { force: true })
       await exchange(session, bytes, child, host)
     }
     const exit = await child.exit
     return withEngine(() => session.finish(exit))
   } finally {
-    removeConfig?.()
-    child?.stop()
-    await child?.exit
+    child.stop()
+    await child.exit
   }
 }
 

@@ -1,7 +1,7 @@
 // What any worker's driver needs of the file system.
 
-import { lstatSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { homedir } from 'node:os'
+import { lstatSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs'
+import { homedir, tmpdir } from 'node:os'
 import { resolve } from 'node:path'
 import { atExit } from './at-exit.js'
 import type { WorkerHost } from './worker-host.js'
@@ -24,13 +24,15 @@ export function realPath(path: string): string | null {
   return lstatSync(path, { throwIfNoEntry: false }) ? realpathSync.native(path) : null
 }
 
-/** Writes a new file that only its owner can read. Returns the function that removes it, as an exit also does. */
-export function writeSecret(path: string, text: string): () => void {
-  const remove = (): void => rmSync(path, { force: true })
-  writeFileSync(path, text, { mode: 0o600, flag: 'wx' })
+/** Calls `use` with a new directory that only this user can read, and removes it afterwards or at an exit. */
+export async function withPrivateDirectory<T>(use: (path: string) => Promise<T>): Promise<T> {
+  const path = mkdtempSync(resolve(tmpdir(), 'loop-sdk-worker-'))
+  const remove = (): void => rmSync(path, { recursive: true, force: true })
   const release = atExit(remove)
-  return () => {
-    remove()
+  try {
+    return await use(path)
+  } finally {
     release()
+    remove()
   }
 }

@@ -6,17 +6,11 @@
 
 import { spawnSync } from 'node:child_process'
 import { setTimeout } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 
+export { loopFile, runStep } from './loop-file.mjs'
+export { httpMcpServer, mcpServer } from './mcp.mjs'
 export { call, hang, httpError, modelServer } from './model-server.mjs'
 export { project } from './project.mjs'
-
-/** The definition of a working MCP server with the tools `echo` and `token`. */
-export const mcpServer = (env = {}) => ({
-  command: process.execPath,
-  args: [fileURLToPath(new URL('mcp-server.mjs', import.meta.url))],
-  env,
-})
 
 /** Resolves to the first truthy value of `check`. The limit only keeps a broken test from hanging. */
 export async function until(check) {

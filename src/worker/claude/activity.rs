@@ -12,6 +12,11 @@ pub fn of(kind: ActivityKind) -> Activity {
     Activity { kind, text: None, tool: None, detail: None, is_error: None }
 }
 
+/// Something that the user should know, which the model did not say.
+pub fn warning(text: String) -> Activity {
+    Activity { text: Some(text), is_error: Some(true), ..of(ActivityKind::Text) }
+}
+
 /// The activity in one content block of an `assistant` or `user` message.
 pub fn in_block(role: &str, block: &Json) -> Option<Activity> {
     Some(match (role, text(&block["type"])) {

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::command::{self, Command, FileCopy};
 use crate::Json;
 use crate::syntax::problem::quote;
 use crate::worker::job::{Role, WorkerJob};
 use crate::worker::mcp::Servers;
 use crate::worker::prompts;
-use crate::worker::tools::{self, Rule};
+use crate::worker::tools::{self, Place, Rule};
 
 /// What the driver found out before the launch.
 #[derive(Default, Deserialize, Tsify)]
@@ -26,8 +27,8 @@ pub struct Setting {
     pub browser_url: Option<String>,
     /// A JPEG, in base64.
     pub screenshot: Option<String>,
-    /// A path that is not in use, for [`Launch::mcp_config`].
-    pub mcp_file: String,
+    /// A directory for what [`Launch`] asks to have written, which only this user can read.
+    pub private_dir: String,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -37,8 +38,15 @@ pub struct Launch {
     pub args: Vec<String>,
     /// Environment variables to set to `1`.
     pub switches: Vec<&'static str>,
-    /// What to write to the setting's `mcpFile`. It may hold secrets.
-    pub mcp_config: Option<String>,
+    pub mcp_config: Option<Secret>,
+    pub copy: Option<FileCopy>,
+}
+
+/// A file to write before the launch, and to remove once claude has answered.
+#[derive(Clone, Debug, Serialize, Tsify)]
+pub struct Secret {
+    pub path: String,
+    pub text: String,
 }
 
 /// A job, decided.
@@ -49,12 +57,11 @@ pub(super) struct Brief {
     /// None skips permissions.
     pub rules: Option<Vec<String>>,
     pub servers: Servers,
-    /// The name of the slash command that the prompt calls.
-    pub command: Option<String>,
+    pub command: Option<Command>,
 }
 
 impl Brief {
-    pub fn new(job: &WorkerJob, setting: &Setting) -> Result<Self, String> {
+    pub fn new(job: &WorkerJob, setting: &Setting, place: &Place) -> Result<Self, String> {
         if let Some(model) = job.model.as_ref().filter(|model| model.starts_with('-')) {
             return Err(format!("{} is not the name of a model", quote(model)));
         }
@@ -77,7 +84,7 @@ impl Brief {
         }
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
         let rules = if is_blind { Some(Vec::new()) } else { rules };
-        Ok(Brief { role: job.role, is_blind, rules, servers, command: command(job) })
+        Ok(Brief { role: job.role, is_blind, rules, servers, command: Command::of(job, place, &setting.private_dir) })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
@@ -92,7 +99,8 @@ impl Brief {
     pub fn launch(&self, job: &WorkerJob, setting: &Setting) -> Launch {
         let mut args: Vec<String> = Vec::new();
         let mut add = |words: &[&str]| args.extend(words.iter().map(|&word| word.into()));
-        let mut switches = vec!["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
+        // With a task in the background, claude would reply before the work was done.
+        let mut switches = vec!["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
         add(&["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
         add(&["--strict-mcp-config"]);
         if self.rules.is_none() {
@@ -120,11 +128,17 @@ impl Brief {
         if self.command.is_some() && !job.authored_mentions {
             switches.push("CLAUDE_CODE_DISABLE_ATTACHMENTS");
         }
+        let copy = self.command.as_ref().and_then(|command| command.lent.clone());
+        if copy.is_some() {
+            let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
+            add(&["--plugin-dir", &plugin, "--settings", command::TEXT_ONLY]);
+        }
         let mcp_config = (!self.servers.is_empty()).then(|| {
-            add(&["--mcp-config", &setting.mcp_file]);
-            format!(r#"{{"mcpServers":{}}}"#, self.servers.to_json())
+            let path = format!("{}/mcp.json", setting.private_dir);
+            add(&["--mcp-config", &path]);
+            Secret { path, text: format!(r#"{{"mcpServers":{}}}"#, self.servers.to_json()) }
         });
-        Launch { args, switches, mcp_config }
+        Launch { args, switches, mcp_config, copy }
     }
 
     fn built_in_tools(&self) -> String {
@@ -155,6 +169,9 @@ impl Brief {
     /// The line that carries the prompt.
     pub fn message(&self, job: &WorkerJob, setting: &Setting) -> String {
         let mut prompt = if self.role == Role::Worker { job.prompt.clone() } else { prompts::assertion(&job.prompt) };
+        if let Some(command) = &self.command {
+            prompt.replace_range(1..prompt.find(char::is_whitespace).unwrap_or(prompt.len()), &command.name);
+        }
         let has_mentions = job.authored_mentions && prompt.contains('@');
         let has_stray_slash = self.command.is_none() && prompt.starts_with('/');
         if has_stray_slash && has_mentions {
@@ -172,11 +189,4 @@ impl Brief {
         let composed = if is_composed { r#","client_composed":true"# } else { "" };
         format!(r#"{{"type":"user","message":{{"role":"user","content":{content}}}{composed}}}"#)
     }
-}
-
-fn command(job: &WorkerJob) -> Option<String> {
-    let word = job.prompt.split(char::is_whitespace).next()?;
-    let name = word.strip_prefix('/').filter(|_| job.role == Role::Worker && job.authored_start)?;
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
-    is_name.then(|| name.into())
 }

@@ -4,6 +4,7 @@
 //! [`Effects`] asks. When the process is gone, [`Session::finish`] gives the outcome.
 
 mod activity;
+mod command;
 mod launch;
 mod lines;
 mod result;

@@ -16,6 +16,7 @@ const INITIALIZE: &str =
     r#"{"type":"control_request","request_id":"initialize","request":{"subtype":"initialize","hooks":"#;
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
 const MCP_STATUS: &str = r#"{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_status"}}"#;
+const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no substitution or redirection.";
 const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
@@ -63,8 +64,8 @@ pub struct Session {
     message: Option<String>,
     lines: Lines,
     effects: Effects,
-    /// claude has said that it is working, so it will say when it is idle. Until then, a subagent in the background
-    /// can follow one result with another.
+    /// claude has said that it is working, so it will say when it is idle. Until then, one result can follow
+    /// another.
     is_busy: bool,
     has_started: bool,
     is_done: bool,
@@ -83,12 +84,13 @@ impl Session {
         setting: &Setting,
         look_up: Box<dyn Fn(&str) -> Lookup>,
     ) -> Result<(Session, Launch), String> {
-        let brief = Brief::new(job, setting)?;
+        let place = Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up };
+        let brief = Brief::new(job, setting, &place)?;
         let launch = brief.launch(job, setting);
         let mut session = Session {
             message: Some(brief.message(job, setting)),
             brief,
-            place: Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up },
+            place,
             time_limit_ms: job.time_limit_ms,
             lines: Lines::default(),
             effects: Effects::default(),
@@ -181,6 +183,11 @@ impl Session {
             ("control_request", _) => self.asked(&message["request_id"], &message["request"]),
             ("system", "init") if !self.has_started => self.started(&message),
             ("system", "session_state_changed") => self.is_busy = message["state"] != "idle",
+            ("system", "api_retry") => {
+                let (attempt, most) = (&message["attempt"], &message["max_retries"]);
+                let retry = format!("the API call failed ({}); retry {attempt} of {most}", text(&message["error"]));
+                self.effects.activities.push(activity::warning(retry));
+            }
             (role @ ("assistant" | "user"), _) => {
                 let blocks = items(&message["message"]["content"]);
                 self.effects.activities.extend(blocks.iter().filter_map(|block| activity::in_block(role, block)));
@@ -189,9 +196,8 @@ impl Session {
                 let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
                 let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
                 self.usage = Some(result::usage(&message, turns));
-                // A later turn may change a verdict, but it does not undo an error.
-                if !matches!(self.conclusion, Some((Ending::Failed | Ending::Limit, _))) || message["is_error"] == true
-                {
+                // A later turn does not undo a failure.
+                if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
                     self.conclusion = Some(result::conclude(&message, self.brief.role));
                 }
             }
@@ -210,7 +216,11 @@ impl Session {
             if self.brief.needs_hook() && body["hooks_applied"] == false {
                 self.fail("claude refused the hook that enforces the allowlist".into());
             }
-            self.check_command(items(&body["commands"]));
+            if let Some(Err(message)) =
+                self.brief.command.as_ref().map(|it| it.check(items(&body["commands"]), &self.place))
+            {
+                self.fail(message);
+            }
             if self.brief.servers.is_empty() { self.send_prompt() } else { self.send(MCP_STATUS) }
         } else if self.check_servers(items(&body["mcpServers"])) {
             self.send_prompt();
@@ -218,24 +228,6 @@ impl Session {
             self.effects.pause_ms = MCP_POLL_MS;
             self.send(MCP_STATUS);
         }
-    }
-
-    /// claude hands a command that it does not know to the model as text, and the model may well say "done".
-    fn check_command(&mut self, known: &[Json]) {
-        let Some(name) = self.brief.command.as_deref() else { return };
-        let is_known = known.iter().any(|it| it["name"] == name || items(&it["aliases"]).iter().any(|it| it == name));
-        // An MCP server's prompts are listed only later, and "/tmp is full" is about a directory.
-        if is_known
-            || name.starts_with("mcp__")
-            || matches!((self.place.look_up)(&format!("/{name}")), Lookup::Found(_))
-        {
-            return;
-        }
-        let why = match self.brief.rules {
-            Some(_) => "A worker with an allowlist loads none of the project's commands or skills",
-            None => "A worker loads commands and skills from .claude/ in its workdir, and none of your own",
-        };
-        self.fail(format!("claude has no command /{name}. {why}. If it is plain text, start with another word."));
     }
 
     /// Whether no server is still starting.
@@ -273,10 +265,9 @@ impl Session {
         let lacking = expected.filter(|rule| !offered.iter().any(|tool| tools::covers(rule.tool, text(tool))));
         let names = lacking.map(|rule| quote(rule.tool)).collect::<Vec<_>>().join(", ");
         if !names.is_empty() {
-            self.lacking = Some(format!("claude has no tool named {names}, so the worker went without"));
-            let warning =
-                Activity { text: self.lacking.clone(), is_error: Some(true), ..activity::of(ActivityKind::Text) };
-            self.effects.activities.push(warning);
+            let warning = format!("claude has no tool named {names}, so the worker goes without");
+            self.effects.activities.push(activity::warning(warning.clone()));
+            self.lacking = Some(warning);
         }
     }
 
@@ -296,10 +287,8 @@ fn decide(rules: &[String], call: &Json, place: &Place) -> String {
     if tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place) {
         return "{}".into();
     }
-    let reason = Json::from(format!(
-        "Denied by this step's allowlist: {}. Each command in a line must fit a rule, with no substitution or redirection.",
-        rules.join(", ")
-    ));
+    let advice = if call["tool_name"] == "Bash" { BASH_ADVICE } else { "" };
+    let reason = Json::from(format!("Denied. This step allows only {}.{advice}", rules.join(", ")));
     format!(
         r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":{reason}}}}}"#
     )

@@ -52,7 +52,10 @@ pub fn covers(wide: &str, narrow: &str) -> bool {
 
 /// Judges the file that `path` leads to, so that a link cannot lead out. With `is_tree`, all below it must fit.
 pub fn allow(patterns: &[&str], path: &str, is_tree: bool, place: &Place) -> bool {
-    let Some(real) = place.real(path) else { return false };
+    // claude trims a path and folds its `..` before it follows links, so such a path may be another file to it.
+    let is_plain =
+        !names(path).contains(&"..") && path.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}') == path;
+    let Some(real) = place.real(path).filter(|_| is_plain) else { return false };
     let mut target = names(&real);
     target.extend(is_tree.then_some("**"));
     patterns.iter().any(|pattern| {
@@ -84,9 +87,9 @@ impl Place {
         let mut end = whole.len();
         loop {
             match (self.look_up)(&whole[..end.max(1)]) {
-                Lookup::Found(real) if !names(&whole[end..]).contains(&"..") => return Some(real + &whole[end..]),
+                Lookup::Found(real) => return Some(real + &whole[end..]),
                 Lookup::Absent => end = whole[..end].rfind('/')?,
-                Lookup::Found(_) | Lookup::Unknown => return None,
+                Lookup::Unknown => return None,
             }
         }
     }

@@ -1,0 +1,59 @@
+//! The slash command that a prompt calls.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::items;
+use crate::Json;
+use crate::worker::job::{Role, WorkerJob};
+use crate::worker::tools::{Lookup, Place};
+
+/// Keeps a lent command to its text.
+pub const TEXT_ONLY: &str = r#"{"disableAllHooks":true,"disableSkillShellExecution":true}"#;
+pub const PLUGIN: &str = "project";
+
+pub struct Command {
+    /// As claude knows it.
+    pub name: String,
+    /// A confined worker loads nothing from the project, so it gets this one command as a plugin.
+    pub lent: Option<FileCopy>,
+}
+
+/// A file or directory to copy before the launch.
+#[derive(Clone, Debug, Serialize, Tsify)]
+pub struct FileCopy {
+    pub from: String,
+    pub to: String,
+}
+
+impl Command {
+    pub fn of(job: &WorkerJob, place: &Place, private_dir: &str) -> Option<Self> {
+        let word = job.prompt.split(char::is_whitespace).next()?;
+        let name = word.strip_prefix('/').filter(|_| job.role == Role::Worker && job.authored_start)?;
+        if name.is_empty() || name.contains("..") || !name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c)) {
+            return None;
+        }
+        let path = name.replace(':', "/");
+        let files = [format!("skills/{path}"), format!("commands/{path}.md")];
+        let lent = files.iter().filter(|_| job.tools.is_some()).find_map(|file| {
+            let Lookup::Found(from) = (place.look_up)(&format!("{}/.claude/{file}", place.cwd)) else { return None };
+            Some(FileCopy { from, to: format!("{private_dir}/{PLUGIN}/{file}") })
+        });
+        Some(Command { name: if lent.is_some() { format!("{PLUGIN}:{name}") } else { name.into() }, lent })
+    }
+
+    /// claude hands a command that it does not know to the model as text, and the model may well say "done".
+    pub fn check(&self, known: &[Json], place: &Place) -> Result<(), String> {
+        let name = self.name.as_str();
+        let is_known = known.iter().any(|it| it["name"] == name || items(&it["aliases"]).iter().any(|it| it == name));
+        // An MCP server's prompts are listed only later, and "/tmp is full" is about a directory.
+        if is_known || name.starts_with("mcp__") || matches!((place.look_up)(&format!("/{name}")), Lookup::Found(_)) {
+            return Ok(());
+        }
+        Err(format!(
+            "claude has no command /{name}. A worker has the built-in commands and those in {}/.claude. If this is \
+             plain text, start the prompt with another word.",
+            place.cwd
+        ))
+    }
+}

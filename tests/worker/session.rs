@@ -1,0 +1,130 @@
+use loop_core::Json;
+use loop_core::worker::claude::{Effects, Exit, Session, Setting, Stop};
+use loop_core::worker::job::{Ending, Outcome, Role, WorkerJob};
+use loop_core::worker::tools::Lookup;
+use serde_json::json;
+
+fn start(tools: &[&str], mcp_servers: Json) -> Session {
+    let job = WorkerJob {
+        role: Role::Worker,
+        prompt: "Do it".into(),
+        authored_start: true,
+        authored_mentions: true,
+        model: None,
+        workdir: None,
+        tools: Some(tools.iter().map(|&rule| rule.into()).collect()),
+        mcp: None,
+        browser: false,
+        screenshot: false,
+        max_turns: None,
+        time_limit_ms: 1_800_000.0,
+    };
+    Session::start(&job, &Setting { mcp_servers, ..Setting::default() }, Box::new(|_| Lookup::Absent)).unwrap().0
+}
+
+fn feed(session: &mut Session, message: Json) -> Effects {
+    session.read(format!("{message}\n").as_bytes())
+}
+
+fn written(effects: &Effects) -> Json {
+    serde_json::from_str(&effects.input).unwrap()
+}
+
+fn answer(id: &str, body: Json) -> Json {
+    json!({"type": "control_response", "response": {"subtype": "success", "request_id": id, "response": body}})
+}
+
+fn result(text: &str) -> Json {
+    json!({"type": "result", "subtype": "success", "result": text, "num_turns": 1, "total_cost_usd": 0.5})
+}
+
+fn state(state: &str) -> Json {
+    json!({"type": "system", "subtype": "session_state_changed", "state": state})
+}
+
+fn outcome(messages: Vec<Json>, exit: Exit) -> Outcome {
+    let mut session = start(&["Read"], Json::Null);
+    for message in messages {
+        feed(&mut session, message);
+    }
+    session.finish(&exit)
+}
+
+#[test]
+fn the_prompt_waits_for_the_hook_and_the_servers() {
+    let mut session = start(&["mcp__a"], json!({"a": {"command": "a"}}));
+    assert_eq!(written(&session.read(b""))["request"]["hooks"]["PreToolUse"][0]["onFailure"], "block");
+    let status = |status| answer("mcp", json!({"mcpServers": [{"name": "a", "status": status}]}));
+    assert_eq!(written(&feed(&mut session, answer("initialize", json!({}))))["request"]["subtype"], "mcp_status");
+    let again = feed(&mut session, status("pending"));
+    assert!(again.pause_ms > 0 && written(&again)["request"]["subtype"] == "mcp_status");
+    let ready = feed(&mut session, status("connected"));
+    assert!(written(&ready)["message"]["content"] == "Do it" && !ready.close_input);
+    let end = feed(&mut session, result("Done"));
+    assert!(end.done && end.close_input);
+}
+
+#[test]
+fn without_its_hook_a_worker_gets_no_prompt() {
+    let mut session = start(&["Bash(ls)"], Json::Null);
+    session.read(b"");
+    let effects = feed(&mut session, answer("initialize", json!({"hooks_applied": false})));
+    assert!(effects.stop && effects.input.is_empty());
+}
+
+#[test]
+fn a_servers_error_does_not_repeat_its_secrets() {
+    let server = json!({"url": "http://host/?key=0123456789", "headers": {"Authorization": "Bearer abcdefghij"}});
+    let mut session = start(&[], json!({"a": server}));
+    let failed = json!({"name": "a", "status": "failed", "error": "bad key 0123456789 or abcdefghij"});
+    assert!(feed(&mut session, answer("mcp", json!({"mcpServers": [failed]}))).stop);
+    assert_eq!(session.finish(&Exit::default()).text, "MCP server \"a\" failed to start: bad key … or …");
+}
+
+#[test]
+fn the_stream_may_be_cut_anywhere_and_hold_noise_and_half_characters() {
+    let stream = concat!("noise\n[1]\n", r#"{"type":"result","result":"日 \ud83d\ude00 \ud83d \\ud83d \ude00"}"#);
+    for size in 1..stream.len() {
+        let mut session = start(&["Read"], Json::Null);
+        for chunk in stream.as_bytes().chunks(size) {
+            session.read(chunk);
+        }
+        assert_eq!(session.finish(&Exit::default()).text, "日 😀 \u{fffd} \\ud83d \u{fffd}");
+    }
+}
+
+#[test]
+fn an_error_result_fails_whatever_its_subtype_and_the_exit_code() {
+    for (fields, ending, reason) in [
+        (json!({"is_error": true, "result": "Overloaded", "api_error_status": 529}), Ending::Failed, "(HTTP 529)"),
+        (json!({"subtype": "error_during_execution", "result": "", "errors": ["a", "b"]}), Ending::Failed, "a; b"),
+        (json!({"subtype": "error_max_turns"}), Ending::Limit, "turn limit"),
+        (json!({"terminal_reason": "hook_stopped"}), Ending::Failed, "hook_stopped"),
+        (json!({"stop_reason": "max_tokens"}), Ending::Failed, "max_tokens"),
+    ] {
+        let mut message = result("RESULT: ok");
+        message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let outcome = outcome(vec![message], Exit { code: Some(0), ..Exit::default() });
+        assert!(outcome.ending == ending && outcome.text.contains(reason), "{outcome:?}");
+    }
+}
+
+#[test]
+fn a_busy_worker_may_give_a_second_result_but_not_undo_a_failure() {
+    let twice = |first| vec![state("running"), result(first), result("Second"), state("idle")];
+    let Outcome { text, usage, .. } = outcome(twice("First"), Exit::default());
+    assert_eq!((text.as_str(), usage.map(|it| (it.cost_usd, it.num_turns))), ("Second", Some((0.5, Some(2)))));
+    assert_eq!(outcome(twice("RESULT: failed"), Exit::default()).ending, Ending::Rejected);
+    let killed = Exit { signal: Some("SIGKILL".into()), ..Exit::default() };
+    assert_eq!(outcome(vec![state("running"), result("First")], killed).ending, Ending::Failed);
+}
+
+#[test]
+fn finished_work_outlasts_a_stop_and_unfinished_work_keeps_its_cost() {
+    let stopped = |stop| Exit { stop: Some(stop), ..Exit::default() };
+    assert_eq!(outcome(vec![result("Done")], stopped(Stop::Abort)).ending, Ending::Ok);
+    let interrupted = json!({"type": "result", "subtype": "error_during_execution", "total_cost_usd": 2});
+    assert_eq!(outcome(vec![interrupted.clone()], stopped(Stop::Abort)).ending, Ending::Cancelled);
+    let Outcome { text, usage, .. } = outcome(vec![interrupted], stopped(Stop::TimeLimit));
+    assert_eq!((text.as_str(), usage.map(|it| it.cost_usd)), ("claude timed out after 30 min", Some(2.0)));
+}
