@@ -64,6 +64,7 @@ async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, h
     stopSignal: 'SIGINT',
   })
   try {
+    host.started(child)
     await exchange(session, new Uint8Array(), child, host)
     for await (const bytes of child.stdout) {
       // claude has read the file by now, and its tools have not yet had the chance.

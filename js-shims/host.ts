@@ -3,13 +3,17 @@
 import { AsyncResource } from 'node:async_hooks'
 import { type Emitter, isThenable } from './emitter.js'
 import { awaitEngine, type Engine } from './engine.js'
-import type { Caller, Event, Outcome, Topic, WorkerJob } from './generated/engine.js'
+import type { Caller, Ended, Event, Outcome, Topic, WorkerJob } from './generated/engine.js'
+import type { Journal } from './journal/journal.js'
 import { readLoopText } from './loop-text.js'
+import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
 import type { Session } from './session.js'
 import { latestStamp } from './state.js'
+import { SuspendSignal } from './suspend-signal.js'
 import { breathe, sleep } from './timers.js'
 import { errorMessage, toError, toText } from './values.js'
+import { resolveWorkdir } from './workdir.js'
 
 /** The user code that one call into the scheduler can reach, by the index or name that the engine knows it by. */
 export interface UserCode {
@@ -18,6 +22,8 @@ export interface UserCode {
   handler?(scope: Scope, index: number, error: Error, step: string): unknown
   /** Resolves to true for another try. */
   plugin?(scope: Scope, index: number, error: Error, step: { name: string; index: number }): unknown
+  /** Compensates and saves, once a whole run has ended. */
+  end?(scope: Scope, ended: Ended): unknown
   /** The listeners of the loop that is being run. */
   emitter?: Emitter
 }
@@ -73,6 +79,30 @@ class Host {
 
   message(error: unknown): string {
     return errorMessage(error)
+  }
+
+  suspension(error: unknown): string | undefined {
+    return error instanceof SuspendSignal ? String(error.key) : undefined
+  }
+
+  get journal(): Journal | undefined {
+    return this.#run.journal
+  }
+
+  get paused(): boolean {
+    return this.#run.paused
+  }
+
+  directory(workdir: string): string {
+    return resolveWorkdir(this.#run.cwd, workdir)
+  }
+
+  scratchUsed(): boolean {
+    return this.#run.scratch.used
+  }
+
+  end(scope: Scope, ended: Ended): unknown {
+    return this.#call(() => this.#code.end?.(scope, ended))
   }
 
   stamp(): number {
@@ -132,25 +162,32 @@ class Host {
     scope.depth = depth
   }
 
-  work({ run, path, session, signal }: Scope, job: WorkerJob): unknown {
+  work({ run, path, session, signal, step }: Scope, job: WorkerJob): unknown {
     return this.#call(async (): Promise<Outcome> => {
       const { runClaude } = await import('./claude.js')
-      return runClaude(job, {
+      run.journal?.append({ type: 'prompt', path, prompt: job.prompt })
+      if (step) step.acted = true
+      const outcome = await runClaude(job, {
         signal,
         cwd: run.cwd,
         scratch: () => run.scratch.use(),
         browserUrl: session?.mcpUrl ?? null,
         screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
+        started: ({ pid, mark }) => run.journal?.append({ type: 'child', path, process: identify(pid), mark }),
         report: async (activity) => run.notify('agent', { ...activity, path }),
       })
+      if (outcome.usage) run.journal?.append({ type: 'usage', path, usage: outcome.usage })
+      return outcome
     })
   }
 
   callFunction(scope: Scope, index: number): unknown {
+    this.#beginTry(scope)
     return this.#call(() => this.#code.function?.(scope, index))
   }
 
   callAction(scope: Scope, name: string, step: object): unknown {
+    this.#beginTry(scope)
     return this.#call(() => this.#code.action?.(scope, name, step))
   }
 
@@ -162,6 +199,11 @@ class Host {
     return this.#call(async () =>
       (await this.#code.plugin?.(scope, plugin, toError(error), { name, index })) ? true : undefined,
     )
+  }
+
+  /** Each try of a step makes the same waits again. */
+  #beginTry({ step }: Scope): void {
+    if (step && this.#depth === 0) step.waits = undefined
   }
 
   #call(code: () => unknown): unknown {

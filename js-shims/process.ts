@@ -28,6 +28,8 @@ export interface ProcessOptions {
 
 export interface Child {
   readonly pid: number
+  /** In the environment of the child and of all that it starts. */
+  readonly mark: string
   /** Writing to a child that has gone does nothing. */
   readonly stdin: Writable
   /** Bytes, cut anywhere. Read it to its end. */
@@ -56,6 +58,12 @@ async function endAll(survivors: () => number[]): Promise<void> {
     await sleep(POLL_MS)
     pids = survivors()
   }
+}
+
+/** Ends what is left of a child of a process that died. Give `pid` only if it is known to be that child still. */
+export function endOrphans(mark: string, pid: number | undefined): Promise<void> {
+  const groups = new Set(pid === undefined ? [] : [pid])
+  return endAll(() => family(mark, groups))
 }
 
 /** Rejects if the program cannot be started. */
@@ -125,5 +133,12 @@ export async function startProcess(command: string, args: string[], options: Pro
     return { code, signal, stderr, stop: reason }
   }
 
-  return { pid, stdin: child.stdin, stdout, exit: exit(), stop: (delayMs = 0) => after(delayMs, () => stop(null)) }
+  return {
+    pid,
+    mark,
+    stdin: child.stdin,
+    stdout,
+    exit: exit(),
+    stop: (delayMs = 0) => after(delayMs, () => stop(null)),
+  }
 }

@@ -1,4 +1,7 @@
 import type { Emitter } from './emitter.js'
+import type { Journal } from './journal/journal.js'
+import { Outside } from './journal/outside.js'
+import type { Scope } from './scope.js'
 import { Scratch } from './scratch.js'
 
 let runs = 0
@@ -8,22 +11,28 @@ export class RunServices {
   readonly id = ++runs >>> 0
   readonly cwd = process.cwd()
   readonly scratch = new Scratch()
+  outside = new Outside()
+  journal: Journal | undefined
+  /** Saves the state in the middle of a step. A run that is not saved anywhere has none. */
+  saveState: ((scope: Scope) => void) | undefined
+  /** Set to stop the run once its current steps have ended. */
+  paused = false
   /** The outermost loop's listeners. */
   readonly emitter: Emitter | undefined
-  /** Prints progress, unless the run is quiet. */
-  readonly #printer: Emitter | undefined
+  /** Our own listeners, which print progress and keep the log file. */
+  readonly #observer: Emitter | undefined
 
-  constructor(emitter: Emitter | undefined, printer: Emitter | undefined) {
+  constructor(emitter: Emitter | undefined, observer: Emitter | undefined) {
     this.emitter = emitter
-    this.#printer = printer
+    this.#observer = observer
   }
 
   hears(topic: string): boolean {
-    return this.emitter?.hears(topic) || this.#printer?.hears(topic) || false
+    return this.emitter?.hears(topic) || this.#observer?.hears(topic) || false
   }
 
   notify(name: string, data: unknown): Promise<void> | undefined {
-    this.#printer?.notify(name, data)
+    this.#observer?.notify(name, data)
     return this.emitter?.notify(name, data)
   }
 }

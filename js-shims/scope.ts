@@ -2,6 +2,7 @@
 // The engine holds scopes by handle, and user code sees one as a `Context`.
 
 import { followSignal } from './abort.js'
+import type { OpenStep } from './journal/journal.js'
 import type { RunServices } from './run-services.js'
 import type { Session } from './session.js'
 import { ABSENT, latestStamp, State } from './state.js'
@@ -18,8 +19,10 @@ export class Scope {
   depth: number
   /** The `Context` that user code has been given for this scope. */
   context: object | undefined
+  /** The journaled step that it belongs to. */
+  step: OpenStep | undefined
 
-  readonly #parent: Scope | undefined
+  readonly parent: Scope | undefined
   readonly #began = latestStamp()
   /** What this scope binds. An item that runs no JS never pays for a `vars` object. */
   readonly #names: string[] = []
@@ -28,7 +31,7 @@ export class Scope {
   #guard: ReturnType<typeof followSignal> | undefined
 
   constructor(
-    from: Pick<Scope, 'run' | 'state' | 'session' | 'signal' | 'path' | 'depth'>,
+    from: Pick<Scope, 'run' | 'state' | 'session' | 'signal' | 'path' | 'depth' | 'step'>,
     origin: { vars: Vars } | Scope,
   ) {
     this.run = from.run
@@ -37,7 +40,8 @@ export class Scope {
     this.signal = from.signal
     this.path = from.path
     this.depth = from.depth
-    if (origin instanceof Scope) this.#parent = origin
+    this.step = from.step
+    if (origin instanceof Scope) this.parent = origin
     else this.#vars = origin.vars
   }
 
@@ -47,7 +51,7 @@ export class Scope {
 
   get vars(): Vars {
     if (!this.#vars) {
-      const vars = { ...this.#parent?.vars }
+      const vars = { ...this.parent?.vars }
       for (const [index, name] of this.#names.entries()) define(vars, name, this.#values[index])
       this.#vars = vars
     }
@@ -71,11 +75,11 @@ export class Scope {
   bound(name: string): unknown {
     if (this.#vars) return Object.hasOwn(this.#vars, name) ? this.#vars[name] : undefined
     const index = this.#names.lastIndexOf(name)
-    return index < 0 ? this.#parent?.bound(name) : this.#values[index]
+    return index < 0 ? this.parent?.bound(name) : this.#values[index]
   }
 
   boundAt(name: string): number {
-    for (let scope: Scope | undefined = this; scope; scope = scope.#parent) {
+    for (let scope: Scope | undefined = this; scope; scope = scope.parent) {
       if (scope.#names.includes(name)) return scope.#began
     }
     return this.bound(name) == null ? ABSENT : 0
@@ -83,6 +87,14 @@ export class Scope {
 
   store(name: string, value: unknown): void {
     this.state.set(name, value)
+    // A group's output is made afresh by every resume.
+    if (this.step) this.step.set.add(name)
+    else if (this.run.journal) this.state.saved.delete(name)
+  }
+
+  /** Notes that user code has set or read a key, so that the journal saves it. */
+  touch(how: 'set' | 'read', key: string): void {
+    ;(this.step?.open ? this.step : this.run.journal?.loose)?.[how].add(key)
   }
 
   stored(name: string): unknown {
@@ -108,6 +120,11 @@ export class Scope {
 
   abort(): void {
     this.#guard?.abort()
+  }
+
+  /** Whether it is among steps that run at once. The run's own guard is not one of those. */
+  get concurrent(): boolean {
+    return this.parent !== undefined && (this.#guard !== undefined || this.parent.concurrent)
   }
 
   get aborted(): boolean {

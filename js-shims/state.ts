@@ -16,6 +16,9 @@ export class State {
   /** Read through, so that isolating an item costs nothing however large the state is. */
   readonly #parent: State | undefined
 
+  /** The text of objects as a journal last saved them, to tell whether one has changed in place. */
+  readonly saved = new Map<string, { seq: number; text: string }>()
+
   constructor(values = new Map<string, unknown>(), parent?: State) {
     this.#values = values
     this.#parent = parent
@@ -37,6 +40,19 @@ export class State {
   set(key: string, value: unknown): void {
     this.#values.set(key, value)
     this.#stamps.set(key, ++clock)
+  }
+
+  /** Puts back a value that changed in place, which is not a write. */
+  replace(key: string, value: unknown): void {
+    this.#values.set(key, value)
+  }
+
+  delete(key: string): void {
+    this.#values.delete(key)
+  }
+
+  get isolated(): boolean {
+    return this.#parent !== undefined
   }
 
   /** When the key was last set. A null counts as no value. */

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 
-/** The engine's bytes, which the build puts beside the bundles. */
+/** The engine's bytes, which the build puts beside the CommonJS bundle. */
 export function readEngine(): Uint8Array<ArrayBuffer> {
-  return readFileSync(new URL('./engine.wasm', import.meta.url))
+  return readFileSync(join(__dirname, 'engine.wasm'))
 }

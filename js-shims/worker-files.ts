@@ -1,19 +1,17 @@
 // What any worker's driver needs of the file system.
 
 import { lstatSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs'
-import { homedir, tmpdir } from 'node:os'
+import { tmpdir } from 'node:os'
 import { resolve } from 'node:path'
 import { atExit } from './at-exit.js'
+import { resolveWorkdir } from './workdir.js'
 import type { WorkerHost } from './worker-host.js'
 
 /** The absolute directory for a workdir as written. Throws if there is no such directory. */
 export function workerDirectory(workdir: string | null, host: WorkerHost): string {
   if (workdir === null) return host.scratch()
   if (workdir.trim() === '') throw new Error('the workdir is empty text')
-  const path = resolve(
-    host.cwd,
-    workdir.replace(/^~(?=\/|$)/, () => homedir()),
-  )
+  const path = resolveWorkdir(host.cwd, workdir)
   const found = statSync(path, { throwIfNoEntry: false })
   if (!found?.isDirectory()) throw new Error(`the workdir ${path} ${found ? 'is not a directory' : 'does not exist'}`)
   return path

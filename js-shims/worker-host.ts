@@ -12,6 +12,8 @@ export interface WorkerHost {
   readonly browserUrl: string | null
   /** A JPEG of the session's page. Empty if there is no page. */
   screenshot(): Promise<Uint8Array>
+  /** Call this before giving the child its task, so that a resume can end it if it outlives a crash. */
+  started(child: { pid: number; mark: string }): void
   /** Never rejects. The driver awaits it, so that events stay in order. */
   report(activity: Activity): Promise<void>
 }

@@ -1,7 +1,9 @@
 import { schedule } from '../js-shims/host.js'
 import { Context } from './context.js'
+import type { McpServerDef } from './workers.js'
 
 export { STRICT_DEFAULT_TOOLS } from './files.js'
+export { buildPermissionArgs } from './workers.js'
 
 export interface ClaudeCliOptions {
   model?: string
@@ -17,7 +19,7 @@ export interface ClaudeCliOptions {
   /** In milliseconds. The default is 30 minutes. */
   timeout?: number
   retries?: number
-  mcpServers?: Record<string, object>
+  mcpServers?: Record<string, McpServerDef>
 }
 
 export interface ClaudeCliResult {

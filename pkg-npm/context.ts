@@ -1,9 +1,11 @@
-import type { Emitter } from '../js-shims/emitter.js'
-import { RunServices } from '../js-shims/run-services.js'
+import { Emitter } from '../js-shims/emitter.js'
+import { contents, emptyCheckpoint, writeCheckpoint } from '../js-shims/journal/checkpoint-file.js'
+import { rootScope } from '../js-shims/root-scope.js'
 import { Scope, type Vars } from '../js-shims/scope.js'
 import type { ClickOptions, ScrollOptions, Session } from '../js-shims/session.js'
-import { State } from '../js-shims/state.js'
-import { plainPrinter } from './progress/plain.js'
+import type { LoopEvents } from './events.js'
+import type { Logger } from './logger.js'
+import { printPlain } from './progress/plain.js'
 
 export interface ContextOptions {
   session?: Session | null
@@ -12,6 +14,10 @@ export interface ContextOptions {
   state?: Map<string, unknown> | Record<string, unknown> | null
   emitter?: Emitter | null
   signal?: AbortSignal | null
+  /** Gets `ctx.log` lines in place of stdout. */
+  logger?: Pick<Logger, 'write'> | null
+  /** Where `saveCheckpoint`, effects and waits are saved. */
+  checkpointFile?: string | null
 }
 
 /** What a step works with: the run's state, its vars, its session and its listeners. */
@@ -19,7 +25,7 @@ export class Context {
   readonly #scope: Scope
 
   constructor(options: ContextOptions = {}) {
-    this.#scope = options instanceof Scope ? options : rootScope(options, plainPrinter())
+    this.#scope = options instanceof Scope ? options : standaloneScope(options)
     this.#scope.context = this
   }
 
@@ -57,11 +63,13 @@ export class Context {
   }
 
   get<T = unknown>(key: string): T | undefined {
+    this.#scope.touch('read', key)
     return this.#scope.state.get(key) as T | undefined
   }
 
   set(key: string, value: unknown): this {
     this.#scope.state.set(key, value)
+    this.#scope.touch('set', key)
     return this
   }
 
@@ -70,7 +78,19 @@ export class Context {
   }
 
   snapshot(): Record<string, unknown> {
-    return Object.fromEntries(this.#scope.state.entries())
+    const entries = this.#scope.state.entries()
+    for (const [key] of entries) this.#scope.touch('read', key)
+    return Object.fromEntries(entries)
+  }
+
+  /** Saves the state now. If the step does not finish, a resume runs it again from this state. */
+  async saveCheckpoint(): Promise<void> {
+    if (!this.#scope.run.saveState) throw new Error('saveCheckpoint() requires checkpointFile')
+    await this.saveCheckpointIfConfigured()
+  }
+
+  async saveCheckpointIfConfigured(): Promise<void> {
+    this.#scope.run.saveState?.(this.#scope)
   }
 
   /** Prints a line, unless the run is quiet, and tells `log` listeners. */
@@ -129,18 +149,21 @@ export class Context {
   }
 }
 
-/** @internal The scope that a run starts in. */
-export function rootScope(options: ContextOptions, printer: Emitter | undefined): Scope {
-  const { session, vars, state, emitter, signal } = options
-  return new Scope(
-    {
-      run: new RunServices(emitter ?? undefined, printer),
-      state: new State(state instanceof Map ? state : new Map(Object.entries(state ?? {}))),
-      session: session ?? null,
-      signal: signal ?? new AbortController().signal,
-      path: '',
-      depth: 0,
-    },
-    { vars: { ...vars } },
-  )
+/** With no run to journal it, a context writes its whole checkpoint at each save. */
+function standaloneScope(options: ContextOptions): Scope {
+  const { logger, checkpointFile, session } = options
+  const observer = new Emitter<LoopEvents>()
+  if (logger) observer.on('log', ({ message, data }) => logger.write(message, data))
+  else printPlain(observer)
+  const scope = rootScope(options, observer)
+  if (checkpointFile) {
+    const { run, state } = scope
+    run.saveState = run.outside.save = () => {
+      writeCheckpoint(checkpointFile, {
+        ...emptyCheckpoint('', session?.id ?? 'none'),
+        ...contents(state, run.outside),
+      })
+    }
+  }
+  return scope
 }

@@ -1,10 +1,12 @@
 import type * as engine from '../js-shims/generated/engine.js'
 
 export type {
+  CheckpointSavedEvent,
   ItemEvent,
   LogEvent,
   LoopCompleteEvent,
   LoopStartEvent,
+  LoopSuspendEvent,
   StepCompleteEvent,
   StepStartEvent,
   UsageEvent,
@@ -27,6 +29,8 @@ interface StepEvents {
 export type LoopEvents = { [Phase in keyof StepEvents as `${'step' | 'substep'}:${Phase}`]: StepEvents[Phase] } & {
   'loop:start': engine.LoopStartEvent
   'loop:complete': engine.LoopCompleteEvent
+  'loop:suspend': engine.LoopSuspendEvent
+  'checkpoint:saved': engine.CheckpointSavedEvent
   'item:start': engine.ItemEvent
   'item:complete': engine.ItemEvent
   'item:error': engine.ItemEvent & { error: Error }

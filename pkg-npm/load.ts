@@ -1,8 +1,10 @@
 import { resolve } from 'node:path'
 import { readLoopText } from '../js-shims/loop-text.js'
 import type { Session } from '../js-shims/session.js'
+import type { RunHandle } from './background.js'
 import { inspectLoop } from './check.js'
-import { type ActionRegistry, Loop, type RunLog, type RunOptions } from './loop.js'
+import { type ActionRegistry, Loop } from './loop.js'
+import type { RunLog, RunOptions } from './run.js'
 
 export interface LoadOptions {
   /** The most turns that any worker gets, whatever its step says. */
@@ -32,4 +34,13 @@ export async function runFile(
   actions: ActionRegistry = {},
 ): Promise<RunLog> {
   return loadLoop(path, actions).run({ ...options, session: session ?? options.session })
+}
+
+export function runFileBackground(
+  path: string,
+  session?: Session | null,
+  options: RunOptions = {},
+  actions: ActionRegistry = {},
+): RunHandle {
+  return loadLoop(path, actions).runBackground({ ...options, session: session ?? options.session })
 }

@@ -6,7 +6,8 @@
 use std::rc::Rc;
 
 use crate::Json;
-use crate::run::{Event, Path, Topic};
+use crate::run::journal::{Entry, Seq};
+use crate::run::{Ended, Event, Path, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 /// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.
@@ -40,6 +41,8 @@ pub trait Values {
     fn field(&self, value: &Self::Value, field: &Self::Value) -> Thrown<Option<Self::Value>, Self>;
     fn fields(&self, value: &Self::Value) -> Vec<String>;
     fn message(&self, error: &Self::Value) -> String;
+    /// The key that is waited for, if what was thrown is a signal to suspend.
+    fn suspension(&self, error: &Self::Value) -> Option<String>;
 
     /// Why a JS regular expression does not compile, if it does not.
     fn regex_error(&self, pattern: &str) -> Option<String>;
@@ -82,6 +85,29 @@ pub trait Scopes: Values {
     fn stamp(&self) -> Stamp;
 }
 
+/// Where a durable run is kept. The host stores values, and the scheduler decides which of them still count.
+pub trait Journal: Scopes {
+    /// The history is accepted, so the host may now write. Until then it only holds on to what is recorded.
+    fn begin(&self) -> Thrown<(), Self>;
+    /// Starts to note what a step writes to the state, after putting back what it had `saved` when it was cut short.
+    /// `entry` is what to record if it saves before it ends, and `basis` is the newest entry before it.
+    fn open_step(&self, scope: &Self::Scope, entry: &Entry, basis: Seq, saved: Option<Seq>) -> Thrown<(), Self>;
+    /// Appends an entry, with what the scope's open step has written.
+    fn record(&self, scope: &Self::Scope, entry: &Entry, output: Option<&Self::Value>) -> Thrown<Seq, Self>;
+    fn close_step(&self, scope: &Self::Scope);
+    /// Makes a record's writes again.
+    fn restore(&self, scope: &Self::Scope, seq: Seq) -> Thrown<(), Self>;
+    /// Puts back, in the order made, the changes that steps under `path` made to values that they shared.
+    fn restore_shared(&self, scope: &Self::Scope, path: &Path<'_>) -> Thrown<(), Self>;
+
+    /// Whether the run is to stop once its current steps have ended.
+    fn paused(&self) -> bool;
+    /// The absolute form of a workdir.
+    fn directory(&self, workdir: &str) -> String;
+    /// Whether the run's scratch directory holds any file.
+    fn scratch_used(&self) -> bool;
+}
+
 /// User code that the host holds.
 pub enum Callee<'a, V> {
     Function(u32),
@@ -106,7 +132,7 @@ pub enum Callee<'a, V> {
 
 /// Time, listeners and work. Dropping a future does not stop the work behind it: abort its scope and await it.
 #[expect(async_fn_in_trait, reason = "the engine has one thread")]
-pub trait Host: Scopes {
+pub trait Host: Journal {
     /// Milliseconds since 1970.
     fn now(&self) -> f64;
     /// Ends early if the scope is aborted.
@@ -116,6 +142,9 @@ pub trait Host: Scopes {
 
     fn listens(&self, topic: Topic) -> bool;
     async fn emit(&self, event: &Event<'_>, error: Option<&Self::Value>);
+
+    /// A whole run has ended: compensate if asked to, and save it. Listeners hear of the end after this.
+    async fn end(&self, scope: &Self::Scope, ended: &Ended<'_>) -> Thrown<(), Self>;
 
     async fn read_loop(&self, file: &str) -> Thrown<String, Self>;
     /// Gives a concurrent item a session of its own, where the session can be cloned.

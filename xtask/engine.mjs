@@ -7,6 +7,9 @@ import { fileURLToPath, pathToFileURL } from 'node:url'
 import { root, run, tool } from './shell.mjs'
 import { rustEnvironment, TARGET } from './toolchain.mjs'
 
+/** What Rust's WASM target uses. The stripped module no longer says. */
+const FEATURES = ['bulk-memory', 'multivalue', 'mutable-globals', 'nontrapping-float-to-int', 'sign-ext']
+
 export const generated = join(root, 'js-shims/generated')
 
 /**
@@ -43,7 +46,9 @@ export async function buildEngine({ fast }) {
   const [glue, wasm] = [join(generated, 'engine.js'), join(generated, 'engine.wasm')]
   writeFileSync(glue, asFactory(readFileSync(glue, 'utf8')))
   renameSync(join(generated, 'engine_bg.wasm'), wasm)
-  if (!fast) tool('binaryen/bin/wasm-opt', ['-O2', '--strip-debug', wasm, '-o', wasm])
+  // V8 compiles a function whole on its first call, and optimises a huge one at once, so inlining costs start-up time.
+  const flags = ['-Oz', '--one-caller-inline-max-function-size=15', ...FEATURES.map((feature) => `--enable-${feature}`)]
+  if (!fast) tool('binaryen/bin/wasm-opt', [...flags, wasm, '-o', wasm])
 
   const types = join(generated, 'engine.d.ts')
   const [declared] = readFileSync(types, 'utf8').split('export type InitInput')

@@ -8,34 +8,42 @@ import { gzipSync } from 'node:zlib'
 import { directory, loopFile, median, report } from '../measure.mjs'
 
 const dist = fileURLToPath(new URL('../../pkg-npm/dist', import.meta.url))
-const cli = join(dist, 'cli.js')
+const cli = join(dist, 'cli.cjs')
 const file = loopFile('one', '## say\naction: log\nmessage: hello')
 const empty = join(directory, 'empty.js')
 writeFileSync(empty, '')
-// A variable such as NODE_EXTRA_CA_CERTS would slow every process alike, and so flatter the ratios.
-const options = { cwd: directory, env: { PATH: process.env.PATH }, encoding: /** @type {const} */ ('utf8') }
+const bare = { PATH: process.env.PATH }
 
 /**
  * User and system time in milliseconds, as the shell counts it for its children.
  * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} env
  */
-function cpu(args) {
+function cpu(args, env) {
   const script = 'set -e; for _ in 1 2 3 4 5; do "$@" >/dev/null; done; times'
-  const times = execFileSync('bash', ['-c', script, 'bash', process.execPath, ...args], options)
+  const command = ['--norc', '-c', script, 'bash', process.execPath, ...args]
+  const times = execFileSync('bash', command, { cwd: directory, env, encoding: 'utf8' })
   const [user = 0, system = 0] = [...times.matchAll(/m([\d.]+)s/g)].slice(2).map((match) => Number(match[1]))
   return ((user + system) * 1000) / 5
 }
 
-const commands = [[empty], [cli, 'run', file], [cli, 'validate', file]]
-const rounds = Array.from({ length: 15 }, () => commands.map(cpu))
-const [node = 0, run = 0, validate = 0] = commands.map((_, index) => median(rounds.map((round) => round[index] ?? 0)))
-const baseline = { unit: 'ms', against: 'an empty Node script', theirs: node }
-report({ work: '`run` a one-step file, CPU time', ours: run, ...baseline, most: 1.5 })
-report({ work: '`validate` it, CPU time', ours: validate, ...baseline, most: 1.35 })
+// Extra certificates slow every Node process alike, which flatters the ratios. Where they are set, both are shown.
+const { NODE_EXTRA_CA_CERTS } = process.env
+for (const env of NODE_EXTRA_CA_CERTS ? [bare, { ...bare, NODE_EXTRA_CA_CERTS }] : [bare]) {
+  const commands = [[empty], [cli, 'run', file], [cli, 'validate', file]]
+  const rounds = Array.from({ length: 11 }, () => commands.map((args) => cpu(args, env)))
+  const [node = 0, run = 0, validate = 0] = commands.map((_, index) => median(rounds.map((round) => round[index] ?? 0)))
+  const baseline = { unit: 'ms', against: 'an empty Node script', theirs: node }
+  const where = env === bare ? '' : ', with NODE_EXTRA_CA_CERTS'
+  report({ work: `\`run\` a one-step file, CPU time${where}`, ours: run, ...baseline, most: 1.5 })
+  report({ work: `\`validate\` it, CPU time${where}`, ours: validate, ...baseline, most: 1.35 })
+}
 
 const probe = join(directory, 'memory.cjs')
 writeFileSync(probe, 'process.on("exit", () => console.log(process.resourceUsage().maxRSS / 1024))')
-const peak = Number(execFileSync(process.execPath, ['--require', probe, cli, 'run', '--quiet', file], options))
+const peak = Number(
+  execFileSync(process.execPath, ['--require', probe, cli, 'run', '--quiet', file], { cwd: directory, env: bare }),
+)
 report({ work: '`run` it, peak memory', unit: 'MiB', ours: peak, against: 'the budget', theirs: 100, most: 1 })
 
 const size = gzipSync(readFileSync(join(dist, 'engine.wasm')), { level: 9 }).length / 1000

@@ -3,7 +3,7 @@
 import { parseArgs } from 'node:util'
 import { errorMessage } from '../../js-shims/values.js'
 
-export const EXIT = { done: 0, failed: 1, usage: 2, limit: 4 } as const
+export const EXIT = { done: 0, failed: 1, usage: 2, suspended: 3, limit: 4 } as const
 
 export interface Option {
   readonly type: 'string' | 'boolean'

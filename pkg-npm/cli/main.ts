@@ -1,16 +1,22 @@
-#!/usr/bin/env node
-
 import { errorMessage } from '../../js-shims/values.js'
 import { type Command, EXIT, runCommand, UsageError } from './command.js'
-import { run } from './run.js'
-import { validate } from './validate.js'
 
 declare const PACKAGE_VERSION: string
 
-const COMMANDS: Record<string, Command> = { run, validate }
+/** Each is loaded only when it is used. */
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  run: async () => (await import('./run.js')).run,
+  validate: async () => (await import('./validate.js')).validate,
+  resume: async () => (await import('./resume.js')).resume,
+  approve: async () => (await import('./resume.js')).approve,
+  runs: async () => (await import('./runs.js')).runs,
+  show: async () => (await import('./show.js')).show,
+  prune: async () => (await import('./prune.js')).prune,
+}
 
-function overview(): string {
-  const commands = Object.entries(COMMANDS).map(([name, { summary }]) => `  ${name.padEnd(10)} ${summary}`)
+async function overview(): Promise<string> {
+  const rows = Object.entries(COMMANDS).map(async ([name, load]) => `  ${name.padEnd(10)} ${(await load()).summary}`)
+  const commands = await Promise.all(rows)
   return `Usage: loop-sdk <command> [options]
 
 Runs coding agents unattended, from .loop files.
@@ -22,17 +28,17 @@ Options:
   -h, --help     Show this, or a command's options
   -v, --version  Show the version
 
-Exit codes: 0 done, 1 failed or invalid, 2 bad usage, 4 a limit was reached, 130 and 143 stopped by a signal`
+Exit codes: 0 done, 1 failed or invalid, 2 bad usage, 3 suspended, 4 a limit was reached, 130 and 143 stopped by a signal`
 }
 
 async function main([name, ...args]: string[]): Promise<number> {
-  if (name === undefined) throw new UsageError('a command is needed', overview())
+  if (name === undefined) throw new UsageError('a command is needed', await overview())
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined
-  if (command) return runCommand(name, command, args)
+  if (command) return runCommand(name, await command(), args)
   if (name === 'help' && args[0]) return main([args[0], '--help'])
-  if (['-h', '--help', 'help'].includes(name)) console.log(overview())
+  if (['-h', '--help', 'help'].includes(name)) console.log(await overview())
   else if (['-v', '--version'].includes(name)) console.log(PACKAGE_VERSION)
-  else throw new UsageError(`unknown command "${name}"`, overview())
+  else throw new UsageError(`unknown command "${name}"`, await overview())
   return EXIT.done
 }
 
@@ -43,12 +49,19 @@ for (const stream of [process.stdout, process.stderr]) {
   })
 }
 
-const code = await main(process.argv.slice(2)).catch((error: unknown) => {
+function report(error: unknown): number {
   console.error(`error: ${errorMessage(error)}`)
   if (!(error instanceof UsageError)) return EXIT.failed
   console.error(`\n${error.help}`)
   return EXIT.usage
-})
+}
 
-// Exits once the output is flushed, even if a custom action left a socket or a timer open.
-process.stderr.write('', () => process.stdout.write('', () => process.exit(code || process.exitCode)))
+/** Exits once the output is flushed, even if a custom action left a socket or a timer open. */
+function exit(code: number): void {
+  process.stderr.write('', () => process.stdout.write('', () => process.exit(code || process.exitCode)))
+}
+
+// Node exits when nothing is left to wait for, as when a custom action's promise never settles.
+process.on('beforeExit', () => exit(report(new Error('a step is waiting for something that can no longer happen'))))
+
+void main(process.argv.slice(2)).catch(report).then(exit)

@@ -1,6 +1,6 @@
 // Progress as lines that are never redrawn.
 
-import { Emitter, type Listener, type Payload } from '../../js-shims/emitter.js'
+import type { Listener, Payload } from '../../js-shims/emitter.js'
 import type { LoopCompleteEvent, LoopEvents } from '../events.js'
 import { count, dollars, duration, oneLine, type Paint, painter, printable } from './format.js'
 
@@ -9,12 +9,10 @@ export interface Events {
   on<Name extends keyof LoopEvents>(name: Name, listener: Listener<Payload<LoopEvents, Name>>): unknown
 }
 
-/** Listeners that print a line for everything that a run does. */
-export function plainPrinter(): Emitter {
-  const events = new Emitter<LoopEvents>()
+/** Prints a line for everything that a run does. */
+export function printPlain(events: Events): void {
   printResults(events)
   printActivity(events)
-  return events
 }
 
 /** What is worth keeping on the screen: results, failures and the loop's own log lines. */
@@ -32,13 +30,17 @@ export function printResults(events: Events): void {
   events.on('item:error', ({ path, error }) => note(paint('red', '✗'), path, `: ${error.message}`))
   for (const level of ['step', 'substep'] as const) {
     events.on(`${level}:skip`, ({ path, reason, error }) => {
-      note(paint('yellow', '-'), path, ` skipped${error ? `: ${error.message}` : ` (${reason})`}`)
+      if (reason !== 'checkpoint') note(paint('yellow', '-'), path, ` skipped${error ? `: ${error.message}` : ''}`)
+      else if (level === 'step') console.log(paint('dim', `✓ ${printable(path)} (done earlier)`))
     })
     events.on(`${level}:retry`, ({ path, plugin, attempt, delay, error }) => {
       const next = plugin === 'reflexion' ? 'repairing the step before' : `retry ${attempt}`
       note(paint('yellow', '↻'), path, `: ${error.message} (${next}${delay ? ` in ${duration(delay)}` : ''})`)
     })
   }
+  events.on('agent', ({ kind, isError, path, text }) => {
+    if (kind === 'text' && isError) note(paint('yellow', '!'), path, `: ${text}`)
+  })
   events.on('log', ({ message, path, data }) => {
     const item = /^.*\]/.exec(path)?.[0]
     const text = process.stdout.isTTY ? printable(String(message)) : message
@@ -46,6 +48,7 @@ export function printResults(events: Events): void {
     if (data === undefined) console.log(line)
     else console.log('%s', line, data)
   })
+  events.on('loop:suspend', ({ step, key }) => note(paint('yellow', '…'), step, ` waits for "${key}"`))
   events.on('loop:complete', (event) => console.log(summary(event, paint)))
 }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tsify::Tsify;
 
@@ -70,11 +71,28 @@ pub struct BuiltPrompt {
 }
 
 fn step(name: Rc<str>, action: Action, recovery: Recovery) -> Step {
-    Step { name, span: Default::default(), action, recovery, expect: None }
+    Step { name, label: None, span: Default::default(), action, recovery, expect: None }
+}
+
+/// Adds built steps after a file's, and tells apart those that share a name.
+pub fn extend(steps: &mut Vec<Step>, built: Vec<BuiltStep>) {
+    let mut counts: FxHashMap<Rc<str>, u32> = steps.iter().map(|step| (step.name.clone(), 1)).collect();
+    counts.reserve(built.len());
+    for mut step in built.into_iter().map(|step| step.lower(false)) {
+        let mut label = step.name.clone();
+        while counts.contains_key(&label) || label.is_empty() {
+            let count = counts.entry(step.name.clone()).or_default();
+            *count += 1;
+            label = format!("{}#{count}", step.name).into();
+            step.label = Some(label.clone());
+        }
+        counts.insert(label, 1);
+        steps.push(step);
+    }
 }
 
 impl BuiltStep {
-    pub fn lower(self, keep_output: bool) -> Step {
+    fn lower(self, keep_output: bool) -> Step {
         let action = match self.group {
             Some(BuiltGroup { steps, keyed }) => {
                 let steps = steps.into_iter().map(|step| step.lower(keyed)).collect();

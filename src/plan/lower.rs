@@ -43,6 +43,7 @@ impl Lowering<'_> {
         let backoff = backoffs.into_iter().find(|(word, _)| read::is(node, "retryBackoff", word));
         Step {
             name: step.name().into(),
+            label: None,
             span: step.span_of("name"),
             action: self.action(step),
             recovery: Recovery {

@@ -11,11 +11,20 @@ use crate::syntax::template::Template;
 #[derive(Debug)]
 pub struct Step {
     pub name: Rc<str>,
+    /// What tells it from an earlier sibling of the same name, such as `fetch#2`. Only JS steps can need one.
+    pub label: Option<Rc<str>>,
     /// Where its name stands.
     pub span: Span,
     pub action: Action,
     pub recovery: Recovery,
     pub expect: Option<Box<Expect>>,
+}
+
+impl Step {
+    /// Its part of a path.
+    pub fn label(&self) -> &str {
+        self.label.as_ref().unwrap_or(&self.name)
+    }
 }
 
 #[derive(Debug)]
@@ -47,6 +56,12 @@ pub enum Action {
     },
     /// Listed in [`super::Plan::unavailable`].
     Unavailable,
+}
+
+impl Action {
+    pub fn holds_steps(&self) -> bool {
+        matches!(self, Self::Subloop(_) | Self::Each(_) | Self::Parallel(_))
+    }
 }
 
 /// A request to a worker.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::frame::{Frame, Output};
+use super::step;
 use crate::Json;
 use crate::host::{Callee, Host};
 
@@ -16,5 +17,5 @@ pub async fn action<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, action: &Rc<st
     let host = frame.host();
     let began = host.stamp();
     let output = frame.catch(host.call(frame.scope, frame.path, Callee::Action { action, step }).await)?;
-    Ok(output.or_else(|| (host.stored_at(frame.scope, name) > Some(began)).then(|| host.stored(frame.scope, name))))
+    Ok(output.or_else(|| step::stored_since(frame, name, began)))
 }

@@ -16,6 +16,7 @@ pub enum Topic {
     /// The steps inside those.
     Substep,
     Item,
+    Checkpoint,
     Log,
     Usage,
 }
@@ -28,6 +29,12 @@ pub enum Event<'a> {
     LoopStart(LoopStartEvent<'a>),
     #[serde(rename = "loop:complete")]
     LoopComplete(LoopCompleteEvent<'a>),
+    #[serde(rename = "loop:suspend")]
+    LoopSuspend(LoopSuspendEvent<'a>),
+    #[serde(rename = "checkpoint:saved")]
+    CheckpointSaved(CheckpointSavedEvent<'a>),
+    #[serde(rename = "plan")]
+    Plan(PlanEvent<'a>),
     #[serde(rename = "step:start")]
     StepStart(StepStartEvent<'a>),
     #[serde(rename = "step:complete")]
@@ -57,6 +64,39 @@ pub struct LoopStartEvent<'a> {
     pub name: &'a str,
     pub session: &'a str,
     pub total_steps: usize,
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumed_from: Option<&'a str>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct LoopSuspendEvent<'a> {
+    #[serde(rename = "loop")]
+    pub name: &'a str,
+    pub session: &'a str,
+    pub step: &'a str,
+    pub key: &'a str,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckpointSavedEvent<'a> {
+    #[serde(rename = "loop")]
+    pub name: &'a str,
+    pub file: &'a str,
+    pub step: &'a str,
+    pub completed_count: usize,
+    pub total_steps: usize,
+}
+
+/// A step that a resume would run.
+#[derive(Serialize, Tsify)]
+pub struct PlanEvent<'a> {
+    #[tsify(type = "string")]
+    pub path: &'a Path<'a>,
+    /// False if that depends on what an earlier step gives.
+    pub certain: bool,
+    pub reason: &'a str,
 }
 
 #[derive(Serialize, Tsify)]
@@ -121,6 +161,8 @@ pub struct StepSkipEvent<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
 #[serde(rename_all = "lowercase")]
 pub enum SkipReason {
+    /// It finished before the run was resumed.
+    Checkpoint,
     /// It is outside `startAt` and `stopAt`.
     Range,
     /// It failed under `onError: skip`.

@@ -20,6 +20,30 @@ pub enum Cause {
     /// A worker reached its turn limit.
     Limit,
     Cancelled,
+    /// The step waits for a delivery.
+    Suspended,
+    Paused,
+    /// It could not be written to the journal.
+    Unsaved,
+    /// It failed in an earlier attempt, and the run got past that.
+    Replayed,
+}
+
+impl Cause {
+    /// Whether retries, handlers, skipping and `continueOnError` apply.
+    pub fn is_recoverable(self) -> bool {
+        matches!(self, Self::Error | Self::Rejected | Self::Limit)
+    }
+
+    /// Whether the work is only put off until a resume.
+    pub fn postpones(self) -> bool {
+        matches!(self, Self::Suspended | Self::Paused)
+    }
+
+    /// Whether work that runs beside it may go on.
+    pub fn spares_siblings(self) -> bool {
+        self.postpones() || self == Self::Replayed
+    }
 }
 
 impl<V: Clone> Failure<V> {
@@ -32,7 +56,13 @@ impl<V: Clone> Failure<V> {
     }
 
     pub fn thrown(host: &impl Values<Value = V>, error: V) -> Self {
-        Self(Box::new(Details { cause: Cause::Error, message: host.message(&error), path: None, error: Some(error) }))
+        let cause = if host.suspension(&error).is_some() { Cause::Suspended } else { Cause::Error };
+        Self(Box::new(Details { cause, message: host.message(&error), path: None, error: Some(error) }))
+    }
+
+    pub fn with_cause(mut self, cause: Cause) -> Self {
+        self.0.cause = cause;
+        self
     }
 
     /// What user code sees: what was thrown, or else an error made from the message, the same one every time.

@@ -1,4 +1,5 @@
 use super::allowance::Allowance;
+use super::journal::Trail;
 use super::{Event, Failure, Path, Run, Topic};
 use crate::host::{Host, Thrown, Values};
 use crate::plan::Plan;
@@ -12,6 +13,8 @@ pub struct Frame<'a, H: Host> {
     pub allowance: &'a Allowance,
     /// How many subloop and `each` bodies enclose it.
     pub subloops: usize,
+    /// Set if its steps are journaled. Those that a JS step calls are not: it runs again whole or not at all.
+    pub trail: Option<&'a Trail<'a, H>>,
 }
 
 pub struct File<'a> {

@@ -1,8 +1,8 @@
 //! JSON as models and people write it: bare, or in one fenced block with prose around it.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 /// The JSON in `text`, as written. It is `None` if the text is not JSON and has no fenced block meant as JSON.
@@ -65,7 +65,7 @@ pub fn read_fields<'a>(text: &'a str, fields: &[Rc<str>]) -> Result<&'a str, Str
             let item = field.parse().ok().and_then(|index: usize| items.get(index).copied());
             item.ok_or_else(|| no_item(field, items.len()))?
         } else {
-            let entries: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            let entries: IndexMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
             let entry = entries.get(&**field).copied();
             entry.ok_or_else(|| no_field(field, &entries.into_keys().collect::<Vec<_>>()))?.get()
         };

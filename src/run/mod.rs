@@ -10,6 +10,8 @@ mod events;
 pub mod expect;
 mod failure;
 mod frame;
+mod items;
+pub mod journal;
 mod json_text;
 mod ledger;
 mod log;
@@ -27,20 +29,23 @@ mod verify;
 mod wait;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 pub use events::*;
 pub use failure::{Cause, Failure};
 pub use ledger::Ledger;
 pub use path::Path;
 pub use recovery::backoff_delay;
-pub use top_level::{LoopOptions, Report, RunStatus, StepResult, StepStatus};
+pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
 
 use crate::host::Host;
 use crate::plan::{Each, Plan, Step};
+use crate::syntax::template::Template;
 use allowance::Allowance;
 use frame::{File, Frame};
+use journal::{Order, Trail};
 
 /// One call into the scheduler: a whole run, or an `each()`, `sub()` or `claudeCli()` that a JS step makes.
 pub struct Run<'a, H: Host> {
@@ -48,7 +53,7 @@ pub struct Run<'a, H: Host> {
     settings: Settings,
     ledger: Rc<Ledger>,
     /// Subloop files by path, with the text that each was loaded from.
-    files: RefCell<BTreeMap<String, (String, Rc<Plan>)>>,
+    files: RefCell<FxHashMap<String, (String, Rc<Plan>)>>,
 }
 
 #[derive(Default)]
@@ -76,7 +81,9 @@ impl<'a, H: Host> Run<'a, H> {
         options: &LoopOptions,
     ) -> Result<Report<H::Value>, String> {
         let root = Root::new(&self.settings, plan);
-        top_level::run(root.frame(self, scope), options).await
+        let order = Order::default();
+        let trail = options.memory.as_ref().map(|memory| Trail::root(memory, &order));
+        top_level::run(Frame { trail: trail.as_ref(), ..root.frame(self, scope) }, options).await
     }
 
     /// Runs an `each` over a list that the caller holds.
@@ -88,7 +95,14 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<H::Value, Failure<H::Value>> {
         let plan = Plan::default();
         let root = Root::new(&self.settings, &plan);
-        each::over(root.frame(self, scope), each, items).await
+        each::over(root.frame(self, scope), each, items, None).await
+    }
+
+    /// Resolves the refs in some text.
+    pub async fn render(&self, scope: &H::Scope, text: &Template) -> Result<H::Value, Failure<H::Value>> {
+        let plan = Plan::default();
+        let root = Root::new(&self.settings, &plan);
+        render::template(root.frame(self, scope), text).await
     }
 
     /// Runs one step, and gives its output.
@@ -116,6 +130,6 @@ impl<'a> Root<'a> {
     }
 
     fn frame<H: Host>(&'a self, run: &'a Run<'a, H>, scope: &'a H::Scope) -> Frame<'a, H> {
-        Frame { run, scope, file: &self.file, path: &self.path, allowance: &self.allowance, subloops: 0 }
+        Frame { run, scope, file: &self.file, path: &self.path, allowance: &self.allowance, subloops: 0, trail: None }
     }
 }

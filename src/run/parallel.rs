@@ -4,7 +4,9 @@ use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 
+use super::Failure;
 use super::frame::{Attempt, Frame, Output};
+use super::journal::Order;
 use super::step::{self, Position};
 use crate::host::Host;
 use crate::plan::Parallel;
@@ -13,30 +15,53 @@ pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H>
     let allowance = outer.allowance.enter_group(parallel.tools.as_deref());
     let scope = outer.host().fork(outer.scope);
     let frame = Frame { scope: &scope, allowance: &allowance, ..outer };
+    let joined = &Order::default();
     let branches = parallel.steps.iter().enumerate().map(|(index, step)| -> Branch<H> {
         Box::pin(async move {
-            let scope = frame.host().fork(frame.scope);
-            let position = Position::nested(index, parallel.steps.len(), None);
             frame.unless_aborted()?;
-            step::run(Frame { scope: &scope, ..frame }, step, position).await.map(drop)
+            let scope = frame.host().fork(frame.scope);
+            let order = frame.trail.map(|trail| trail.order.branch());
+            let trail = frame.trail.zip(order.as_ref()).map(|(trail, order)| trail.with_order(order));
+            let position = Position::nested(index, parallel.steps.len(), None);
+            let done = step::run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }, step, position).await;
+            order.iter().for_each(|order| joined.join(order));
+            done.map(drop)
         })
     });
-    all(frame, branches.collect()).await.map(|()| None)
+    all(frame, branches.collect(), joined).await.map(|()| None)
 }
 
 pub type Branch<'a, H> = LocalBoxFuture<'a, Attempt<(), H>>;
 
-/// Runs branches in a scope of their own. The first failure aborts the rest, and is given once they have all ended.
-pub async fn all<H: Host>(frame: Frame<'_, H>, mut branches: FuturesUnordered<Branch<'_, H>>) -> Attempt<(), H> {
+/// Runs branches in a scope of their own. A failure aborts the rest, and is given once they have all ended.
+/// `joined` is where the branches leave their journal order.
+pub async fn all<H: Host>(
+    frame: Frame<'_, H>,
+    mut branches: FuturesUnordered<Branch<'_, H>>,
+    joined: &Order<'_>,
+) -> Attempt<(), H> {
     let host = frame.host();
+    if frame.trail.is_some() {
+        frame.catch(host.restore_shared(frame.scope, frame.path))?;
+    }
     host.guard(frame.scope);
-    let mut result = Ok(());
+    let mut worst = None;
     while let Some(ended) = branches.next().await {
-        if ended.is_err() && result.is_ok() {
-            result = ended;
-            host.abort(frame.scope);
+        if let Err(failure) = ended {
+            if !failure.cause.spares_siblings() {
+                host.abort(frame.scope);
+            }
+            keep_worst(&mut worst, failure);
         }
     }
     host.release(frame.scope);
-    result
+    frame.trail.inspect(|trail| trail.order.join(joined));
+    worst.map_or(Ok(()), Err)
+}
+
+/// Keeps the first failure, but lets a real one replace one that only puts work off.
+pub fn keep_worst<V>(worst: &mut Option<Failure<V>>, failure: Failure<V>) {
+    if worst.as_ref().is_none_or(|kept| kept.cause.spares_siblings() && !failure.cause.spares_siblings()) {
+        *worst = Some(failure);
+    }
 }

@@ -1,6 +1,6 @@
 //! What follows a failure, in order: the step's retries, the plugins, its `onError` function, and skipping.
 
-use super::frame::Attempt;
+use super::frame::{Attempt, Frame};
 use super::step::{self, Done, Running};
 use super::{Event, Failure, SkipReason, StepRetry, StepStatus, render};
 use crate::host::{Callee, Host, Stamp};
@@ -16,6 +16,10 @@ pub fn backoff_delay(delay: f64, backoff: Backoff, attempt: u32) -> f64 {
     }
 }
 
+pub fn can_recover<H: Host>(frame: Frame<'_, H>, failure: &Failure<H::Value>) -> bool {
+    failure.cause.is_recoverable() && !frame.aborted()
+}
+
 pub async fn run<H: Host>(
     running: &Running<'_, H>,
     failure: Failure<H::Value>,
@@ -24,7 +28,7 @@ pub async fn run<H: Host>(
     let Running { frame, step, .. } = *running;
     let host = frame.host();
     let mut failure = match retry(running, failure).await? {
-        Ok(output) => return Ok(Done { status: StepStatus::Ok, output, error: None }),
+        Ok(output) => return Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
         Err(failure) => failure,
     };
 
@@ -32,17 +36,18 @@ pub async fn run<H: Host>(
         let handler = Callee::Handler { function, error: &failure.error(host), step: &step.name };
         match frame.catch(host.call(frame.scope, frame.path, handler).await) {
             Ok(_) => {
-                return Ok(Done { status: StepStatus::Recovered, output: None, error: Some(failure.message.clone()) });
+                let error = Some(failure.message.clone());
+                return Ok(Done { status: StepStatus::Recovered, output: None, error, reused: false });
             }
             Err(thrown) => failure = thrown,
         }
     }
-    if !step.recovery.skip || frame.aborted() {
+    if !step.recovery.skip || !can_recover(frame, &failure) {
         return Err(failure);
     }
     let output = step::blank(frame, step, began);
     running.report_skip(SkipReason::Error, Some(&failure.error(host))).await;
-    Ok(Done { status: StepStatus::Skipped, output, error: Some(failure.message.clone()) })
+    Ok(Done { status: StepStatus::Skipped, output, error: Some(failure.message.clone()), reused: false })
 }
 
 /// Tries again for as long as anything asks to. The outer error is one that nothing may recover from.
@@ -52,7 +57,7 @@ async fn retry<H: Host>(
 ) -> Attempt<Attempt<Option<H::Value>, H>, H> {
     let Running { frame, step, .. } = *running;
     let recovery = &step.recovery;
-    if frame.aborted() {
+    if !can_recover(frame, &failure) {
         return Err(failure);
     }
     let retries = render::quantity(frame, &recovery.retries, "retries", Unit::Count).await? as u32;
@@ -72,7 +77,7 @@ async fn retry<H: Host>(
         step::admit(frame).await?;
         match step::attempt(running).await {
             Ok(output) => return Ok(Ok(output)),
-            Err(again) if frame.aborted() => return Err(again),
+            Err(again) if !can_recover(frame, &again) => return Err(again),
             Err(again) => failure = again,
         }
     }
@@ -95,7 +100,7 @@ pub async fn report<H: Host>(
 
 /// The name of the first plugin that wants another try.
 async fn ask_plugins<'a, H: Host>(running: &Running<'a, H>, failure: &mut Failure<H::Value>) -> Option<&'a str> {
-    let Running { frame, step, position } = *running;
+    let Running { frame, step, position, .. } = *running;
     let host = frame.host();
     for (plugin, name) in position.plugins.iter().enumerate() {
         let hook = Callee::Plugin { plugin, error: &failure.error(host), step: &step.name, index: position.index };

@@ -20,10 +20,23 @@ pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H:
     })
 }
 
+pub fn resolve<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt<Option<H::Value>, H> {
+    lookup(frame, &reference.name)?.map(|value| read_fields(frame, reference, value)).transpose()
+}
+
+/// A template's text, in which a ref that has no value or fails is left out, and not logged.
+pub fn silently<H: Host>(frame: Frame<'_, H>, template: &Template) -> String {
+    let part = |part: &Part| match part {
+        Part::Text(text) => Some(text.to_string()),
+        Part::Ref(reference) => frame.host().read(&resolve(frame, reference).ok()??).ok(),
+    };
+    template.parts.iter().filter_map(part).collect()
+}
+
 /// A ref's value. One with no value stays as written.
 pub async fn reference<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt<H::Value, H> {
-    match lookup(frame, &reference.name)? {
-        Some(value) => read_fields(frame, reference, value),
+    match resolve(frame, reference)? {
+        Some(value) => Ok(value),
         None => {
             let written = reference.to_string();
             // A dotted form with no source is most likely another tool's template, quoted in a prompt.

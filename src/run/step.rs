@@ -1,8 +1,12 @@
 //! What every step goes through, at any depth: events, tries, its output contract, and storing its output.
 
+use std::rc::Rc;
+
 use futures_util::future::LocalBoxFuture;
 
 use super::frame::{Attempt, Frame, Output};
+use super::journal::group::{self, Tries};
+use super::journal::leaf;
 use super::{
     Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
     StepStatus, Topic, call, each, expect, log, parallel, prompt, recovery, set_variable, subloop, verify, wait,
@@ -38,6 +42,8 @@ pub struct Done<V> {
     pub output: Option<V>,
     /// The error that was skipped or recovered from.
     pub error: Option<String>,
+    /// It ended that way in an earlier attempt, and did not run now.
+    pub reused: bool,
 }
 
 impl<V> Done<V> {
@@ -51,7 +57,17 @@ pub struct Running<'a, H: Host> {
     pub frame: Frame<'a, H>,
     pub step: &'a Step,
     pub position: Position<'a>,
+    /// Set for a journaled step that holds others.
+    pub tries: Option<&'a Tries>,
 }
+
+impl<H: Host> Clone for Running<'_, H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H: Host> Copy for Running<'_, H> {}
 
 impl<'a, H: Host> Running<'a, H> {
     /// Where the step is, if anyone listens. A step with no name, such as a `claudeCli()` call, has no events.
@@ -65,17 +81,46 @@ impl<'a, H: Host> Running<'a, H> {
         })
     }
 
+    pub async fn announce(&self) {
+        if let Some(place) = self.place() {
+            self.frame.emit(Event::StepStart(StepStartEvent { place, total: self.position.total }), None).await;
+        }
+    }
+
     pub async fn report_skip(&self, reason: SkipReason, error: Option<&H::Value>) {
         if let Some(place) = self.place() {
             self.frame.emit(Event::StepSkip(StepSkipEvent { place, reason }), error).await;
         }
+    }
+
+    /// Tells listeners how the step ended.
+    pub async fn conclude(&self, mut result: Attempt<Done<H::Value>, H>, started: f64) -> Attempt<Done<H::Value>, H> {
+        let (frame, host) = (self.frame, self.frame.host());
+        if let Err(failure) = &mut result {
+            failure.locate(frame.path);
+        }
+        let Some(place) = self.place() else { return result };
+        let duration_ms = host.now() - started;
+        match &mut result {
+            Ok(done) if done.status == StepStatus::Skipped => {}
+            Ok(_) => frame.emit(Event::StepComplete(StepCompleteEvent { place, duration_ms }), None).await,
+            Err(failure) if failure.cause.postpones() => {}
+            Err(failure) => {
+                frame.emit(Event::StepError(StepFailure { place, duration_ms }), Some(&failure.error(host))).await
+            }
+        }
+        result
     }
 }
 
 /// Call this before starting a step or an item.
 pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
     frame.host().breathe().await;
-    frame.unless_aborted()
+    frame.unless_aborted()?;
+    if frame.trail.is_some() && frame.host().paused() {
+        return Err(Failure::new(Cause::Paused, "paused".into()));
+    }
+    Ok(())
 }
 
 /// Boxed, because steps nest.
@@ -85,38 +130,38 @@ pub fn run<'a, H: Host>(
     position: Position<'a>,
 ) -> LocalBoxFuture<'a, Attempt<Done<H::Value>, H>> {
     Box::pin(async move {
-        let path = outer.path.step(&step.name);
-        let running = Running { frame: Frame { path: &path, ..outer }, step, position };
-        let (frame, host) = (running.frame, outer.host());
-        if let Some(place) = running.place() {
-            frame.emit(Event::StepStart(StepStartEvent { place, total: position.total }), None).await;
-        }
-
-        let (started, began) = (host.now(), host.stamp());
-        let mut result = match attempt(&running).await {
-            Ok(output) => Ok(Done { status: StepStatus::Ok, output, error: None }),
-            Err(failure) => Box::pin(recovery::run(&running, failure, began)).await,
-        };
-
-        if let Err(failure) = &mut result {
-            failure.locate(&path);
-        }
-        if let Some(place) = running.place() {
-            let duration_ms = host.now() - started;
-            match &mut result {
-                Ok(done) if done.status == StepStatus::Skipped => {}
-                Ok(_) => frame.emit(Event::StepComplete(StepCompleteEvent { place, duration_ms }), None).await,
-                Err(failure) => {
-                    frame.emit(Event::StepError(StepFailure { place, duration_ms }), Some(&failure.error(host))).await
-                }
+        let path = outer.path.step(step.label());
+        let running = Running { frame: Frame { path: &path, ..outer }, step, position, tries: None };
+        match outer.trail {
+            Some(trail) if step.action.holds_steps() => Box::pin(group::run(&running, *trail)).await,
+            Some(trail) => Box::pin(leaf::run(&running, *trail)).await,
+            None => {
+                running.announce().await;
+                let started = outer.host().now();
+                running.conclude(execute(&running).await, started).await
             }
         }
-        result
     })
+}
+
+/// Tries a step, and recovers from a failure as far as it is told to.
+pub async fn execute<H: Host>(running: &Running<'_, H>) -> Attempt<Done<H::Value>, H> {
+    let began = running.frame.host().stamp();
+    match attempt(running).await {
+        Ok(output) => Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
+        Err(failure) => Box::pin(recovery::run(running, failure, began)).await,
+    }
 }
 
 /// One try of a step.
 pub async fn attempt<H: Host>(running: &Running<'_, H>) -> Output<H> {
+    match running.tries.zip(running.frame.trail) {
+        Some((tries, trail)) => Box::pin(tries.next(running, *trail)).await,
+        None => act(running).await,
+    }
+}
+
+pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
     let Running { frame, step, .. } = *running;
     if frame.path.depth() > MAX_DEPTH {
         return Err(format!("steps nest more than {MAX_DEPTH} deep").into());
@@ -129,7 +174,7 @@ pub async fn attempt<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
         Action::Wait { ms } => Box::pin(wait::run(frame, ms)).await,
         Action::Subloop(subloop) => Box::pin(subloop::run(frame, subloop)).await,
-        Action::Each(each) => Box::pin(each::run(frame, each)).await.map(Some),
+        Action::Each(each) => Box::pin(each::run(frame, each, running.tries)).await.map(Some),
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
@@ -138,7 +183,7 @@ pub async fn attempt<H: Host>(running: &Running<'_, H>) -> Output<H> {
     match output {
         Ok(output) => accept(frame, step, output),
         // Whatever the work threw on being aborted, the cause is the abort.
-        Err(failure) if failure.cause != Cause::Cancelled && frame.aborted() => Err(Failure::cancelled()),
+        Err(failure) if failure.cause.is_recoverable() && frame.aborted() => Err(Failure::cancelled()),
         Err(failure) => Err(failure),
     }
 }
@@ -174,11 +219,16 @@ pub fn blank<H: Host>(frame: Frame<'_, H>, step: &Step, began: Stamp) -> Option<
     let host = frame.host();
     let empty = host.text("");
     for_each_output(step, &mut |inner| {
-        if std::ptr::eq(inner, step) || host.stored_at(frame.scope, &inner.name).is_none_or(|at| at <= began) {
+        if std::ptr::eq(inner, step) || stored_since(frame, &inner.name, began).is_none() {
             host.store(frame.scope, &inner.name, &empty);
         }
     });
     has_output(step).then_some(empty)
+}
+
+/// What has been stored under a name since `began`.
+pub fn stored_since<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, began: Stamp) -> Option<H::Value> {
+    (frame.host().stored_at(frame.scope, name) > Some(began)).then(|| frame.host().stored(frame.scope, name))
 }
 
 /// Visits the steps whose output a later step can refer to once `step` is over.

@@ -14,10 +14,13 @@ use crate::syntax::file_path;
 pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
     let body = Loaded::new(frame, &subloop.body).await?;
     let scope = frame.host().fork(frame.scope);
+    let mut trail = frame.trail.copied();
     for (name, value) in &subloop.vars {
-        frame.host().bind(&scope, name, &render::shape(frame, value).await?);
+        let value = render::shape(frame, value).await?;
+        frame.host().bind(&scope, name, &value);
+        trail.iter_mut().for_each(|trail| trail.bind(frame, name, &value));
     }
-    body.run(Frame { scope: &scope, ..frame }).await
+    body.run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }).await
 }
 
 /// Refuses a plan that cannot be carried out, and applies its defaults.

@@ -5,10 +5,15 @@ use std::rc::Rc;
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::frame::Frame;
+use super::frame::{Attempt, Frame};
+use super::journal::{Memory, start};
 use super::step::{self, Position, Running};
-use super::{Event, Failure, LoopCompleteEvent, LoopStartEvent, SkipReason, Topic, subloop};
+use super::{
+    Cause, CheckpointSavedEvent, Event, Failure, LoopCompleteEvent, LoopStartEvent, LoopSuspendEvent, SkipReason,
+    Topic, subloop,
+};
 use crate::host::{Callee, Host};
+use crate::plan::Step;
 
 #[derive(Default)]
 pub struct LoopOptions {
@@ -20,6 +25,10 @@ pub struct LoopOptions {
     pub plugins: Vec<String>,
     /// The function to tell when a step fails the run.
     pub on_error: Option<u32>,
+    /// Set for a run that is journaled.
+    pub memory: Option<Memory>,
+    /// Where it is saved, for events.
+    pub checkpoint: Option<String>,
 }
 
 pub struct Report<V> {
@@ -36,6 +45,7 @@ pub enum RunStatus {
     Completed,
     Failed,
     Cancelled,
+    Suspended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
@@ -57,35 +67,71 @@ pub struct StepResult {
     pub error: Option<String>,
 }
 
+/// How a run ended, for its checkpoint.
+#[derive(Serialize, Tsify)]
+pub struct Ended<'a> {
+    pub status: RunStatus,
+    /// The names of the top-level steps that are behind it.
+    pub passed: Vec<&'a str>,
+    /// The path of the last of those.
+    pub after: &'a str,
+}
+
 pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<Report<H::Value>, String> {
     let (host, plan) = (frame.host(), frame.file.plan);
     subloop::begin_file(frame)?;
+    if let Some(trail) = frame.trail {
+        start::run(frame, *trail).map_err(|refusal| refusal.message.clone())?;
+    }
     let started = host.now();
     let session = options.session.as_deref();
     if let Some(session) = session.filter(|_| frame.listens(Topic::Loop)) {
-        let event = LoopStartEvent { name: &plan.name, session, total_steps: plan.steps.len() };
+        let resumed_from = options.memory.as_ref().and_then(Memory::resumed_from);
+        let event = LoopStartEvent { name: &plan.name, session, total_steps: plan.steps.len(), resumed_from };
         frame.emit(Event::LoopStart(event), None).await;
     }
 
     let mut steps = Vec::with_capacity(plan.steps.len());
     let result = run_steps(frame, options, &mut steps).await;
     // A last step that saw the signal and returned early has not done its work.
-    let failure = result.and_then(|()| frame.unless_aborted()).err();
-    let status = match &failure {
+    let mut failure = result.and_then(|()| frame.unless_aborted()).err();
+    let mut status = match failure.as_ref().map(|failure| failure.cause) {
         None => RunStatus::Completed,
-        Some(failure) if failure.cause == super::Cause::Cancelled => RunStatus::Cancelled,
+        Some(Cause::Cancelled | Cause::Paused) => RunStatus::Cancelled,
+        Some(Cause::Suspended) => RunStatus::Suspended,
         Some(_) => RunStatus::Failed,
     };
+    let Some(session) = session else { return Ok(Report { status, steps, failure, outputs: Vec::new() }) };
 
-    if let Some(session) = session.filter(|_| frame.listens(Topic::Loop)) {
-        let steps_completed =
-            steps.iter().filter(|step| matches!(step.status, StepStatus::Ok | StepStatus::Recovered)).count();
+    let passed = &plan.steps[..steps.iter().take_while(|step| step.status != StepStatus::Error).count()];
+    if frame.trail.is_some() || status != RunStatus::Completed {
+        let names = passed.iter().map(|step| &*step.name).collect();
+        let ended = Ended { status, passed: names, after: passed.last().map_or("", Step::label) };
+        if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
+            if status == RunStatus::Failed {
+                frame.log(&unsaved.message).await;
+            } else {
+                (status, failure) = (RunStatus::Failed, Some(unsaved));
+            }
+        }
+    }
+
+    if frame.listens(Topic::Loop) {
+        let key = failure.as_mut().and_then(|failure| host.suspension(&failure.error(host)));
+        if let Some((key, step)) = key.as_deref().zip(plan.steps.get(passed.len())) {
+            frame
+                .emit(Event::LoopSuspend(LoopSuspendEvent { name: &plan.name, session, step: &step.name, key }), None)
+                .await;
+        }
         let event = LoopCompleteEvent {
             name: &plan.name,
             session,
             status,
             duration_ms: host.now() - started,
-            steps_completed,
+            steps_completed: steps
+                .iter()
+                .filter(|step| matches!(step.status, StepStatus::Ok | StepStatus::Recovered))
+                .count(),
             usage: frame.run.ledger.usage(),
             failed_items: frame.run.ledger.failed_items(),
         };
@@ -98,31 +144,32 @@ async fn run_steps<H: Host>(
     frame: Frame<'_, H>,
     options: &LoopOptions,
     results: &mut Vec<StepResult>,
-) -> Result<(), Failure<H::Value>> {
-    let (host, steps) = (frame.host(), &frame.file.plan.steps);
-    let range = options.start_at.unwrap_or(1)..=options.stop_at.unwrap_or(usize::MAX);
+) -> Attempt<(), H> {
+    let (host, plan) = (frame.host(), frame.file.plan);
+    let total = plan.steps.len();
     let mut previous = None;
-    for (index, step) in steps.iter().enumerate() {
+    for (index, step) in plan.steps.iter().enumerate() {
         step::admit(frame).await?;
-        let position = Position { index, total: steps.len(), previous, topic: Topic::Step, plugins: &options.plugins };
+        let position = Position { index, total, previous, topic: Topic::Step, plugins: &options.plugins };
         let mut record = |status, error| results.push(StepResult { name: step.name.clone(), status, error });
 
-        if !range.contains(&(index + 1)) {
-            let path = frame.path.step(&step.name);
-            Running { frame: Frame { path: &path, ..frame }, step, position }
-                .report_skip(SkipReason::Range, None)
-                .await;
+        // What a finished step wrote must be put back, also for a resume that starts after it.
+        let early =
+            options.start_at > Some(index + 1) && !frame.trail.is_some_and(|trail| start::has_finished(*trail, step));
+        if early || options.stop_at.is_some_and(|last| index >= last) {
+            let path = frame.path.step(step.label());
+            let running = Running { frame: Frame { path: &path, ..frame }, step, position, tries: None };
+            running.report_skip(SkipReason::Range, None).await;
             record(StepStatus::Skipped, None);
             continue;
         }
-        match step::run(frame, step, position).await {
-            Ok(done) => {
-                previous = done.succeeded().then_some(step);
-                record(done.status, done.error);
-            }
+
+        let done = match step::run(frame, step, position).await {
+            Ok(done) => done,
+            Err(failure) if failure.cause.postpones() => return Err(failure),
             Err(mut failure) => {
                 record(StepStatus::Error, Some(failure.message.clone()));
-                if let Some(function) = options.on_error.filter(|_| failure.cause != super::Cause::Cancelled) {
+                if let Some(function) = options.on_error.filter(|_| failure.cause != Cause::Cancelled) {
                     let handler = Callee::Handler { function, error: &failure.error(host), step: &step.name };
                     if let Err(error) = host.call(frame.scope, frame.path, handler).await {
                         frame.log(&format!("onError failed: {}", host.message(&error))).await;
@@ -130,6 +177,21 @@ async fn run_steps<H: Host>(
                 }
                 return Err(failure);
             }
+        };
+        previous = done.succeeded().then_some(step);
+        record(if done.reused { StepStatus::Skipped } else { done.status }, done.error);
+
+        let Some(trail) = frame.trail else { continue };
+        start::apply_edits(frame, *trail, step)?;
+        if let Some(file) = options.checkpoint.as_deref().filter(|_| !done.reused && frame.listens(Topic::Checkpoint)) {
+            let event = CheckpointSavedEvent {
+                name: &plan.name,
+                file,
+                step: &step.name,
+                completed_count: index + 1,
+                total_steps: total,
+            };
+            frame.emit(Event::CheckpointSaved(event), None).await;
         }
     }
     Ok(())

@@ -1,12 +1,14 @@
 //! The `verify` step: a worker judges an assertion, and a rejection gives the step before one more try.
 
 use super::frame::{Attempt, Frame};
+use super::journal::leaf;
 use super::step::{self, Running};
 use super::{Cause, Failure, prompt, recovery};
 use crate::host::Host;
 use crate::plan::{Action, Prompt, Verify};
 use crate::syntax::template::Part;
 use crate::worker::job::Role;
+use crate::worker::verdict;
 
 const DEFAULT_TURNS: u32 = 10;
 
@@ -21,13 +23,14 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
 
     recovery::report(running, "reflexion", 1, 0.0, &mut rejection).await;
     let answer = frame.catch(host.read(&host.stored(frame.scope, &target.name)))?;
-    let feedback = feedback(&answer, &rejection.message);
+    let feedback = feedback(&answer, verdict::critique(&rejection.message));
     let repaired = prompt::run(frame, request, Some(&feedback)).await;
     repaired.and_then(|output| step::accept(frame, target, Some(output))).map_err(|failure| {
         let message =
             format!("{}; then \"{}\" failed on its second try: {}", rejection.message, target.name, failure.message);
         Failure::new(failure.cause, message)
     })?;
+    leaf::amend(frame, target)?;
     judge(frame, &verify.assertion).await
 }
 

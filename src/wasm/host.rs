@@ -10,8 +10,9 @@ use wasm_bindgen_futures::JsFuture;
 
 use super::imports::{JsHost, JsScope};
 use crate::Json;
-use crate::host::{Callee, Host, Kind, Scopes, Stamp, Values};
-use crate::run::{Event, Path, Topic};
+use crate::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
+use crate::run::journal::{Entry, EntryStatus, Seq};
+use crate::run::{Ended, Event, Path, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 type Thrown<T> = Result<T, JsValue>;
@@ -58,6 +59,10 @@ async fn settle(result: Thrown<JsValue>) -> Thrown<JsValue> {
 
 fn to_js<T: Tsify + serde::Serialize>(value: &T) -> Thrown<JsValue> {
     Ok(Ts::from_rust(value).map_err(JsError::from)?.js_value())
+}
+
+fn to_json(entry: &Entry) -> Thrown<String> {
+    Ok(serde_json::to_string(entry).map_err(JsError::from)?)
 }
 
 fn stamp(stamp: f64) -> Option<Stamp> {
@@ -149,6 +154,10 @@ impl Values for WasmHost {
         self.js.message(error).unwrap_or_else(|_| "a value was thrown that cannot be shown as text".into())
     }
 
+    fn suspension(&self, error: &JsValue) -> Option<String> {
+        self.js.suspension(error).ok().flatten()
+    }
+
     fn regex_error(&self, pattern: &str) -> Option<String> {
         super::files::regex_error(pattern)
     }
@@ -218,6 +227,45 @@ impl Scopes for WasmHost {
     }
 }
 
+impl Journal for WasmHost {
+    fn begin(&self) -> Thrown<()> {
+        self.js.journal().begin()
+    }
+
+    fn open_step(&self, scope: &JsScope, entry: &Entry, basis: Seq, saved: Option<Seq>) -> Thrown<()> {
+        self.js.journal().open_step(scope, &to_json(entry)?, basis, saved)
+    }
+
+    fn record(&self, scope: &JsScope, entry: &Entry, output: Option<&JsValue>) -> Thrown<Seq> {
+        let (strict, durable) = (entry.status == EntryStatus::Ok, entry.is_durable());
+        self.js.journal().record(scope, &to_json(entry)?, strict, durable, output.unwrap_or(&JsValue::UNDEFINED))
+    }
+
+    fn close_step(&self, scope: &JsScope) {
+        self.js.journal().close_step(scope);
+    }
+
+    fn restore(&self, scope: &JsScope, seq: Seq) -> Thrown<()> {
+        self.js.journal().restore(scope, seq)
+    }
+
+    fn restore_shared(&self, scope: &JsScope, path: &Path<'_>) -> Thrown<()> {
+        self.js.journal().restore_shared(scope, &path.to_string())
+    }
+
+    fn paused(&self) -> bool {
+        self.js.paused()
+    }
+
+    fn directory(&self, workdir: &str) -> String {
+        self.js.directory(workdir).unwrap_or_else(|_| workdir.into())
+    }
+
+    fn scratch_used(&self) -> bool {
+        self.js.scratch_used()
+    }
+}
+
 impl Host for WasmHost {
     fn now(&self) -> f64 {
         js_sys::Date::now()
@@ -247,6 +295,10 @@ impl Host for WasmHost {
     async fn emit(&self, event: &Event<'_>, error: Option<&JsValue>) {
         // The emitter reports its listeners' errors itself.
         drop(settle(to_js(event).and_then(|event| self.js.emit(&event, error.unwrap_or(&JsValue::UNDEFINED)))).await);
+    }
+
+    async fn end(&self, scope: &JsScope, ended: &Ended<'_>) -> Thrown<()> {
+        settle(self.js.end(scope, &to_js(ended)?)).await.map(drop)
     }
 
     async fn read_loop(&self, file: &str) -> Thrown<String> {

@@ -1,4 +1,4 @@
-//! The JS classes that implement the host: `Scope` and `Host` in `js-shims/`.
+//! The JS classes that implement the host: `Scope`, `Host` and `Journal` in `js-shims/`.
 
 use js_sys::Array;
 use wasm_bindgen::prelude::*;
@@ -55,6 +55,17 @@ extern "C" {
     pub fn fields(this: &JsHost, value: &JsValue) -> Result<Array, JsValue>;
     #[wasm_bindgen(method, catch)]
     pub fn message(this: &JsHost, error: &JsValue) -> Result<String, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn suspension(this: &JsHost, error: &JsValue) -> Result<Option<String>, JsValue>;
+    #[wasm_bindgen(method, getter)]
+    pub fn paused(this: &JsHost) -> bool;
+    #[wasm_bindgen(method, catch)]
+    pub fn directory(this: &JsHost, workdir: &str) -> Result<String, JsValue>;
+    #[wasm_bindgen(method, js_name = scratchUsed)]
+    pub fn scratch_used(this: &JsHost) -> bool;
+    /// Only asked for in a run that has one.
+    #[wasm_bindgen(method, getter)]
+    pub fn journal(this: &JsHost) -> JsJournal;
     #[wasm_bindgen(method)]
     pub fn stamp(this: &JsHost) -> f64;
     #[wasm_bindgen(method)]
@@ -67,6 +78,8 @@ extern "C" {
     pub fn breathe(this: &JsHost) -> Option<js_sys::Promise>;
     #[wasm_bindgen(method, catch)]
     pub fn emit(this: &JsHost, event: &JsValue, error: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn end(this: &JsHost, scope: &JsScope, ended: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = readLoop)]
     pub fn read_loop(this: &JsHost, file: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = openLane)]
@@ -100,4 +113,36 @@ extern "C" {
     /// Tells a scope which step is about to use it.
     #[wasm_bindgen(method)]
     pub fn enter(this: &JsHost, scope: &JsScope, path: &str, depth: usize);
+}
+
+#[wasm_bindgen]
+extern "C" {
+    pub type JsJournal;
+
+    #[wasm_bindgen(method, catch)]
+    pub fn begin(this: &JsJournal) -> Result<(), JsValue>;
+    #[wasm_bindgen(method, catch, js_name = openStep)]
+    pub fn open_step(
+        this: &JsJournal,
+        scope: &JsScope,
+        entry: &str,
+        basis: u32,
+        saved: Option<u32>,
+    ) -> Result<(), JsValue>;
+    /// `entry` is JSON. `strict` makes it an error if a value cannot be saved, and `durable` syncs it to disk.
+    #[wasm_bindgen(method, catch)]
+    pub fn record(
+        this: &JsJournal,
+        scope: &JsScope,
+        entry: &str,
+        strict: bool,
+        durable: bool,
+        output: &JsValue,
+    ) -> Result<u32, JsValue>;
+    #[wasm_bindgen(method, js_name = closeStep)]
+    pub fn close_step(this: &JsJournal, scope: &JsScope);
+    #[wasm_bindgen(method, catch)]
+    pub fn restore(this: &JsJournal, scope: &JsScope, seq: u32) -> Result<(), JsValue>;
+    #[wasm_bindgen(method, catch, js_name = restoreShared)]
+    pub fn restore_shared(this: &JsJournal, scope: &JsScope, path: &str) -> Result<(), JsValue>;
 }

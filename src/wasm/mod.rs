@@ -4,6 +4,7 @@ mod constants;
 mod files;
 mod host;
 mod imports;
+mod journal;
 mod run;
 mod tree;
 mod worker;

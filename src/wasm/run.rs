@@ -1,9 +1,9 @@
 //! The scheduler's entry points.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
@@ -14,7 +14,9 @@ use super::imports::{JsHost, JsScope};
 use crate::check;
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::{Backoff, Plan};
+use crate::run::journal::{History, Memory};
 use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult};
+use crate::syntax::template::Template;
 use crate::worker::job::Usage;
 
 /// Who calls the scheduler: a new run, or a JS step of a run that is going on.
@@ -43,6 +45,11 @@ pub struct LoopRequest {
     stop_at: Option<usize>,
     #[tsify(optional)]
     on_error: Option<u32>,
+    /// Given for a run that is journaled.
+    #[tsify(optional)]
+    history: Option<History>,
+    #[tsify(optional)]
+    checkpoint: Option<String>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -77,6 +84,10 @@ pub struct RunSummary {
     usage: Usage,
     /// How many items failed under `continueOnError`, at any depth.
     failed_items: u32,
+    /// Why the run failed.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
     /// The path of the innermost step that stopped the run.
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,7 +99,7 @@ pub struct RunSummary {
 }
 
 thread_local! {
-    static LEDGERS: RefCell<BTreeMap<u32, Weak<Ledger>>> = RefCell::default();
+    static LEDGERS: RefCell<FxHashMap<u32, Weak<Ledger>>> = RefCell::default();
 }
 
 /// A caller's share in its run's ledger, which lasts as long as any call of that run.
@@ -121,7 +132,8 @@ pub async fn run_loop(
     caller: Ts<Caller>,
     request: Ts<LoopRequest>,
 ) -> Result<Ts<LoopReport>, JsError> {
-    let LoopRequest { name, file, steps, plugins, session, start_at, stop_at, on_error } = request.to_rust()?;
+    let LoopRequest { name, file, steps, plugins, session, start_at, stop_at, on_error, history, checkpoint } =
+        request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
     if let Some(LoopSource { path, text, custom_actions, max_turns_cap }) = file {
@@ -130,11 +142,12 @@ pub async fn run_loop(
         settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
     }
     plan.name = name;
-    plan.steps.extend(steps.into_iter().map(|step| step.lower(false)));
+    builder::extend(&mut plan.steps, steps);
 
     let host = WasmHost::new(host);
     let run = Run::new(&host, settings, account.ledger.clone());
-    let options = LoopOptions { session, start_at, stop_at, plugins, on_error };
+    let options =
+        LoopOptions { session, start_at, stop_at, plugins, on_error, memory: history.map(Memory::new), checkpoint };
     let mut report = run.run_loop(&scope, &plan, &options).await.map_err(|refusal| JsError::new(&refusal))?;
 
     let error = report.failure.as_mut().map(|failure| failure.error(&host)).unwrap_or_default();
@@ -144,7 +157,16 @@ pub async fn run_loop(
         outputs: host::object(report.outputs.iter().map(|(name, value)| (name, value.clone()))),
         usage: account.ledger.usage(),
         failed_items: account.ledger.failed_items(),
-        failed_step: report.failure.as_ref().and_then(|failure| failure.path.clone()),
+        error: report
+            .failure
+            .as_ref()
+            .filter(|_| report.status == RunStatus::Failed)
+            .map(|failure| failure.message.clone()),
+        failed_step: report
+            .failure
+            .as_ref()
+            .filter(|failure| !failure.cause.postpones())
+            .and_then(|failure| failure.path.clone()),
         limit_reached: report.failure.filter(|failure| failure.cause == Cause::Limit).map(|_| true),
     };
     Ok(LoopReport { summary, error }.into_ts()?)
@@ -176,6 +198,16 @@ pub async fn run_prompt(
     let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
     let run = Run::new(&host, settings, account.ledger.clone());
     run.run_step(&scope, &step).await.map(Option::unwrap_or_default).map_err(|mut failure| failure.error(&host))
+}
+
+/// Resolves the refs in some text, as a built-in step's field would.
+#[wasm_bindgen(js_name = renderText)]
+pub async fn render_text(host: JsHost, scope: JsScope, caller: Ts<Caller>, text: String) -> Result<JsValue, JsValue> {
+    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
+    let run = Run::new(&host, settings, account.ledger.clone());
+    run.render(&scope, &Template::parse(&text, Default::default(), ""))
+        .await
+        .map_err(|mut failure| failure.error(&host))
 }
 
 #[wasm_bindgen(js_name = backoffDelay)]

@@ -36,6 +36,12 @@ pub fn conclude(worker: &str, role: Role, reply: &str) -> (Ending, String) {
     }
 }
 
+/// What the judge said, out of the message of a rejection.
+pub fn critique(message: &str) -> &str {
+    let said = message.split_once(" reported: ").map_or(message, |(_, said)| said);
+    said.trim_end_matches(super::prompts::NO_TOOLS_HINT).trim_end()
+}
+
 /// Whether a line would be read as a verdict if it were repeated, with or without the marks in front of it.
 pub fn resembles(line: &str) -> bool {
     read(line.trim_start_matches(|c: char| !c.is_ascii_alphabetic())).is_some() || failure_within(line).is_some()

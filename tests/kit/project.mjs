@@ -106,7 +106,7 @@ export async function project(t, { replies = [], files = {}, sandbox = false, en
     exists: (name) => fs.existsSync(path(name)),
     exec,
     /** Runs `loop-sdk` with these arguments. */
-    cli: (...args) => exec(process.execPath, [join(checkout, 'pkg-npm/dist/cli.js'), ...args]),
+    cli: (...args) => exec(process.execPath, [join(checkout, 'pkg-npm/dist/cli.cjs'), ...args]),
     /** Runs the source of an ES module. */
     script(source) {
       const file = join(root, `script-${++scripts}.mjs`)

@@ -7,7 +7,7 @@ import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { project } from '../kit/index.mjs'
 
-const cli = fileURLToPath(new URL('../../pkg-npm/dist/cli.js', import.meta.url))
+const cli = fileURLToPath(new URL('../../pkg-npm/dist/cli.cjs', import.meta.url))
 const examples = fileURLToPath(new URL('../../examples/', import.meta.url))
 const loop = (steps, front = '') => `---\nname: demo\n${front}\n---\n${steps}\n`
 const withLoop = (t, steps, front, files) => project(t, { files: { 'a.loop': loop(steps, front), ...files } })

@@ -9,12 +9,15 @@ use std::task::{Context, Poll, Waker};
 
 use futures_util::FutureExt;
 use loop_core::Json;
-use loop_core::host::{Callee, Host, Kind, Scopes, Stamp, Values};
-use loop_core::run::{Event, Path, Topic};
+use loop_core::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
+use loop_core::run::journal::{Entry, Seq};
+use loop_core::run::{Ended, Event, Path, Topic};
 use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
 use serde_json::json;
 
 type Table = Rc<RefCell<BTreeMap<Rc<str>, (Stamp, Json)>>>;
+
+pub type Writes = Vec<(Rc<str>, Json)>;
 
 #[derive(Clone, Default)]
 pub struct Scope {
@@ -23,6 +26,8 @@ pub struct Scope {
     /// Innermost last.
     states: RefCell<Vec<Table>>,
     signals: RefCell<Vec<Rc<Cell<bool>>>>,
+    /// What the open step has stored.
+    writes: RefCell<Option<Writes>>,
 }
 
 impl Scope {
@@ -34,6 +39,7 @@ impl Scope {
             vars: RefCell::new(vars.collect()),
             states: RefCell::new(vec![Table::default()]),
             signals: RefCell::new(vec![Rc::default()]),
+            writes: RefCell::default(),
         }
     }
 
@@ -55,6 +61,7 @@ pub struct Fake {
     /// Each event and each start and end of `act`, as `time what`.
     pub trace: RefCell<Vec<String>>,
     pub logs: RefCell<Vec<String>>,
+    pub journal: RefCell<Vec<(Entry, Writes)>>,
     calls: RefCell<BTreeMap<String, u64>>,
     stamp: Cell<Stamp>,
     now: Cell<f64>,
@@ -152,6 +159,9 @@ impl Values for Fake {
     fn message(&self, error: &Json) -> String {
         as_text(error)
     }
+    fn suspension(&self, _: &Json) -> Option<String> {
+        None
+    }
     fn regex_error(&self, _: &str) -> Option<String> {
         None
     }
@@ -188,6 +198,7 @@ impl Scopes for Fake {
     }
     fn store(&self, scope: &Scope, name: &Rc<str>, value: &Json) {
         self.stamp.set(self.stamp.get() + 1);
+        scope.writes.borrow_mut().iter_mut().for_each(|writes| writes.push((name.clone(), value.clone())));
         scope.states.borrow().last().unwrap().borrow_mut().insert(name.clone(), (self.stamp.get(), value.clone()));
     }
     fn stored_at(&self, scope: &Scope, name: &Rc<str>) -> Option<Stamp> {
@@ -204,6 +215,42 @@ impl Scopes for Fake {
     }
     fn stamp(&self) -> Stamp {
         self.stamp.get()
+    }
+}
+
+/// The journal is a list. Each entry has what its step stored.
+impl Journal for Fake {
+    fn begin(&self) -> Result<(), Json> {
+        Ok(())
+    }
+    fn open_step(&self, scope: &Scope, _: &Entry, _: Seq, _: Option<Seq>) -> Result<(), Json> {
+        scope.writes.replace(Some(Vec::new()));
+        Ok(())
+    }
+    fn record(&self, scope: &Scope, entry: &Entry, _: Option<&Json>) -> Result<Seq, Json> {
+        let mut journal = self.journal.borrow_mut();
+        let seq = journal.len() as Seq + 1;
+        journal.push((Entry { seq, ..entry.clone() }, scope.writes.borrow().clone().unwrap_or_default()));
+        Ok(seq)
+    }
+    fn close_step(&self, scope: &Scope) {
+        scope.writes.take();
+    }
+    fn restore(&self, scope: &Scope, seq: Seq) -> Result<(), Json> {
+        self.journal.borrow()[seq as usize - 1].1.iter().for_each(|(name, value)| self.store(scope, name, value));
+        Ok(())
+    }
+    fn restore_shared(&self, _: &Scope, _: &Path<'_>) -> Result<(), Json> {
+        Ok(())
+    }
+    fn paused(&self) -> bool {
+        false
+    }
+    fn directory(&self, workdir: &str) -> String {
+        workdir.into()
+    }
+    fn scratch_used(&self) -> bool {
+        false
     }
 }
 
@@ -235,9 +282,19 @@ impl Host for Fake {
         let event = json!(event);
         if event["name"] == "log" {
             self.logs.borrow_mut().push(as_text(&event["data"]["message"]));
+        } else if event["name"] == "plan" {
+            self.logs.borrow_mut().push(format!(
+                "{}: {}",
+                as_text(&event["data"]["path"]),
+                as_text(&event["data"]["reason"])
+            ));
         } else if let Some(path) = event["data"]["path"].as_str() {
             self.note(format!("{} {path}", as_text(&event["name"])));
         }
+    }
+
+    async fn end(&self, _: &Scope, _: &Ended<'_>) -> Result<(), Json> {
+        Ok(())
     }
 
     async fn read_loop(&self, file: &str) -> Result<String, Json> {

@@ -2,12 +2,14 @@
 
 mod control;
 mod fake;
+mod resume;
 mod values;
 mod workers;
 
 use std::rc::Rc;
 
 use fake::{Fake, Scope};
+use loop_core::run::journal::{History, Memory};
 use loop_core::run::{Ledger, LoopOptions, Report, Run, RunStatus, Settings};
 use loop_core::{Json, check};
 
@@ -21,6 +23,8 @@ struct Test {
     host: Fake,
     vars: Json,
     max_turns_cap: Option<u32>,
+    /// Given to journal the run.
+    history: Option<History>,
 }
 
 struct Ran {
@@ -36,7 +40,7 @@ impl Test {
     }
 
     fn run(self, front: &str, steps: &str) -> Ran {
-        let Self { host, vars, max_turns_cap } = self;
+        let Self { host, vars, max_turns_cap, history } = self;
         let custom_actions = vec!["act".to_string()];
         let options = check::Options { custom_actions: &custom_actions, regex_error: &|_| None };
         let plan = check::load(&file(front, steps), &options).unwrap_or_else(|problems| panic!("{problems}"));
@@ -44,7 +48,8 @@ impl Test {
             Settings { file: Some("/main.loop".into()), custom_actions, max_turns_cap, ..Default::default() };
         let (scope, ledger) = (Scope::root(&vars), Rc::<Ledger>::default());
         let run = Run::new(&host, settings, ledger.clone());
-        let report = host.block_on(&scope, run.run_loop(&scope, &plan, &LoopOptions::default())).unwrap();
+        let options = LoopOptions { session: Some("s".into()), memory: history.map(Memory::new), ..Default::default() };
+        let report = host.block_on(&scope, run.run_loop(&scope, &plan, &options)).unwrap();
         Ran { host, report, ledger }
     }
 }

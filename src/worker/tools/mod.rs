@@ -81,6 +81,11 @@ fn subject(tool: &str) -> Subject {
     }
 }
 
+/// Whether the rules leave a worker no way to change a file.
+pub fn only_read(rules: &[String]) -> bool {
+    rules.iter().all(|rule| ["Read", "Grep", "Glob", "WebFetch", "WebSearch"].iter().any(|reader| covers(reader, rule)))
+}
+
 /// The rules that allow only what both lists allow.
 pub fn narrow(wanted: &[String], ceiling: &[String]) -> Vec<String> {
     let mut rules: Vec<String> = Vec::new();

@@ -1,0 +1,48 @@
+import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+
+/** Unique enough to name a file among those of other processes and calls. */
+export function randomName(): string {
+  return Math.random().toString(36).slice(2, 8).padEnd(6, '0')
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '')
+}
+
+/** What `read` gives, or undefined if the file is not there. */
+export function ifExists<T>(read: () => T): T | undefined {
+  try {
+    return read()
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined
+    throw error
+  }
+}
+
+/** Makes a directory's new entries survive a power cut. Windows cannot open a directory, and needs no such call. */
+export function syncDirectory(path: string): void {
+  if (process.platform === 'win32') return
+  const descriptor = openSync(path, 'r')
+  try {
+    fsyncSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+/** Replaces a file, which only its owner can read, so that a reader or a crash finds the old text or the new. */
+export function replaceFile(
+  path: string,
+  text: string,
+  { durable = true, draft = `${path}.${randomName()}.tmp` } = {},
+): void {
+  try {
+    writeFileSync(draft, text, { mode: 0o600, flush: durable })
+    renameSync(draft, path)
+  } catch (error) {
+    rmSync(draft, { force: true })
+    throw error
+  }
+  if (durable) syncDirectory(dirname(path))
+}

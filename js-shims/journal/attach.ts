@@ -1,0 +1,32 @@
+import { isRunning } from '../process-id.js'
+import type { Scope } from '../scope.js'
+import { type Numbered, ofType } from './records.js'
+import { savedVars } from './start.js'
+import type { Store } from './store.js'
+
+/** Makes a new run go on from what a store holds, and save itself there. */
+export async function attach(scope: Scope, { journal, outside, directory, history }: Store): Promise<void> {
+  const { run } = scope
+  scope.vars = {
+    ...savedVars(journal.past),
+    ...Object.fromEntries(Object.entries(scope.vars).filter(([, value]) => value !== undefined)),
+  }
+  run.journal = journal
+  run.saveState = (from) => journal.saveStep(from)
+  run.outside = outside
+  outside.save = (record) => journal.append(record, true)
+  outside.drain = (keep) => directory.drain(keep)
+  run.scratch.adopt(ofType(journal.past, 'scratch').at(-1)?.path)
+  run.scratch.onCreate = (path) => journal.append({ type: 'scratch', path })
+  if (!history.planOnly) await endSurvivors(journal.past)
+}
+
+/** A worker that outlived a crash would work on the same files as the one that replaces it. */
+async function endSurvivors(past: readonly Numbered[]): Promise<void> {
+  const ended = new Map(ofType(past, 'step').map(({ path, seq }) => [path, seq]))
+  const lastStart = ofType(past, 'start').at(-1)?.seq ?? 0
+  const open = ofType(past, 'child').filter(({ path, seq }) => seq > Math.max(lastStart, ended.get(path) ?? 0))
+  if (open.length === 0) return
+  const { endOrphans } = await import('../process.js')
+  await Promise.all(open.map(({ mark, process }) => endOrphans(mark, isRunning(process) ? process.pid : undefined)))
+}

@@ -1,0 +1,84 @@
+// A run's dealings with the world outside: the effects that it has had, and the deliveries that it waits for.
+
+import { encode, revive } from './codec.js'
+import type { Delivery } from './directory.js'
+import type { EffectRecord, JournalRecord, Numbered, ReleaseRecord, WaitRecord } from './records.js'
+
+export class Outside {
+  readonly effects = new Map<string, EffectRecord>()
+  readonly waits = new Map<string, WaitRecord>()
+  readonly #releases = new Map<string, ReleaseRecord>()
+  /** The effects under way and how to undo those that this process has seen, by key. */
+  readonly running = new Map<string, Promise<unknown>>()
+  readonly compensations = new Map<string, (result: never, key: string) => unknown>()
+  /** The waits that this attempt has reached. */
+  readonly waiters = new Set<string>()
+  /** As `OpenStep.waits`, where no step is journaled. */
+  readonly looseWaits = new Map<string, number>()
+  #order: number | undefined
+  /** Called with each change. A run that is not saved anywhere has none. */
+  save: ((record: JournalRecord) => void) | undefined
+  /** Hands over the deliveries that have come in. */
+  drain: ((keep: (deliveries: Delivery[]) => void) => void) | undefined
+
+  load(records: Iterable<JournalRecord | Numbered>): void {
+    for (const record of records) {
+      if (record.type === 'effect') this.effects.set(record.key, revive(record.record) as EffectRecord)
+      if (record.type === 'wait') this.waits.set(record.key, revive(record.record) as WaitRecord)
+      if (record.type === 'release') this.#remember({ ...record, payload: revive(record.payload) })
+    }
+  }
+
+  /** A number above that of every effect so far. */
+  nextOrder(): number {
+    this.#order =
+      (this.#order ?? [...this.effects.values()].reduce((most, { order = 0 }) => Math.max(most, order), 0)) + 1
+    return this.#order
+  }
+
+  setEffect(key: string, record: EffectRecord): void {
+    this.effects.set(key, record)
+    this.save?.({ type: 'effect', key, record: asJson(`the result of the effect "${record.name}"`, record) })
+  }
+
+  setWait(key: string, record: WaitRecord): void {
+    this.waits.set(key, record)
+    this.save?.({ type: 'wait', key, record: asJson(`the payload for "${key}"`, record) })
+  }
+
+  release(key: string, waiter: string): ReleaseRecord | undefined {
+    const release = this.#releases.get(JSON.stringify([key, waiter]))
+    return release?.revoked ? undefined : release
+  }
+
+  setRelease(record: ReleaseRecord): void {
+    this.#remember(record)
+    this.save?.({ ...record, payload: asJson(`the payload for "${record.key}"`, record.payload) })
+  }
+
+  /** A delivery that comes before its wait is kept for it. */
+  accept({ key, payload, at }: Delivery): void {
+    const known = this.waits.get(key)
+    const wait = known && !known.used ? known : { step: known?.step ?? key, startedAt: at }
+    this.setWait(key, { ...wait, status: 'delivered', deliveredAt: at, payload })
+  }
+
+  /** The waits that need a delivery. */
+  pending(): [string, WaitRecord][] {
+    return [...this.waits].filter(([, wait]) => wait.status === 'pending' && !wait.used)
+  }
+
+  collect(): void {
+    this.drain?.((deliveries) => {
+      for (const delivery of deliveries) this.accept(delivery)
+    })
+  }
+
+  #remember(record: ReleaseRecord): void {
+    this.#releases.set(JSON.stringify([record.key, record.waiter]), record)
+  }
+}
+
+function asJson(what: string, value: unknown): unknown {
+  return JSON.parse(encode(what, value))
+}

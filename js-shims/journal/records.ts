@@ -1,0 +1,109 @@
+// The lines of a journal. docs/durability.md describes the format.
+
+import type { Entry, RunStatus, Usage } from '../generated/engine.js'
+import type { ProcessId } from '../process-id.js'
+
+/** Encoded values by their key in the state. */
+export type Writes = Record<string, unknown>
+
+export interface StartRecord {
+  type: 'start'
+  format: number
+  at: string
+  loop: string
+  vars: Writes
+  /** Ties the journal to one writing of its checkpoint. */
+  generation?: string
+  /** What the CLI needs to resume the run. The paths are as typed, in the directory that holds `.loop/`. */
+  command?: { file: string; actions?: string }
+}
+
+export interface StopRecord {
+  type: 'stop'
+  at: string
+  status: RunStatus
+  usage: Usage
+  failedItems: number
+  failedStep?: string
+  error?: string
+}
+
+export interface StepRecord extends Omit<Entry, 'seq'> {
+  type: 'step'
+  writes?: Writes
+  /** Values in the run's shared state that it changed in place. */
+  changed?: Writes
+  output?: unknown
+}
+
+/** A change to the state that no step made. It follows the top-level step `after`. */
+export interface EditRecord {
+  type: 'edit'
+  after: string
+  writes?: Writes
+  changed?: Writes
+  deletes?: string[]
+}
+
+export interface EffectRecord {
+  name: string
+  status: 'started' | 'completed'
+  startedAt: string
+  completedAt?: string
+  result?: unknown
+  compensation?: { status: 'started' | 'completed'; startedAt: string; completedAt?: string }
+  /** Which time this is, if it has been compensated before. */
+  round?: number
+  /** Its place among the run's effects, by when each completed. */
+  order?: number
+  /** The journal's entry for the step that ran it. */
+  step?: Pick<Entry, 'id' | 'path' | 'kind'>
+}
+
+export interface WaitRecord {
+  step: string
+  status: 'pending' | 'delivered'
+  startedAt: string
+  deliveredAt?: string
+  payload?: unknown
+  waiter?: { id: string; basis?: number }
+  /** Set until its dispatch function has returned. */
+  dispatching?: true
+  /** Its delivery has released a wait. */
+  used?: true
+  /** What an approval asks. */
+  question?: string
+}
+
+/** The payload that one wait got, for when its step runs again. */
+export interface ReleaseRecord {
+  type: 'release'
+  key: string
+  waiter: string
+  basis?: number
+  payload?: unknown
+  /** The wait is to be made afresh. */
+  revoked?: true
+}
+
+export type JournalRecord =
+  | StartRecord
+  | StopRecord
+  | StepRecord
+  | EditRecord
+  | ReleaseRecord
+  | { type: 'effect'; key: string; record: unknown }
+  | { type: 'wait'; key: string; record: unknown }
+  | { type: 'prompt'; path: string; prompt: string }
+  | { type: 'usage'; path: string; usage: Usage }
+  | { type: 'child'; path: string; process: ProcessId; mark: string }
+  | { type: 'scratch'; path: string }
+
+export type Numbered<Record = JournalRecord> = Record & { seq: number }
+
+export function ofType<Type extends JournalRecord['type']>(
+  records: readonly Numbered[],
+  type: Type,
+): Numbered<Extract<JournalRecord, { type: Type }>>[] {
+  return records.filter((record) => record.type === type) as never
+}

@@ -1,0 +1,21 @@
+import type { Ended, History, RunSummary } from '../generated/engine.js'
+import type { Scope } from '../scope.js'
+import type { RunDirectory } from './directory.js'
+import type { Journal } from './journal.js'
+import type { Outside } from './outside.js'
+
+export type Stopped = RunSummary & { finishedAt: string }
+
+/** Where a durable run is kept: a checkpoint file, or the CLI's history. Whoever opens one holds its lock. */
+export interface Store {
+  readonly journal: Journal
+  readonly directory: RunDirectory
+  readonly history: History
+  readonly outside: Outside
+  /** The file that `checkpoint:saved` names. */
+  readonly checkpoint?: string
+  /** Called when the last step has ended. */
+  end(scope: Scope, ended: Ended): void
+  /** Called whatever has happened. A run that could not start has no log. */
+  close(log: Stopped | undefined): void
+}

@@ -1,0 +1,44 @@
+// Telling a process from a later one that got the same pid.
+
+import { readFileSync } from 'node:fs'
+import { hasCode, ifExists } from './files.js'
+
+export interface ProcessId {
+  pid: number
+  /** When it started: on Linux in ticks since boot, and elsewhere in seconds since 1970. */
+  started: number
+}
+
+/** `ps` gives whole seconds, and we note a process only just after it has started. */
+const SLACK_SECONDS = 3
+
+function linuxStart(pid: number): number | undefined {
+  try {
+    const stat = ifExists(() => readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')
+    return fields && fields[0] !== 'Z' ? Number(fields[19]) : undefined
+  } catch (error) {
+    if (hasCode(error, 'ESRCH')) return undefined
+    throw error
+  }
+}
+
+/** For this process, or one that it has just started. */
+export function identify(pid: number): ProcessId {
+  if (process.platform === 'linux') return { pid, started: linuxStart(pid) ?? 0 }
+  return { pid, started: Math.round(Date.now() / 1000 - (pid === process.pid ? process.uptime() : 0)) }
+}
+
+/** On Windows this goes by the pid alone. */
+export function isRunning({ pid, started }: ProcessId): boolean {
+  if (process.platform === 'linux') return linuxStart(pid) === started
+  try {
+    process.kill(pid, 0)
+  } catch (error) {
+    if (!hasCode(error, 'EPERM')) return false
+  }
+  if (process.platform === 'win32') return true
+  const { spawnSync } = process.getBuiltinModule('node:child_process')
+  const { stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { env: { ...process.env, LC_ALL: 'C' } })
+  return Math.abs(Date.parse(String(stdout)) / 1000 - started) <= SLACK_SECONDS
+}

@@ -1,0 +1,108 @@
+// What `run`, `resume` and `approve` share: checking a file, running it with a display, and saying how it ended.
+
+import type { Store } from '../../js-shims/journal/store.js'
+import type { Vars } from '../../js-shims/scope.js'
+import { NullSession } from '../../js-shims/session.js'
+import { errorMessage, toJson } from '../../js-shims/values.js'
+import { checkFile } from '../check.js'
+import { loadLoop } from '../load.js'
+import type { Loop } from '../loop.js'
+import { printable, usesColor } from '../progress/format.js'
+import type { RunLog } from '../run.js'
+import { importActions } from './actions.js'
+import { EXIT, UsageError } from './command.js'
+import { stopOnSignals } from './signals.js'
+
+export const OUTPUT_OPTIONS = {
+  json: { type: 'boolean', help: 'Print only the run log, as JSON' },
+  quiet: { type: 'boolean', short: 'q', help: 'Print nothing but a failure' },
+} as const
+
+export const VAR_OPTION = {
+  type: 'string',
+  multiple: true,
+  value: 'NAME=VALUE',
+  help: 'Set a var. Repeat it for more',
+} as const
+
+export interface Output {
+  json?: boolean
+  quiet?: boolean
+}
+
+const print = console.log
+
+export function parseVars(pairs: string[] = []): Vars {
+  const parse = (pair: string): [string, string] => {
+    const equals = pair.indexOf('=')
+    if (equals < 1) throw new UsageError(`--var needs NAME=VALUE, not "${pair}"`)
+    return [pair.slice(0, equals), pair.slice(equals + 1)]
+  }
+  return Object.fromEntries(pairs.map(parse))
+}
+
+/** The loop, unless it must not run with these vars. Either way its problems are printed. */
+export async function loadChecked(
+  file: string,
+  module: string | undefined,
+  vars: Vars,
+  { json }: Output,
+): Promise<Loop | undefined> {
+  // What a custom action prints must not end up in the JSON.
+  if (json) console.log = console.info = console.debug = console.error
+  const actions = await importActions(module)
+  const color = usesColor(process.stderr)
+  const checked = checkFile(file, { customActions: Object.keys(actions), vars: Object.keys(vars), color })
+  if (checked.report) console.error(checked.report)
+  return checked.ok ? loadLoop(file, actions) : undefined
+}
+
+/** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */
+export async function attempt(
+  loop: Loop,
+  vars: Vars,
+  saved: { id: string; store: Store } | undefined,
+  output: Output,
+): Promise<number> {
+  const silent = output.json || output.quiet
+  const live = !silent && process.stdout.isTTY && process.env.TERM !== 'dumb'
+  const stopDisplay = live ? (await import('../progress/live.js')).showLive(loop) : undefined
+  const stop = stopOnSignals()
+  const log = await loop
+    .run({ session: new NullSession('cli'), vars, signal: stop.signal, quiet: silent || live, store: saved?.store })
+    .finally(stopDisplay)
+
+  if (output.json) print(logAsJson({ ...(saved && { id: saved.id }), ...log }))
+  else if (log.scratchDir && !silent) print(`Workers left files in ${log.scratchDir}`)
+  const alreadyOnScreen = live && process.stderr.isTTY && log.failedStep
+  if (log.status === 'failed' && !alreadyOnScreen) {
+    console.error(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
+  }
+  if (log.status === 'completed') return EXIT.done
+  if (saved) console.error(printable(nextCommands(saved.id, saved.store, log)))
+  if (log.status === 'suspended') return EXIT.suspended
+  return stop.exitCode ?? (log.limitReached ? EXIT.limit : EXIT.failed)
+}
+
+function nextCommands(id: string, { outside }: Store, { status }: RunLog): string {
+  const gates = status === 'suspended' ? outside.pending() : []
+  if (gates.length === 0) return `To go on: npx loop-sdk resume ${id}`
+  const lines = gates.map(([key, { question }]) => {
+    const choice = gates.length > 1 ? ` --key '${key.replaceAll("'", "'\\''")}'` : ''
+    return `${key}: ${question?.trimEnd() ?? 'waits for an answer'}\nTo go on: npx loop-sdk approve ${id}${choice}`
+  })
+  return `${lines.join('\n')}\nAdd --reject to refuse.`
+}
+
+/** An output that JSON cannot hold, such as a cycle, must not cost the user the rest of the log. */
+function logAsJson(log: RunLog): string {
+  const outputs = Object.entries(log.outputs).map(([name, output]) => {
+    try {
+      if (typeof output === 'object') toJson(output)
+      return [name, output]
+    } catch (error) {
+      return [name, `[not JSON: ${errorMessage(error)}]`]
+    }
+  })
+  return toJson({ ...log, outputs: Object.fromEntries(outputs) }, 2)
+}

@@ -1,0 +1,80 @@
+import type { PlanEvent } from '../../js-shims/generated/engine.js'
+import { HistoryRun } from '../../js-shims/journal/history-store.js'
+import { Outside } from '../../js-shims/journal/outside.js'
+import { ofType } from '../../js-shims/journal/records.js'
+import { savedVars } from '../../js-shims/journal/start.js'
+import type { Store } from '../../js-shims/journal/store.js'
+import type { Loop } from '../loop.js'
+import { count, printable } from '../progress/format.js'
+import { attempt, loadChecked, OUTPUT_OPTIONS, type Output, parseVars, VAR_OPTION } from './attempt.js'
+import { type Command, command, EXIT, UsageError } from './command.js'
+
+export const resume: Command = command({
+  summary: 'Go on with a run, or run a finished one again after an edit',
+  operands: '[ID]',
+  options: {
+    from: { type: 'string', value: 'STEP', help: 'Run this step again, and those after it' },
+    plan: { type: 'boolean', help: 'Only say what would run, and why' },
+    var: VAR_OPTION,
+    ...OUTPUT_OPTIONS,
+  },
+  run: ([id], options) => goOn(HistoryRun.find(id), options),
+})
+
+export const approve: Command = command({
+  summary: 'Answer the gate that a run waits at, and go on',
+  operands: '[ID]',
+  options: {
+    key: { type: 'string', value: 'KEY', help: 'Which gate, if the run waits at several' },
+    reject: { type: 'boolean', help: 'Refuse, which fails the step' },
+    ...OUTPUT_OPTIONS,
+  },
+  async run([id], options): Promise<number> {
+    const run = HistoryRun.find(id)
+    const outside = new Outside()
+    outside.load(run.read().records)
+    const keys = outside.pending().map(([key]) => key)
+    const key = options.key ?? keys[0]
+    if (keys.length === 0 || key === undefined) throw new Error(`run ${run.id} waits for no approval`)
+    if (!keys.includes(key) || (options.key === undefined && keys.length > 1)) {
+      throw new UsageError(`say which gate, with --key and one of: ${keys.join(', ')}`)
+    }
+    run.directory.post(key, !options.reject)
+    if (run.directory.owner() === undefined) return goOn(run, options)
+    console.error(`The answer is saved, and the run is still going on. If it stops: npx loop-sdk resume ${run.id}`)
+    return EXIT.done
+  },
+})
+
+async function goOn(
+  run: HistoryRun,
+  options: Output & { from?: string; plan?: boolean; var?: string[] },
+): Promise<number> {
+  const given = parseVars(options.var)
+  if (!options.plan) run.lock()
+  try {
+    const past = run.read()
+    const { command } = ofType(past.records, 'start').at(-1) ?? {}
+    if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
+    const vars = { ...savedVars(past.records), ...given }
+    const loop = await loadChecked(command.file, command.actions, vars, options)
+    if (!loop) return EXIT.failed
+    const store = run.open({ loop: loop.name, vars, command, from: options.from, planOnly: options.plan }, past)
+    return await (options.plan ? plan(loop, store, options) : attempt(loop, vars, { id: run.id, store }, options))
+  } finally {
+    run.directory.unlock()
+  }
+}
+
+async function plan(loop: Loop, store: Store, { json }: Output): Promise<number> {
+  const steps: PlanEvent[] = []
+  const log = await loop.on('plan', (step: PlanEvent) => steps.push(step)).run({ quiet: true, store })
+  const lines = steps.map(({ path, certain, reason }) =>
+    certain ? `run      ${path}: ${reason}` : `may run  ${path}, ${reason}`,
+  )
+  const certain = steps.filter((step) => step.certain).length
+  lines.push(steps.length > 0 ? `${count(certain, 'step')} would run. The rest are reused.` : 'Nothing would run.')
+  if (log.status === 'failed') lines.splice(-1, 1, `What follows ${log.failedStep} cannot be foreseen: ${log.error}`)
+  process.stdout.write(`${json ? JSON.stringify(steps, null, 2) : printable(lines.join('\n'))}\n`)
+  return EXIT.done
+}

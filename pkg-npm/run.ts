@@ -1,0 +1,183 @@
+// Running a loop: setting up its scope and its store, and calling the scheduler.
+
+import { Emitter } from '../js-shims/emitter.js'
+import type { BuiltStep, Ended, LoopReport, LoopSource, RunSummary } from '../js-shims/generated/engine.js'
+import { schedule, type UserCode } from '../js-shims/host.js'
+import { attach } from '../js-shims/journal/attach.js'
+import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
+import type { Store } from '../js-shims/journal/store.js'
+import { rootScope } from '../js-shims/root-scope.js'
+import type { Scope, Vars } from '../js-shims/scope.js'
+import type { Session } from '../js-shims/session.js'
+import { Context } from './context.js'
+import { compensateAll, type EffectCompensation } from './effects.js'
+import type { LoopEvents } from './events.js'
+import type { LoopFileStep } from './files.js'
+import { logTo } from './logger.js'
+import type { ActionRegistry, Plugin, StepFn } from './loop.js'
+import { printPlain } from './progress/plain.js'
+
+export interface RunOptions {
+  session?: Session | null
+  vars?: Vars
+  /** The first and last step to run, counted from 1. */
+  startAt?: number | null
+  stopAt?: number | null
+  signal?: AbortSignal | null
+  /** Told when a step fails the run. */
+  onError?: Handler | null
+  /** Print nothing. Listeners still hear everything. */
+  quiet?: boolean
+  /** A directory that gets one JSON file per run. */
+  logDir?: string | null
+  /** Where to save the run, so that it can be resumed. */
+  checkpointFile?: string | null
+  /** The checkpoint to go on from. If it is missing, the run starts afresh. */
+  resumeFrom?: string | null
+  keepCheckpointOnSuccess?: boolean
+  /** Undo the run's effects, last first, if it fails. */
+  compensateOnError?: boolean
+  /** @internal In place of a checkpoint. */
+  store?: Store
+}
+
+export interface RunLog extends RunSummary {
+  loop: string
+  session: string
+  startedAt: string
+  finishedAt: string
+  resumedFrom?: string
+  /** The keys that a suspended run waits for. */
+  waitingFor?: string[]
+  /** The run's private directory, if workers left files in it. */
+  scratchDir?: string
+}
+
+type Handler = (error: Error, ctx: Context, stepName: string) => unknown
+
+/** What a `Loop` has been given. The engine knows its functions by their index. */
+export interface LoopParts {
+  readonly name: string
+  readonly emitter: Emitter<LoopEvents>
+  readonly steps: BuiltStep[]
+  readonly functions: StepFn[]
+  readonly handlers: Handler[]
+  readonly plugins: Plugin[]
+  /** By the effect's name, for effects that ran before a resume. */
+  readonly compensations: Map<string, EffectCompensation<never>>
+  defaults: Vars
+  suspends?: true
+  file?: { source: LoopSource; actions: ActionRegistry }
+}
+
+/** The index of a run's own `onError`, which is not among the loop's handlers. */
+const RUN_HANDLER = 2 ** 32 - 1
+
+export async function runLoop(
+  parts: LoopParts,
+  options: RunOptions,
+  onScope?: (scope: Scope) => void,
+): Promise<RunLog> {
+  const { session, vars = {}, signal } = options
+  const head = { loop: parts.name, session: String(session?.id ?? 'none'), startedAt: new Date().toISOString() }
+  const observer = new Emitter<LoopEvents>()
+  const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer)
+  const store = options.store ?? checkpointOf(head, options)
+  const cannotSuspend = (): Error =>
+    new Error(`loop "${parts.name}" waits for a delivery, which requires checkpointFile`)
+  let log: RunLog | undefined
+  scope.guard()
+  onScope?.(scope)
+  try {
+    if (parts.suspends && !store) throw cannotSuspend()
+    if (!options.quiet) printPlain(observer)
+    const finishLog = options.logDir ? logTo(options.logDir, head, observer) : undefined
+    if (store) await attach(scope, store)
+
+    const end = async (_: Scope, ended: Ended): Promise<void> => {
+      if (ended.status === 'suspended' && !store) throw cannotSuspend()
+      if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
+      if (!store?.history.planOnly) scope.run.outside.collect()
+      store?.end(scope, ended)
+    }
+    const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, end)
+
+    const { outside, scratch } = scope.run
+    const waitingFor = outside.pending().map(([key]) => key)
+    log = {
+      ...head,
+      finishedAt: new Date().toISOString(),
+      ...(store?.history.resumedFrom && { resumedFrom: store.history.resumedFrom }),
+      ...summary,
+      ...(summary.status === 'suspended' && { waitingFor }),
+      ...(scratch.path && { scratchDir: scratch.path }),
+    }
+    finishLog?.(log)
+    if (summary.error === cannotSuspend().message) throw error
+    return log
+  } catch (error) {
+    // If the engine is gone, nothing else will stop the workers that it started.
+    scope.abort()
+    throw error
+  } finally {
+    scope.release()
+    store?.close(log)
+  }
+}
+
+export async function runInside(parts: LoopParts, ctx: Context): Promise<void> {
+  const scope = Context.scope(ctx)
+  const hasDefaults = parts.file || Object.keys(parts.defaults).length > 0
+  const { summary, error } = await callScheduler(parts, hasDefaults ? scope.fork() : scope, {})
+  if (summary.status !== 'completed') throw error
+}
+
+function checkpointOf(head: { loop: string; session: string }, options: RunOptions): Store | undefined {
+  const [resumeFrom, keep] = [options.resumeFrom || undefined, options.keepCheckpointOnSuccess === true]
+  const file = options.checkpointFile || resumeFrom
+  return file ? openCheckpoint({ ...head, vars: options.vars ?? {}, file, resumeFrom, keep }) : undefined
+}
+
+function callScheduler(
+  parts: LoopParts,
+  scope: Scope,
+  { startAt, stopAt, onError, store }: RunOptions,
+  session?: string,
+  end?: UserCode['end'],
+): Promise<LoopReport> {
+  for (const [name, value] of Object.entries(parts.defaults)) {
+    if (scope.bound(name) == null) scope.bindDefault(name, value)
+  }
+  const request = {
+    name: parts.name,
+    file: parts.file?.source,
+    steps: parts.steps,
+    plugins: parts.plugins.map((plugin) => String(plugin.name)),
+    session,
+    startAt: startAt ?? undefined,
+    stopAt: stopAt ?? undefined,
+    onError: onError ? RUN_HANDLER : undefined,
+    history: store?.history,
+    checkpoint: store?.checkpoint,
+  }
+  const code = { ...userCode(parts, onError), end }
+  return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))
+}
+
+function userCode(
+  { emitter, functions, handlers, plugins, file }: LoopParts,
+  onRunError: RunOptions['onError'],
+): UserCode {
+  let failing: { name: string; index: number } | undefined
+  return {
+    emitter,
+    function: (scope, index) => functions[index]?.(Context.of(scope)),
+    action: (scope, name, step) => file?.actions[name]?.(Context.of(scope), step as LoopFileStep),
+    handler: (scope, index, error, step) =>
+      (index === RUN_HANDLER ? onRunError : handlers[index])?.(error, Context.of(scope), step),
+    plugin: (scope, index, error, step) => {
+      if (failing?.index !== step.index) failing = step
+      return plugins[index]?.hooks?.onStepError?.(error, failing, Context.of(scope))
+    },
+  }
+}

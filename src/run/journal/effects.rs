@@ -1,0 +1,56 @@
+//! When an effect runs, and under which key. The host keeps the records, since they hold results.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+/// The parts of an effect's record that decide what happens next.
+#[derive(Deserialize, Tsify)]
+pub struct EffectState {
+    status: Progress,
+    /// Which time this is, if it has been compensated before.
+    #[tsify(optional)]
+    round: Option<u32>,
+    #[tsify(optional)]
+    compensation: Option<CompensationState>,
+}
+
+#[derive(Deserialize, Tsify)]
+pub struct CompensationState {
+    status: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Progress {
+    Started,
+    Completed,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Tsify)]
+pub struct EffectTurn {
+    pub next: EffectNext,
+    pub round: u32,
+    /// The key for the outside service. It changes after a compensation, or the service would answer a new charge
+    /// with the one that was refunded.
+    pub key: String,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum EffectNext {
+    Run,
+    Reuse,
+    /// A compensation began and did not end, so nobody knows whether the effect stands. Finish it first.
+    Compensate,
+}
+
+pub fn turn(key: &str, state: Option<&EffectState>) -> EffectTurn {
+    let round = state.and_then(|state| state.round).unwrap_or(1);
+    let (next, round) = match state.map(|state| (state.status, state.compensation.as_ref().map(|undo| undo.status))) {
+        None | Some((Progress::Started, None)) => (EffectNext::Run, round),
+        Some((Progress::Completed, None)) => (EffectNext::Reuse, round),
+        Some((_, Some(Progress::Started))) => (EffectNext::Compensate, round),
+        Some((_, Some(Progress::Completed))) => (EffectNext::Run, round.saturating_add(1)),
+    };
+    EffectTurn { next, round, key: if round > 1 { format!("{key}#{round}") } else { key.into() } }
+}

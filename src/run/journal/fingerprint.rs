@@ -1,0 +1,200 @@
+//! Hashes of steps. Journals store them, so a change to what is hashed here makes old runs pay again: it needs a
+//! new [`super::FORMAT`]. How a step recovers is left out, so that adding `retries` reruns nothing.
+
+use std::hash::Hasher;
+use std::rc::Rc;
+
+use siphasher::sip::SipHasher13;
+
+use crate::Json;
+use crate::host::Host;
+use crate::plan::quantity::Quantity;
+use crate::plan::{Action, Body, Prompt, Shape, Source, Step};
+use crate::run::frame::Frame;
+use crate::run::render;
+use crate::syntax::template::{Part, Template};
+
+const RECOVERY_FIELDS: [&str; 5] = ["retries", "retryDelay", "retryBackoff", "onError", "skipOnError"];
+
+pub struct Digest(SipHasher13);
+
+impl Digest {
+    pub fn new() -> Self {
+        Self(SipHasher13::new())
+    }
+
+    /// No text holds the byte that ends it, so neighbours cannot run together.
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.0.write(text.as_bytes());
+        self.0.write(&[0xff]);
+        self
+    }
+
+    pub fn number(&mut self, number: u64) -> &mut Self {
+        self.0.write(&number.to_le_bytes());
+        self
+    }
+
+    pub fn finish(&self) -> u64 {
+        self.0.finish()
+    }
+
+    pub fn hex(hash: u64) -> String {
+        format!("{hash:016x}")
+    }
+}
+
+pub struct Fingerprint {
+    pub definition: String,
+    pub inputs: String,
+    /// The names that it reads.
+    pub reads: Vec<Rc<str>>,
+}
+
+/// Refs are resolved only for a step that holds no others.
+pub fn of<H: Host>(frame: Frame<'_, H>, step: &Step, bindings: u64) -> Fingerprint {
+    let resolve = !step.action.holds_steps();
+    let mut walk = Walk { frame, resolve, definition: Digest::new(), values: Digest::new(), reads: Vec::new() };
+    walk.step(step);
+    if matches!(step.action, Action::Custom { .. }) {
+        walk.values.number(bindings);
+    }
+    let definition = walk.definition.finish();
+    Fingerprint {
+        definition: Digest::hex(definition),
+        inputs: Digest::hex(walk.values.number(definition).finish()),
+        reads: walk.reads,
+    }
+}
+
+/// A value that cannot be read as text counts as empty.
+pub fn of_value<H: Host>(frame: Frame<'_, H>, name: &str, value: &H::Value) -> u64 {
+    Digest::new().text(name).text(&frame.host().read(value).unwrap_or_default()).finish()
+}
+
+struct Walk<'a, H: Host> {
+    frame: Frame<'a, H>,
+    resolve: bool,
+    definition: Digest,
+    values: Digest,
+    reads: Vec<Rc<str>>,
+}
+
+impl<H: Host> Walk<'_, H> {
+    /// Only what is set is hashed, under its name, so that a field added later leaves old hashes as they are.
+    fn field(&mut self, name: &str, value: Option<&str>) {
+        if let Some(value) = value {
+            self.definition.text(name).text(value);
+        }
+    }
+
+    fn step(&mut self, step: &Step) {
+        self.field("name", Some(&step.name));
+        match &step.action {
+            Action::Claude(prompt) => self.prompt("claudeCli", prompt),
+            Action::Verify(verify) => self.prompt("verify", &verify.assertion),
+            Action::Log { message } => self.template("log", message),
+            Action::SetVariable { key, value } => {
+                self.field("set-variable", Some(key));
+                self.shape("value", value);
+            }
+            Action::Wait { ms } => self.quantity("wait", ms),
+            Action::Subloop(subloop) => {
+                subloop.vars.iter().for_each(|(name, value)| self.shape(name, value));
+                self.body("subloop", &subloop.body);
+            }
+            // Items are known by their values, so the list is no part of what each one does.
+            Action::Each(each) => self.body(&each.name, &each.body),
+            Action::Parallel(parallel) => parallel.steps.iter().for_each(|inner| self.step(inner)),
+            Action::Custom { step, .. } => self.json("action", step),
+            Action::Call { .. } | Action::Unavailable => {}
+        }
+        if let Some(expect) = &step.expect {
+            self.field("json", expect.json.then_some(""));
+            self.field("nonEmpty", expect.non_empty.then_some(""));
+            self.field("contains", expect.contains.as_deref());
+            self.field("matches", expect.matches.as_deref());
+        }
+    }
+
+    fn body(&mut self, name: &str, body: &Body) {
+        self.field(name, Some(body.output.as_deref().unwrap_or_default()));
+        match &body.source {
+            Source::Inline(steps) => steps.iter().for_each(|inner| self.step(inner)),
+            Source::File(path) => self.field("loop", Some(path)),
+        }
+    }
+
+    fn prompt(&mut self, action: &str, prompt: &Prompt) {
+        let (own, file) = (&prompt.settings, &self.frame.file.plan.workers);
+        self.template(action, &prompt.text);
+        for (name, own, file) in [("model", &own.model, &file.model), ("workdir", &own.workdir, &file.workdir)] {
+            own.iter().chain(file).take(1).for_each(|setting| self.template(name, setting));
+        }
+        self.field("tools", self.frame.allowance.tools(own.tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
+        self.field("mcp", own.mcp.as_ref().or(file.mcp.as_ref()).map(Json::to_string).as_deref());
+        self.field("screenshot", prompt.screenshot.then_some(""));
+        prompt.max_turns.iter().for_each(|turns| self.quantity("maxSteps", turns));
+    }
+
+    fn quantity(&mut self, name: &str, quantity: &Quantity) {
+        match quantity {
+            Quantity::Fixed(number) => self.field(name, Some(&number.to_string())),
+            Quantity::Templated(template) => self.template(name, template),
+        }
+    }
+
+    fn shape(&mut self, name: &str, shape: &Shape) {
+        match shape {
+            Shape::Text(template) => self.template(name, template),
+            Shape::Scalar(data) => self.field(name, Some(&format!("={data}"))),
+            Shape::List(items) => {
+                self.field(name, Some(&format!("[{}", items.len())));
+                items.iter().for_each(|item| self.shape("", item));
+            }
+            Shape::Map(entries) => {
+                self.field(name, Some(&format!("{{{}", entries.len())));
+                entries.iter().for_each(|(key, item)| self.shape(key, item));
+            }
+        }
+    }
+
+    /// A custom action's fields, in any order.
+    fn json(&mut self, name: &str, json: &Json) {
+        match json {
+            Json::String(text) => self.template(name, &Template::parse(text, Default::default(), "")),
+            Json::Array(items) => {
+                self.field(name, Some(&format!("[{}", items.len())));
+                items.iter().for_each(|item| self.json("", item));
+            }
+            Json::Object(entries) => {
+                let recovers = |key: &str| name == "action" && RECOVERY_FIELDS.contains(&key);
+                let mut sorted: Vec<_> = entries.iter().filter(|(key, _)| !recovers(key)).collect();
+                sorted.sort_unstable_by_key(|(key, _)| *key);
+                self.field(name, Some(&format!("{{{}", sorted.len())));
+                sorted.into_iter().for_each(|(key, item)| self.json(key, item));
+            }
+            scalar => self.field(name, Some(&format!("={scalar}"))),
+        }
+    }
+
+    fn template(&mut self, name: &str, template: &Template) {
+        self.field(name, Some(""));
+        for part in &template.parts {
+            let reference = match part {
+                Part::Text(text) => {
+                    self.field("text", Some(text));
+                    continue;
+                }
+                Part::Ref(reference) => reference,
+            };
+            self.field("ref", Some(&reference.to_string()));
+            if self.resolve {
+                self.reads.push(reference.name.clone());
+                // A ref that fails here fails the step too, which then is not reused.
+                let value = render::resolve(self.frame, reference).ok().flatten();
+                self.values.number(value.map_or(0, |value| of_value(self.frame, "", &value)));
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Steps that hold others. A resume always enters one, and lets each step inside decide for itself.
+//!
+//! A failure that the run got past, by a retry, a skip or `continueOnError`, is finished work too. It is replayed
+//! with the steps that led up to it, so that the state comes out the same and nothing in it runs again.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::fingerprint::{self, Digest};
+use super::trail::Silent;
+use super::{Entry, EntryKind, EntryStatus, Order, Trail, leaf};
+use crate::host::Host;
+use crate::plan::{Action, Shape};
+use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::step::{self, Done, Running};
+use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, recovery};
+use crate::syntax::template::Part;
+
+/// The tries of one group, over all attempts at the run.
+pub struct Tries {
+    definition: String,
+    number: Cell<u64>,
+    /// Why the last try failed, if it was in this attempt.
+    failed: RefCell<Option<String>>,
+    /// Whether the final try is known to have failed and been got past.
+    absorbed: Cell<bool>,
+}
+
+pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
+    let Running { frame, step, position, .. } = *announcer;
+    let (host, trail) = (frame.host(), outer.child(step.label(), 0));
+    let mut entry = trail.entry(frame, EntryKind::Group);
+    let past = trail.memory.take(&entry.id).filter(|past| past.status.finished().is_some());
+    if let Some(adopted) = past.as_ref().filter(|past| past.definition.is_none()) {
+        return leaf::reuse(announcer, trail, adopted.clone()).await;
+    }
+
+    let definition = fingerprint::of(frame, step, 0).definition;
+    let absorbed = past.as_ref().filter(|past| {
+        let skips = past.status == EntryStatus::Skipped && step.recovery.skip;
+        (skips || past.status == EntryStatus::Recovered) && past.definition.as_ref() == Some(&definition)
+    });
+    let tries =
+        Tries { definition, number: Cell::new(0), failed: RefCell::default(), absorbed: Cell::new(absorbed.is_some()) };
+    let silent = Silent { running: *announcer, outer: trail.silent, announced: Cell::new(false) };
+    let trail = Trail { silent: Some(&silent), ..trail };
+    let running = Running { frame: Frame { trail: Some(&trail), ..frame }, step, position, tries: Some(&tries) };
+    if past.is_none() && trail.settled.is_none() {
+        trail.break_silence().await;
+    }
+    plan_unknown_items(&running, trail).await;
+
+    let (started, began) = (host.now(), host.stamp());
+    let mut result = match (step::attempt(&running).await, absorbed) {
+        (Ok(output), _) => Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
+        (Err(failure), Some(past)) if failure.cause == Cause::Replayed => {
+            frame.catch(host.restore(frame.scope, past.seq))?;
+            let output = (past.status == EntryStatus::Skipped).then(|| step::blank(frame, step, began)).flatten();
+            let status = past.status.finished().unwrap_or(StepStatus::Skipped);
+            Ok(Done { status, output, error: past.error.clone(), reused: false })
+        }
+        (Err(failure), _) if failure.cause == Cause::Replayed => return Err(failure),
+        (Err(failure), _) => {
+            if !failure.cause.postpones() {
+                trail.break_silence().await;
+            }
+            recovery::run(&running, failure, began).await
+        }
+    };
+
+    if !silent.announced.get() {
+        if result.is_ok() {
+            announcer.report_skip(SkipReason::Checkpoint, None).await;
+        }
+        return result.map(|done| Done { reused: true, error: None, ..done });
+    }
+    if trail.memory.plan_only() {
+        leaf::doubt(trail, step);
+    }
+    (entry.status, entry.error) = leaf::ending(&result);
+    entry.definition = Some(tries.definition.clone());
+    entry.duration_ms = Some(host.now() - started);
+    // The steps inside have recorded all that a resume needs. The output is for people.
+    let output = result.as_ref().ok().and_then(|done| done.output.as_ref()).filter(|_| frame.path.depth() == 1);
+    if let Err(unsaved) = trail.record(frame, &entry, output) {
+        result = result.and(Err(unsaved));
+    }
+    announcer.conclude(result, started).await
+}
+
+impl Tries {
+    /// Replays the tries that failed in earlier attempts, then makes one.
+    pub async fn next<H: Host>(&self, running: &Running<'_, H>, trail: Trail<'_, H>) -> Output<H> {
+        let frame = running.frame;
+        if let Some(error) = self.failed.take() {
+            let trail = trail.child("try", self.number.replace(self.number.get() + 1));
+            trail.record(frame, &self.failure(trail.entry(frame, EntryKind::Try), &error), None)?;
+        }
+        loop {
+            let trail = trail.child("try", self.number.get());
+            let followed = self.recalls(trail);
+            let settled = Cell::new(true);
+            let own = followed || self.absorbed.take();
+            let trail = Trail { settled: if own { Some(&settled) } else { trail.settled }, ..trail };
+            let result = step::act(&Running { frame: Frame { trail: Some(&trail), ..frame }, ..*running }).await;
+            match &result {
+                Err(failure) if followed && !failure.cause.postpones() && !frame.aborted() => {
+                    self.number.set(self.number.get() + 1);
+                }
+                _ => {
+                    self.failed.replace(result.as_ref().err().map(|failure| failure.message.clone()));
+                    return result;
+                }
+            }
+        }
+    }
+
+    /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
+    fn recalls<H: Host>(&self, trail: Trail<'_, H>) -> bool {
+        let past = trail.memory.take(&Digest::hex(trail.id));
+        past.is_some_and(|past| past.status == EntryStatus::Error && past.definition.as_ref() == Some(&self.definition))
+    }
+
+    fn failure(&self, entry: Entry, error: &str) -> Entry {
+        Entry {
+            status: EntryStatus::Error,
+            definition: Some(self.definition.clone()),
+            error: Some(error.into()),
+            ..entry
+        }
+    }
+}
+
+/// The journal's view of the items of one `each`.
+pub struct Items<'a, H: Host> {
+    trail: Trail<'a, H>,
+    tries: &'a Tries,
+    /// How often each value has come up so far.
+    seen: RefCell<FxHashMap<u64, u64>>,
+}
+
+/// What one item's trail borrows.
+pub struct Item {
+    value: u64,
+    occurrence: u64,
+    /// Whether it failed in an earlier attempt, and the run went on.
+    absorbed: bool,
+    settled: Cell<bool>,
+}
+
+impl<'a, H: Host> Items<'a, H> {
+    pub fn new(frame: Frame<'a, H>, tries: Option<&'a Tries>) -> Option<Self> {
+        Some(Self { trail: *frame.trail?, tries: tries?, seen: RefCell::default() })
+    }
+
+    /// Call it for each item in the list's order.
+    pub fn next(&self, frame: Frame<'_, H>, value: &H::Value, continue_on_error: bool) -> Item {
+        let value = fingerprint::of_value(frame, "", value);
+        let occurrence = *self.seen.borrow_mut().entry(value).and_modify(|count| *count += 1).or_default();
+        let mut item = Item { value, occurrence, absorbed: false, settled: Cell::new(true) };
+        item.absorbed = self.tries.recalls(self.trail(&item, self.trail.order)) && continue_on_error;
+        item
+    }
+
+    pub fn trail<'b>(&self, item: &'b Item, order: &'b Order<'b>) -> Trail<'b, H>
+    where
+        'a: 'b,
+    {
+        let trail: Trail<'b, H> = self.trail.child(&Digest::hex(item.value), item.occurrence);
+        let settled = if item.absorbed { Some(&item.settled) } else { trail.settled };
+        Trail { bindings: Digest::new().number(trail.bindings).number(item.value).finish(), order, settled, ..trail }
+    }
+
+    /// Notes that the run goes on past an item's failure. It gives false for a replayed one that it did not get past.
+    pub fn absorb(&self, frame: Frame<'_, H>, item: &Item, failure: &Failure<H::Value>) -> Attempt<bool, H> {
+        if failure.cause == Cause::Replayed {
+            return Ok(item.absorbed);
+        }
+        let trail = self.trail(item, self.trail.order);
+        trail.record(frame, &self.tries.failure(trail.entry(frame, EntryKind::Item), &failure.message), None)?;
+        Ok(true)
+    }
+
+    /// Notes that an item which failed in an earlier attempt has now succeeded.
+    pub fn succeed(&self, frame: Frame<'_, H>, item: &Item) -> Attempt<(), H> {
+        if item.absorbed {
+            let trail = self.trail(item, self.trail.order);
+            trail.record(frame, &trail.entry(frame, EntryKind::Item), None)?;
+        }
+        Ok(())
+    }
+}
+
+impl<H: Host> Trail<'_, H> {
+    /// Adds a subloop's var to what the steps inside depend on.
+    pub fn bind(&mut self, frame: Frame<'_, H>, name: &Rc<str>, value: &H::Value) {
+        self.bindings = Digest::new().number(self.bindings).number(fingerprint::of_value(frame, name, value)).finish();
+    }
+}
+
+/// When only planning, says that an `each` reads its items from a value that might change.
+async fn plan_unknown_items<H: Host>(running: &Running<'_, H>, trail: Trail<'_, H>) {
+    let Action::Each(each) = &running.step.action else { return };
+    let Shape::Text(items) = &each.items else { return };
+    let doubted =
+        |part: &&Part| matches!(part, Part::Ref(read) if trail.memory.uncertain.borrow().contains(&read.name));
+    if let Some(Part::Ref(read)) = items.parts.iter().find(doubted) {
+        trail.break_silence().await;
+        let reason = format!("for each new item in {read}");
+        running
+            .frame
+            .emit(Event::Plan(PlanEvent { path: running.frame.path, certain: false, reason: &reason }), None)
+            .await;
+    }
+}

@@ -1,0 +1,212 @@
+//! Steps that hold no others: whether a resume may reuse one, and recording it when it runs.
+
+use super::fingerprint::{self, Fingerprint};
+use super::{Entry, EntryKind, EntryStatus, Seq, Trail};
+use crate::host::Host;
+use crate::plan::{Action, Prompt, Step};
+use crate::run::frame::{Attempt, Frame};
+use crate::run::step::{self, Done, Running};
+use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, render};
+use crate::worker::tools;
+
+/// Stands for the run's scratch directory, whose path can differ between attempts.
+const SCRATCH: &str = "scratch";
+
+pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
+    let Running { frame, step, .. } = *running;
+    let (host, trail) = (frame.host(), outer.child(step.label(), 0));
+    let print = fingerprint::of(frame, step, trail.bindings);
+    let mut entry = trail.entry(frame, kind(step));
+    let past = trail.memory.take(&entry.id);
+    let directory = prompt(step).map(|prompt| directory(frame, prompt));
+
+    let objection = match (&past, trail.settled.filter(|settled| settled.get())) {
+        (None, Some(_)) => return Err(replayed(None)),
+        (Some(past), Some(_)) if past.status == EntryStatus::Error && past.inputs.as_ref() == Some(&print.inputs) => {
+            frame.catch(host.restore(frame.scope, past.seq))?;
+            return Err(replayed(past.error.clone()));
+        }
+        (None, None) => "it has not run",
+        (Some(past), _) => match objection(past, step, &print, directory.as_deref(), trail) {
+            Some(objection) => objection,
+            None => {
+                plan_if_uncertain(running, trail, &print).await;
+                return reuse(running, trail, past.clone()).await;
+            }
+        },
+    };
+    trail.settled.inspect(|settled| settled.set(false));
+    trail.break_silence().await;
+    if trail.memory.plan_only() {
+        let wrote = wrote(frame, step);
+        return plan(running, trail, past, Entry { seq: Seq::MAX, status: EntryStatus::Ok, wrote, ..entry }, objection)
+            .await;
+    }
+
+    running.announce().await;
+    if past.as_ref().is_some_and(|past| past.status.finished().is_some()) {
+        // From here on the old result may no longer match the world, even if the edit is taken back.
+        trail.record(frame, &entry, None)?;
+    }
+    entry.definition = Some(print.definition);
+    entry.inputs = Some(print.inputs);
+    entry.status = EntryStatus::Unfinished;
+    let unfinished = past.filter(|past| matches!(past.status, EntryStatus::Error | EntryStatus::Unfinished));
+    let runs_js = |past: &Entry| !matches!(past.kind, EntryKind::Plain | EntryKind::Worker);
+    let saved = unfinished.filter(|past| past.inputs == entry.inputs && runs_js(past));
+    frame.catch(host.open_step(frame.scope, &entry, trail.order.latest(), saved.map(|past| past.seq)))?;
+
+    let started = host.now();
+    let mut result = step::execute(running).await;
+    if matches!(step.action, Action::Verify(_)) {
+        // Reflexion may have replaced what it judged.
+        entry.inputs = Some(fingerprint::of(frame, step, trail.bindings).inputs);
+    }
+    entry.wrote = wrote(frame, step);
+    entry.duration_ms = Some(host.now() - started);
+    (entry.status, entry.error) = ending(&result);
+    match trail.record(frame, &entry, None) {
+        Ok(seq) => trail.order.pass(Entry { seq, ..entry }),
+        Err(unsaved) => result = Err(unsaved),
+    }
+    host.close_step(frame.scope);
+    running.conclude(result, started).await
+}
+
+/// Why an entry does not stand for running the step now, if it does not. This is the whole rule for reuse.
+fn objection<H: Host>(
+    past: &Entry,
+    step: &Step,
+    print: &Fingerprint,
+    directory: Option<&str>,
+    trail: Trail<'_, H>,
+) -> Option<&'static str> {
+    Some(match past.status {
+        EntryStatus::Error => "it failed",
+        EntryStatus::Unfinished => "it did not finish",
+        EntryStatus::Forgotten => "it is to run again",
+        _ if past.definition.is_none() => return None,
+        _ if past.definition.as_ref() != Some(&print.definition) => "it was edited",
+        _ if past.inputs.as_ref() != Some(&print.inputs) => "a value that it reads has changed",
+        EntryStatus::Skipped if !step.recovery.skip => "it failed, and is no longer skipped",
+        _ if directory.is_some_and(|directory| trail.order.latest_write(directory) > past.seq) => {
+            "an earlier step may have changed its files"
+        }
+        _ if past.kind == EntryKind::Gate && trail.order.latest() > past.seq => "a step before it has run since",
+        _ => return None,
+    })
+}
+
+pub(super) async fn reuse<H: Host>(
+    running: &Running<'_, H>,
+    trail: Trail<'_, H>,
+    past: Entry,
+) -> Attempt<Done<H::Value>, H> {
+    let Running { frame, step, .. } = *running;
+    let began = frame.host().stamp();
+    frame.catch(frame.host().restore(frame.scope, past.seq))?;
+    let status = past.status.finished().unwrap_or(StepStatus::Ok);
+    trail.order.pass(past);
+    running.report_skip(SkipReason::Checkpoint, None).await;
+    Ok(Done { status, output: step::stored_since(frame, &step.name, began), error: None, reused: true })
+}
+
+/// Records that reflexion has replaced the output of the step before.
+pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Attempt<(), H> {
+    let Some(trail) = frame.trail else { return Ok(()) };
+    let Some(mut entry) = trail.order.last.take() else { return Ok(()) };
+    entry.wrote = wrote(frame, target);
+    entry.seq = trail.record(frame, &entry, None)?;
+    trail.order.pass(entry);
+    Ok(())
+}
+
+pub(super) fn ending<V: Clone>(result: &Result<Done<V>, Failure<V>>) -> (EntryStatus, Option<String>) {
+    match result {
+        Ok(done) => (done.status.into(), done.error.clone()),
+        Err(failure) if failure.cause.postpones() => (EntryStatus::Unfinished, None),
+        Err(failure) => (EntryStatus::Error, Some(failure.message.clone())),
+    }
+}
+
+fn replayed<V: Clone>(message: Option<String>) -> Failure<V> {
+    Failure::new(Cause::Replayed, message.unwrap_or_else(|| "cancelled".into()))
+}
+
+fn kind(step: &Step) -> EntryKind {
+    match &step.action {
+        Action::Claude(_) | Action::Verify(_) => EntryKind::Worker,
+        Action::Custom { action, .. } if &**action == "approve" => EntryKind::Gate,
+        Action::Custom { .. } => EntryKind::Action,
+        Action::Call { .. } => EntryKind::Function,
+        _ => EntryKind::Plain,
+    }
+}
+
+fn prompt(step: &Step) -> Option<&Prompt> {
+    match &step.action {
+        Action::Claude(prompt) => Some(prompt),
+        Action::Verify(verify) => Some(&verify.assertion),
+        _ => None,
+    }
+}
+
+fn directory<H: Host>(frame: Frame<'_, H>, prompt: &Prompt) -> String {
+    let workdir = prompt.settings.workdir.as_ref().or(frame.file.plan.workers.workdir.as_ref());
+    match workdir.map(|workdir| render::silently(frame, workdir)).filter(|workdir| !workdir.trim().is_empty()) {
+        Some(workdir) => frame.host().directory(workdir.trim()),
+        None => SCRATCH.into(),
+    }
+}
+
+/// The directory that a step which has just run may have changed.
+fn wrote<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
+    let allowed = |prompt: &Prompt| frame.allowance.tools(prompt.settings.tools.as_deref());
+    let writer = prompt(step).filter(|prompt| allowed(prompt).is_none_or(|rules| !tools::only_read(&rules)))?;
+    Some(directory(frame, writer)).filter(|directory| directory != SCRATCH || frame.host().scratch_used())
+}
+
+/// Says that the step would run, and goes on as if it gave what it gave before.
+async fn plan<H: Host>(
+    running: &Running<'_, H>,
+    trail: Trail<'_, H>,
+    past: Option<Entry>,
+    entry: Entry,
+    reason: &str,
+) -> Attempt<Done<H::Value>, H> {
+    let Running { frame, step, .. } = *running;
+    frame.emit(Event::Plan(PlanEvent { path: frame.path, certain: true, reason }), None).await;
+    let began = frame.host().stamp();
+    if matches!(step.action, Action::SetVariable { .. }) {
+        drop(step::attempt(running).await);
+    } else if let Some(past) = past.filter(|past| past.status == EntryStatus::Ok) {
+        frame.catch(frame.host().restore(frame.scope, past.seq))?;
+        doubt(trail, step);
+    } else {
+        step::blank(frame, step, began);
+        doubt(trail, step);
+    }
+    trail.order.pass(entry);
+    let output = step::stored_since(frame, &step.name, began);
+    Ok(Done { status: StepStatus::Ok, output, error: None, reused: false })
+}
+
+/// When only planning, says that a step which could be reused reads a value that might change.
+async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, trail: Trail<'_, H>, print: &Fingerprint) {
+    let Some(name) = print.reads.iter().find(|name| trail.memory.uncertain.borrow().contains(*name)) else { return };
+    doubt(trail, running.step);
+    trail.break_silence().await;
+    let reason = format!("if {{{{{name}}}}} changes");
+    running
+        .frame
+        .emit(Event::Plan(PlanEvent { path: running.frame.path, certain: false, reason: &reason }), None)
+        .await;
+}
+
+pub(super) fn doubt<H: Host>(trail: Trail<'_, H>, step: &Step) {
+    let mut uncertain = trail.memory.uncertain.borrow_mut();
+    uncertain.insert(step.name.clone());
+    if let Action::SetVariable { key, .. } = &step.action {
+        uncertain.insert(key.clone());
+    }
+}

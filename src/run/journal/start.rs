@@ -1,0 +1,93 @@
+//! What happens to a history before the first step, and between top-level steps.
+
+use super::fingerprint::Digest;
+use super::{Entry, EntryKind, EntryStatus, Trail};
+use crate::host::Host;
+use crate::plan::Step;
+use crate::run::frame::{Attempt, Frame};
+
+pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> {
+    let (history, plan) = (&trail.memory.history, frame.file.plan);
+    if let Some(other) = history.name.as_ref().filter(|name| !name.is_empty() && **name != plan.name) {
+        return Err(format!("cannot resume \"{}\": the checkpoint is of another loop, \"{other}\"", plan.name).into());
+    }
+    history.usage.iter().for_each(|usage| frame.run.ledger.charge(usage));
+
+    let mut changes = Vec::new();
+    if let Some(done) = &history.by_position {
+        let adopted =
+            plan.steps.iter().take(done.count).filter(|step| !done.undone.iter().any(|name| **name == *step.name));
+        changes.extend(adopted.map(|step| Entry {
+            id: Digest::hex(trail.child(step.label(), 0).id),
+            path: step.label().into(),
+            status: EntryStatus::Ok,
+            ..Entry::default()
+        }));
+    }
+    if let Some(from) = &history.from {
+        changes.extend(to_run_again(trail, &plan.steps, from)?);
+    }
+    for mut entry in changes {
+        entry.seq = trail.record(frame, &entry, None)?;
+        trail.memory.entries.borrow_mut().insert(entry.id.clone(), entry);
+    }
+    frame.catch(frame.host().begin())?;
+
+    let is_orphan = |after: &str| !plan.steps.iter().any(|step| step.label() == after);
+    let first = history.edits.iter().filter(|edit| is_orphan(&edit.after));
+    first.map(|edit| edit.seq).try_for_each(|seq| frame.catch(frame.host().restore(frame.scope, seq)))
+}
+
+/// Applies the edits that were made when `step` was the last one finished.
+pub fn apply_edits<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>, step: &Step) -> Attempt<(), H> {
+    let edits = trail.memory.history.edits.iter().filter(|edit| edit.after == step.label());
+    edits.map(|edit| edit.seq).try_for_each(|seq| frame.catch(frame.host().restore(frame.scope, seq)))
+}
+
+/// Whether a top-level step finished in an earlier attempt.
+pub fn has_finished<H: Host>(trail: Trail<'_, H>, step: &Step) -> bool {
+    let entries = trail.memory.entries.borrow();
+    entries.get(&Digest::hex(trail.child(step.label(), 0).id)).is_some_and(|entry| entry.status.finished().is_some())
+}
+
+/// Entries that forget the step named `from` and what follows it. Later steps that act on the world are kept.
+fn to_run_again<H: Host>(trail: Trail<'_, H>, steps: &[Step], from: &str) -> Result<Vec<Entry>, String> {
+    let entries = trail.memory.entries.borrow();
+    let positions: rustc_hash::FxHashMap<&str, usize> = steps.iter().map(Step::label).zip(0..).collect();
+    let position = |entry: &Entry| positions.get(entry.path.split(['/', '[']).next()?).copied();
+    let within =
+        |path: &str| path.strip_prefix(from).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']));
+    let nested = !positions.contains_key(from);
+    let named = |entry: &Entry| {
+        within(&entry.path) || nested && entry.path.match_indices('/').any(|(at, _)| within(&entry.path[at + 1..]))
+    };
+
+    let matches: Vec<&Entry> = entries.values().filter(|entry| named(entry)).collect();
+    let Some(first) = positions.get(from).copied().or_else(|| matches.iter().filter_map(|entry| position(entry)).min())
+    else {
+        return Err(format!(
+            "cannot resume from \"{from}\": no top-level step has that name, and no such step has run"
+        ));
+    };
+    // Inside the top-level step, what follows is what ended later within the same item.
+    let item = |entry: &Entry| entry.path.rfind(']').map_or_else(String::new, |end| entry.path[..=end].to_string());
+    let mut since = rustc_hash::FxHashMap::default();
+    for entry in &matches {
+        since.entry(item(entry)).and_modify(|seq| *seq = entry.seq.min(*seq)).or_insert(entry.seq);
+    }
+    let follows = |entry: &Entry| match position(entry) {
+        Some(at) if at == first => {
+            let mut items = entry.path.match_indices(']').map(|(end, _)| &entry.path[..=end]).chain([""]);
+            items.any(|item| since.get(item).is_some_and(|seq| entry.seq > *seq))
+        }
+        at => at > Some(first),
+    };
+
+    let acts = |entry: &Entry| matches!(entry.kind, EntryKind::Action | EntryKind::Function);
+    let is_target =
+        |entry: &Entry| entry.path == from || entry.path.strip_suffix(from).is_some_and(|rest| rest.ends_with('/'));
+    let again = entries.values().filter(|entry| (named(entry) || follows(entry)) && (!acts(entry) || is_target(entry)));
+    Ok(again
+        .map(|entry| Entry { id: entry.id.clone(), path: entry.path.clone(), kind: entry.kind, ..Entry::default() })
+        .collect())
+}

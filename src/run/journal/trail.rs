@@ -1,0 +1,72 @@
+use std::cell::Cell;
+
+use super::fingerprint::Digest;
+use super::{Entry, EntryKind, Memory, Order, Seq};
+use crate::host::Host;
+use crate::run::frame::{Attempt, Frame};
+use crate::run::step::Running;
+use crate::run::{Cause, Failure};
+
+/// The journal's part of a frame.
+pub struct Trail<'a, H: Host> {
+    pub memory: &'a Memory,
+    pub(super) id: u64,
+    /// A hash of the enclosing items and subloop vars, which a custom action can read without naming them.
+    pub(super) bindings: u64,
+    pub order: &'a Order<'a>,
+    /// Set inside work that failed in an earlier attempt, where the run went on all the same. That failure is replayed.
+    /// It is cleared if a step there turns out to have changed.
+    pub(super) settled: Option<&'a Cell<bool>>,
+    pub(super) silent: Option<&'a Silent<'a, H>>,
+}
+
+/// A group that finished in an earlier attempt. It is announced only if something inside it runs after all.
+pub(super) struct Silent<'a, H: Host> {
+    pub running: Running<'a, H>,
+    pub outer: Option<&'a Silent<'a, H>>,
+    pub announced: Cell<bool>,
+}
+
+impl<H: Host> Clone for Trail<'_, H> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<H: Host> Copy for Trail<'_, H> {}
+
+impl<'a, H: Host> Trail<'a, H> {
+    pub fn root(memory: &'a Memory, order: &'a Order<'a>) -> Self {
+        Self { memory, id: 0, bindings: 0, order, settled: None, silent: None }
+    }
+
+    pub(super) fn child(self, name: &str, number: u64) -> Self {
+        Self { id: Digest::new().number(self.id).text(name).number(number).finish(), ..self }
+    }
+
+    pub fn with_order(self, order: &'a Order<'a>) -> Self {
+        Self { order, ..self }
+    }
+
+    pub(super) fn entry(self, frame: Frame<'_, H>, kind: EntryKind) -> Entry {
+        Entry { id: Digest::hex(self.id), path: frame.path.to_string(), kind, ..Entry::default() }
+    }
+
+    /// Appends an entry. A run that cannot do so must stop, whatever would otherwise recover.
+    pub(super) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Attempt<Seq, H> {
+        if self.memory.plan_only() {
+            return Ok(Seq::MAX);
+        }
+        let recorded = frame.host().record(frame.scope, entry, output);
+        recorded.map_err(|error| Failure::thrown(frame.host(), error).with_cause(Cause::Unsaved))
+    }
+
+    /// Announces the groups around a step that is about to run.
+    pub(super) async fn break_silence(self) {
+        let unannounced = std::iter::successors(self.silent, |silent| silent.outer);
+        let groups: Vec<_> = unannounced.take_while(|silent| !silent.announced.replace(true)).collect();
+        for silent in groups.into_iter().rev() {
+            silent.running.announce().await;
+        }
+    }
+}

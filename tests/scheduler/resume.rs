@@ -1,0 +1,157 @@
+//! What a resume reuses after an edit.
+
+use loop_core::run::RunStatus;
+use loop_core::run::journal::History;
+use loop_core::worker::job::Ending;
+
+use crate::{Ran, Test};
+
+/// A journaled run whose workers answer with the first word of their prompt.
+fn journaled(history: History) -> Test {
+    let mut test = Test { history: Some(history), ..Test::default() };
+    test.host.worker = Some(Box::new(|job, _| (Ending::Ok, job.prompt.split(' ').next().unwrap().into())));
+    test
+}
+
+fn first(front: &str, steps: &str) -> Ran {
+    journaled(History::default()).run(front, steps)
+}
+
+impl Ran {
+    fn resumed(&self, history: History) -> Test {
+        let journal = self.host.journal.borrow().clone();
+        let test = journaled(History { entries: journal.iter().map(|(entry, _)| entry.clone()).collect(), ..history });
+        test.host.journal.replace(journal);
+        test
+    }
+
+    fn resume(&self, front: &str, steps: &str) -> Ran {
+        self.resumed(History::default()).run(front, steps)
+    }
+
+    /// The steps that really ran, groups aside.
+    fn ran(&self) -> String {
+        assert_eq!(self.report.status, RunStatus::Completed, "{:?}", self.report.steps);
+        let starts = self.trace(&["step:start"]);
+        let paths: Vec<&str> = starts.iter().map(|line| line.rsplit(' ').next().unwrap()).collect();
+        let is_group = |path: &&str| {
+            paths.iter().any(|other| other.strip_prefix(*path).is_some_and(|rest| rest.starts_with(['/', '['])))
+        };
+        paths.iter().copied().filter(|path| !is_group(path)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn prompt(name: &str, text: &str) -> String {
+    format!("## {name}\naction: claudeCli\nprompt: '{text}'\n")
+}
+
+#[test]
+fn an_edit_reruns_the_step_and_what_reads_a_value_that_really_changed() {
+    let steps = |a: &str| prompt("a", a) + &prompt("b", "{{a}} read") + &prompt("c", "alone") + &prompt("d", "{{b}}");
+    let ran = first("", &steps("one x"));
+    assert_eq!(ran.resume("", &steps("one x")).ran(), "");
+    assert_eq!(ran.resume("", &steps("one y")).ran(), "a");
+    assert_eq!(ran.resume("", &steps("two x")).ran(), "a b d");
+    assert_eq!(ran.resume("model: other", &steps("one x")).ran(), "a b c d");
+    assert_eq!(ran.resume("", &(steps("one x") + "retries: 3")).ran(), "");
+}
+
+#[test]
+fn a_step_inserted_above_does_not_repeat_an_action() {
+    let pay = "## pay\naction: act\namount: 5\n";
+    let ran = first("workdir: /w", pay);
+    assert_eq!(ran.resume("workdir: /w", &(prompt("new", "x") + pay)).ran(), "new");
+    assert_eq!(ran.resume("workdir: /w", &pay.replace('5', "6")).ran(), "pay");
+}
+
+#[test]
+fn a_step_that_may_have_changed_files_reruns_the_workers_after_it_there() {
+    let steps = |text: &str, tools: &str| {
+        let at = |name, workdir| format!("{}workdir: {workdir}\n", prompt(name, "x"));
+        format!(
+            "{}workdir: /w/pkg\ntools: {tools}\n{}{}",
+            prompt("fix", text),
+            at("elsewhere", "/w2"),
+            at("test", "/w")
+        )
+    };
+    for (tools, reran) in [("[Read]", "fix"), ("[Read, Edit]", "fix test")] {
+        assert_eq!(first("", &steps("same 1", tools)).resume("", &steps("same 2", tools)).ran(), reran);
+    }
+
+    // It holds also if the run dies between the two.
+    let edited = first("", &steps("same 1", "[Edit]")).resume("", &steps("same 2", "[Edit]"));
+    let fixed = edited.host.journal.borrow().iter().rposition(|(entry, _)| entry.path == "fix").unwrap();
+    edited.host.journal.borrow_mut().truncate(fixed + 1);
+    assert_eq!(edited.resume("", &steps("same 2", "[Edit]")).ran(), "test");
+}
+
+#[test]
+fn items_are_known_by_their_values() {
+    let steps = |items: &str| format!("## e\naction: each\nitems: {items}\nsteps: [{{name: pay, action: act}}]");
+    let ran = first("", &steps("[a, b, b]")).resume("", &steps("[new, b, a, b, b]"));
+    assert_eq!(ran.ran(), "e[0]/pay e[4]/pay");
+    assert_eq!(ran.resume("", &steps("[new, b, a, b, b]")).ran(), "");
+}
+
+#[test]
+fn an_unfinished_item_does_not_rerun_those_that_ran_beside_it() {
+    let steps = "## e\naction: each\nitems: [a, b, c]\nconcurrency: 3\nsteps: [{name: w, action: claudeCli, prompt: '{{item}}'}]";
+    let ran = first("workdir: /w", steps);
+    ran.host
+        .journal
+        .borrow_mut()
+        .iter_mut()
+        .filter(|(entry, _)| entry.path == "e[0]/w")
+        .for_each(|(entry, _)| entry.id.clear());
+    assert_eq!(ran.resume("workdir: /w", steps).ran(), "e[0]/w");
+}
+
+#[test]
+fn a_failure_that_the_run_got_past_is_not_tried_again_until_it_is_edited() {
+    let steps = |fields: &str| {
+        format!(
+            "## e\naction: each\nitems: [a, b]\ncontinueOnError: true\nsteps: [{{name: s, action: act, give: y, {fields}}}]"
+        )
+    };
+    let ran = first("", &steps("failOn: b"));
+    let again = ran.resume("", &steps("failOn: b"));
+    assert_eq!((again.ran().as_str(), again.ledger.failed_items(), again.output("e")), ("", 1, ran.output("e")));
+    assert_eq!(ran.resume("", &steps("failOn: c")).ledger.failed_items(), 0);
+}
+
+#[test]
+fn the_answer_that_reflexion_gave_is_the_one_that_is_reused() {
+    let steps = prompt("draft", "write") + "## check\naction: verify\nassert: '{{draft}} is good'";
+    let mut test = journaled(History::default());
+    let script = [(Ending::Ok, "v1"), (Ending::Rejected, "no"), (Ending::Ok, "v2"), (Ending::Ok, "")];
+    test.host.worker = Some(Box::new(move |_, before| (script[before].0, script[before].1.into())));
+    let again = test.run("workdir: /w", &steps).resume("workdir: /w", &steps);
+    assert_eq!((again.ran().as_str(), again.output("draft")), ("", "v2".into()));
+}
+
+#[test]
+fn from_reruns_a_step_and_what_follows_but_repeats_no_other_action() {
+    let each = "## e\naction: each\nitems: [x]\nsteps: [{name: p, action: log, message: p}, {name: q, action: log, message: q}, {name: r, action: log, message: r}]\n";
+    let steps = prompt("a", "a") + each + "## pay\naction: act\n" + &prompt("z", "z");
+    let from = |step: &str| {
+        first("", &steps).resumed(History { from: Some(step.into()), ..History::default() }).run("", &steps).ran()
+    };
+    assert_eq!(from("e"), "e[0]/p e[0]/q e[0]/r z");
+    assert_eq!(from("q"), "e[0]/q e[0]/r z");
+    assert_eq!(from("pay"), "pay z");
+}
+
+#[test]
+fn a_plan_says_what_would_run_and_runs_nothing() {
+    let steps = |a: &str| prompt("a", a) + &prompt("b", "{{a}}") + &prompt("c", "c");
+    let ran = first("", &steps("one"));
+    let planned = ran
+        .resumed(History { plan_only: Some(true), ..History::default() })
+        .run("", &(steps("two") + "## d\naction: act"));
+    assert_eq!(planned.logs(), ["a: it was edited", "b: if {{a}} changes", "d: it has not run"]);
+    assert_eq!(
+        (planned.host.jobs.borrow().len(), planned.trace(&["act"]).len(), planned.host.journal.borrow().len()),
+        (0, 0, 3)
+    );
+}

@@ -1,0 +1,61 @@
+// Bundles the TypeScript into `pkg-npm/dist/`.
+//
+// All of it goes into one CommonJS file, whose parts are evaluated on first use, and each export and bin is a few
+// lines over that file. Node takes several times as long to load the same code as a graph of ES modules, and a bundle
+// per entry point would give each its own `Context` class.
+
+import { writeFileSync } from 'node:fs'
+import { basename, extname, join } from 'node:path'
+import { build } from 'esbuild'
+import { root } from './shell.mjs'
+
+/** @typedef {{ version: string, bin: Record<string, string>, exports: Record<string, string | { default: string }> }} Manifest */
+
+/** @param {string} file */
+const nameOf = (file) => basename(file, extname(file))
+
+/**
+ * @param {Manifest} manifest
+ * @param {string} dist
+ */
+export async function bundle(manifest, dist) {
+  const modules = Object.values(manifest.exports).flatMap((entry) =>
+    typeof entry === 'string' ? [] : nameOf(entry.default),
+  )
+  const bins = Object.values(manifest.bin).map(nameOf)
+  const parts = [...modules.map((name) => [name, name]), ...bins.map((name) => [name, `${name}/main`])]
+
+  /** @type {import('esbuild').BuildOptions} */
+  const common = {
+    absWorkingDir: root,
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    packages: 'external',
+    define: { PACKAGE_VERSION: JSON.stringify(manifest.version) },
+    logLevel: 'warning',
+  }
+  const contents = parts.map(([name, path]) => `exports['${name}'] = () => require('./pkg-npm/${path}.ts')`).join('\n')
+  // Names stay, for stack traces.
+  const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 }
+  await build({
+    ...common,
+    ...compact,
+    stdin: { contents, resolveDir: root },
+    format: 'cjs',
+    outfile: join(dist, 'core.cjs'),
+  })
+
+  for (const name of modules) {
+    const entryPoints = [`pkg-npm/${name}.ts`]
+    const { metafile } = await build({ ...common, entryPoints, format: 'esm', write: false, metafile: true })
+    const names = Object.values(metafile.outputs).flatMap((output) => output.exports)
+    const facade = `export const { ${names.join(', ')} } = createRequire(import.meta.url)('./core.cjs')['${name}']()`
+    writeFileSync(join(dist, `${name}.js`), `import { createRequire } from 'node:module'\n${facade}\n`)
+  }
+  for (const name of bins) {
+    writeFileSync(join(dist, `${name}.cjs`), `#!/usr/bin/env node\nrequire('./core.cjs')['${name}']()\n`, {
+      mode: 0o755,
+    })
+  }
+}
