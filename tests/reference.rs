@@ -6,11 +6,6 @@ use loop_core::plan::reference;
 const START: &str = "<!-- generated: UPDATE_DOCS=1 cargo test --test reference -->\n\n";
 const END: &str = "\n<!-- end of generated -->";
 
-/// Leaves out the padding that the formatter adds to tables.
-fn words(markdown: &str) -> impl Iterator<Item = &str> {
-    markdown.split_whitespace().filter(|word| !word.starts_with("---"))
-}
-
 fn assert_current(page: &str, generated: &str) {
     let path = format!("{}/docs/{page}", env!("CARGO_MANIFEST_DIR"));
     let text = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
@@ -19,7 +14,7 @@ fn assert_current(page: &str, generated: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, [before, START, generated, END, after].concat()).unwrap();
     } else {
-        assert!(words(written).eq(words(generated)), "docs/{page} is out of date");
+        assert!(written == generated, "docs/{page} is out of date");
     }
 }
 

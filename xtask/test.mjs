@@ -9,7 +9,7 @@ await import('./build.mjs')
 installWorkers()
 
 const env = rustEnvironment()
-tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings'])
+tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings', '--colors=off'])
 tool('typescript/bin/tsc', ['--project', 'xtask'])
 run('cargo', ['fmt', '--all', '--check'], { env })
 run('cargo', ['clippy', '--quiet', '--locked', '--workspace', '--all-targets', '--', '--deny', 'warnings'], { env })
