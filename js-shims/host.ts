@@ -3,16 +3,16 @@
 import { AsyncResource } from 'node:async_hooks'
 import { type Emitter, isThenable } from './emitter.js'
 import { awaitEngine, type Engine } from './engine.js'
-import type { Caller, Ended, Event, Outcome, Topic, WorkerJob } from './generated/engine.js'
+import type { Caller, Ended, ErrandJob, Event, Topic, WorkerJob } from './generated/engine.js'
 import type { Journal } from './journal/journal.js'
 import { readLoopText } from './loop-text.js'
-import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
 import type { Session } from './session.js'
 import { latestStamp } from './state.js'
 import { SuspendSignal } from './suspend-signal.js'
 import { breathe, sleep } from './timers.js'
 import { errorMessage, toError, toText } from './values.js'
+import type { Driver } from './work.js'
 import { resolveWorkdir } from './workdir.js'
 
 /** The user code that one call into the scheduler can reach, by the index or name that the engine knows it by. */
@@ -22,6 +22,9 @@ export interface UserCode {
   handler?(scope: Scope, index: number, error: Error, step: string): unknown
   /** Resolves to true for another try. */
   plugin?(scope: Scope, index: number, error: Error, step: { name: string; index: number }): unknown
+  /** In place of the worker's own driver. */
+  drive?: Driver
+  checkWorktree?(directory: string): unknown
   /** Compensates and saves, once a whole run has ended. */
   end?(scope: Scope, ended: Ended): unknown
   /** The listeners of the loop that is being run. */
@@ -42,6 +45,8 @@ export async function schedule<T>(
     host.enter(scope, path, depth)
   }
 }
+
+let lanes = 0
 
 class Host {
   readonly #run: Scope['run']
@@ -142,7 +147,8 @@ class Host {
     return readLoopText(file)
   }
 
-  openLane(scope: Scope, path: string): unknown {
+  openLane(scope: Scope, path: string, id: string | undefined): unknown {
+    scope.lane = { id: id ?? `lane ${++lanes}`, path, parent: scope.lane }
     const clone = scope.session?.clone?.bind(scope.session)
     if (!clone) return undefined
     return this.#call(async () => {
@@ -151,10 +157,27 @@ class Host {
     })
   }
 
-  closeLane(scope: Scope): unknown {
+  closeLane(scope: Scope, keep: boolean): unknown {
+    const { lane } = scope
     const clone = this.#clones.get(scope)
+    const joining = keep && lane && this.#run.worktrees.has(lane.id) ? lane : undefined
+    if (!clone && !joining) return undefined
     this.#clones.delete(scope)
-    return clone && this.#call(() => clone.destroy())
+    return this.#call(async () => {
+      try {
+        await clone?.destroy()
+      } catch (error) {
+        void this.#run.notify('log', {
+          message: `the session was not closed: ${errorMessage(error)}`,
+          path: scope.path,
+        })
+      }
+      if (joining) (await import('./worktree/enter.js')).joinLane(scope, joining)
+    })
+  }
+
+  checkWorktree(workdir: string): unknown {
+    return this.#code.checkWorktree?.(this.directory(workdir))
   }
 
   enter(scope: Scope, path: string, depth: number): void {
@@ -162,23 +185,12 @@ class Host {
     scope.depth = depth
   }
 
-  work({ run, path, session, signal, step }: Scope, job: WorkerJob): unknown {
-    return this.#call(async (): Promise<Outcome> => {
-      const { runClaude } = await import('./claude.js')
-      run.journal?.append({ type: 'prompt', path, prompt: job.prompt })
-      if (step) step.acted = true
-      const outcome = await runClaude(job, {
-        signal,
-        cwd: run.cwd,
-        scratch: () => run.scratch.use(),
-        browserUrl: session?.mcpUrl ?? null,
-        screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
-        started: ({ pid, mark }) => run.journal?.append({ type: 'child', path, process: identify(pid), mark }),
-        report: async (activity) => run.notify('agent', { ...activity, path }),
-      })
-      if (outcome.usage) run.journal?.append({ type: 'usage', path, usage: outcome.usage })
-      return outcome
-    })
+  work(scope: Scope, job: WorkerJob): unknown {
+    return this.#call(async () => (await import('./work.js')).work(scope, job, this.#code.drive))
+  }
+
+  perform(scope: Scope, job: ErrandJob): unknown {
+    return this.#call(async () => (await import('./errand.js')).perform(scope, job))
   }
 
   callFunction(scope: Scope, index: number): unknown {

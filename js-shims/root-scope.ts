@@ -23,6 +23,7 @@ export function rootScope({ session, vars, state, emitter, signal }: Start, obse
       path: '',
       depth: 0,
       step: undefined,
+      lane: undefined,
     },
     { vars: { ...vars } },
   )

@@ -3,6 +3,7 @@ import type { Journal } from './journal/journal.js'
 import { Outside } from './journal/outside.js'
 import type { Scope } from './scope.js'
 import { Scratch } from './scratch.js'
+import type { Worktree } from './worktree/tree.js'
 
 let runs = 0
 
@@ -11,6 +12,8 @@ export class RunServices {
   readonly id = ++runs >>> 0
   readonly cwd = process.cwd()
   readonly scratch = new Scratch()
+  /** By lane, which is empty for the run itself, and then by repo. */
+  readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
   journal: Journal | undefined
   /** Saves the state in the middle of a step. A run that is not saved anywhere has none. */

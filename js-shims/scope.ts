@@ -9,6 +9,13 @@ import { ABSENT, latestStamp, State } from './state.js'
 
 export type Vars = Record<string, unknown>
 
+/** A concurrent item, which has a page and worktrees of its own. */
+export interface Lane {
+  id: string
+  path: string
+  parent: Lane | undefined
+}
+
 export class Scope {
   readonly run: RunServices
   state: State
@@ -21,6 +28,7 @@ export class Scope {
   context: object | undefined
   /** The journaled step that it belongs to. */
   step: OpenStep | undefined
+  lane: Lane | undefined
 
   readonly parent: Scope | undefined
   readonly #began = latestStamp()
@@ -31,7 +39,7 @@ export class Scope {
   #guard: ReturnType<typeof followSignal> | undefined
 
   constructor(
-    from: Pick<Scope, 'run' | 'state' | 'session' | 'signal' | 'path' | 'depth' | 'step'>,
+    from: Pick<Scope, 'run' | 'state' | 'session' | 'signal' | 'path' | 'depth' | 'step' | 'lane'>,
     origin: { vars: Vars } | Scope,
   ) {
     this.run = from.run
@@ -41,6 +49,7 @@ export class Scope {
     this.path = from.path
     this.depth = from.depth
     this.step = from.step
+    this.lane = from.lane
     if (origin instanceof Scope) this.parent = origin
     else this.#vars = origin.vars
   }

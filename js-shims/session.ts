@@ -56,6 +56,12 @@ export class Session {
   /** Gives a concurrent item a session of its own, which is destroyed after the item. */
   clone?(laneId: string): Session | Promise<Session>
 
+  /** Awaited before a worker reads `mcpUrl`, for a session that serves it only on demand. */
+  prepareMcp?(): Promise<void>
+
+  /** Where the page is. With it, a resume takes a new browser back there. */
+  currentUrl?(): Promise<string>
+
   #missing(method: string): Error {
     return new Error(`${this.constructor.name}.${method}() is not implemented`)
   }
@@ -76,4 +82,10 @@ export class NullSession extends Session {
   override async screenshot(): Promise<Buffer> {
     return Buffer.alloc(0)
   }
+}
+
+/** @internal */
+export function browserOf({ session }: { session: Session | null }): Session {
+  if (!session) throw new Error('this step needs a browser, but the run was given no session')
+  return session
 }

@@ -51,6 +51,10 @@ export class State {
     this.#values.delete(key)
   }
 
+  get root(): State {
+    return this.#parent?.root ?? this
+  }
+
   get isolated(): boolean {
     return this.#parent !== undefined
   }

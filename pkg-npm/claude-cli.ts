@@ -1,5 +1,5 @@
-import { schedule } from '../js-shims/host.js'
-import { Context } from './context.js'
+import type { Context } from './context.js'
+import { runPrompt } from './prompt.js'
 import type { McpServerDef } from './workers.js'
 
 export { STRICT_DEFAULT_TOOLS } from './files.js'
@@ -33,10 +33,5 @@ export async function claudeCli(
   prompt: string,
   options: ClaudeCliOptions = {},
 ): Promise<ClaudeCliResult> {
-  const scope = Context.scope(ctx)
-  const request = { ...options, prompt }
-  const output: string = await schedule(scope, {}, (engine, host, caller) =>
-    engine.runPrompt(host, scope, caller, request),
-  )
-  return { ok: true, output }
+  return { ok: true, output: await runPrompt(ctx, { ...options, prompt, worker: 'claude' }) }
 }

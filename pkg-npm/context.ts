@@ -2,7 +2,7 @@ import { Emitter } from '../js-shims/emitter.js'
 import { contents, emptyCheckpoint, writeCheckpoint } from '../js-shims/journal/checkpoint-file.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import { Scope, type Vars } from '../js-shims/scope.js'
-import type { ClickOptions, ScrollOptions, Session } from '../js-shims/session.js'
+import { browserOf, type ClickOptions, type ScrollOptions, type Session } from '../js-shims/session.js'
 import type { LoopEvents } from './events.js'
 import type { Logger } from './logger.js'
 import { printPlain } from './progress/plain.js'
@@ -120,32 +120,27 @@ export class Context {
   }
 
   async navigate(url: string): Promise<void> {
-    return this.#browser().navigate(url)
+    return browserOf(this.#scope).navigate(url)
   }
 
   async click(options: ClickOptions): Promise<void> {
-    return this.#browser().click(options)
+    return browserOf(this.#scope).click(options)
   }
 
   async type(text: string): Promise<void> {
-    return this.#browser().type(text)
+    return browserOf(this.#scope).type(text)
   }
 
   async key(key: string): Promise<void> {
-    return this.#browser().key(key)
+    return browserOf(this.#scope).key(key)
   }
 
   async scroll(options: ScrollOptions = {}): Promise<void> {
-    return this.#browser().scroll(options)
+    return browserOf(this.#scope).scroll(options)
   }
 
   async screenshot(): Promise<Buffer> {
-    return this.#browser().screenshot()
-  }
-
-  #browser(): Session {
-    if (!this.#scope.session) throw new Error('this step needs a browser, but the run was given no session')
-    return this.#scope.session
+    return browserOf(this.#scope).screenshot()
   }
 }
 

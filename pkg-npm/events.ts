@@ -1,4 +1,5 @@
 import type * as engine from '../js-shims/generated/engine.js'
+import type { WorktreeCreatedEvent } from '../js-shims/worktree/tree.js'
 
 export type {
   CheckpointSavedEvent,
@@ -31,6 +32,7 @@ export type LoopEvents = { [Phase in keyof StepEvents as `${'step' | 'substep'}:
   'loop:complete': engine.LoopCompleteEvent
   'loop:suspend': engine.LoopSuspendEvent
   'checkpoint:saved': engine.CheckpointSavedEvent
+  'worktree:created': WorktreeCreatedEvent
   'item:start': engine.ItemEvent
   'item:complete': engine.ItemEvent
   'item:error': engine.ItemEvent & { error: Error }

@@ -4,6 +4,7 @@ import type { Session } from '../js-shims/session.js'
 import type { RunHandle } from './background.js'
 import { inspectLoop } from './check.js'
 import { type ActionRegistry, Loop } from './loop.js'
+import { notifyOn } from './notify.js'
 import type { RunLog, RunOptions } from './run.js'
 
 export interface LoadOptions {
@@ -14,7 +15,11 @@ export interface LoadOptions {
 }
 
 /** Reads and checks a file, and throws with every problem in it. More steps and listeners can be added to the loop. */
-export function loadLoop(path: string, actions: ActionRegistry = {}, { maxTurnsCap }: LoadOptions = {}): Loop {
+export function loadLoop(
+  path: string,
+  actions: ActionRegistry = {},
+  { maxTurnsCap, skipNotify }: LoadOptions = {},
+): Loop {
   const customActions = Object.keys(actions)
   for (const name of customActions) {
     if (typeof actions[name] !== 'function') throw new TypeError(`the custom action "${name}" must be a function`)
@@ -23,8 +28,10 @@ export function loadLoop(path: string, actions: ActionRegistry = {}, { maxTurnsC
     throw new TypeError(`maxTurnsCap must be a whole number from 1, not ${maxTurnsCap}`)
   }
   const text = readLoopText(path)
-  const { name } = inspectLoop(text, customActions)
-  return Loop.fromFile(name, { path: resolve(path), text, customActions, maxTurnsCap }, { ...actions })
+  const { name, notify, onSuccess } = inspectLoop(text, customActions)
+  const source = { path: resolve(path), text, customActions, maxTurnsCap }
+  const loop = Loop.fromFile(name, { source, actions: { ...actions }, onSuccess })
+  return notify && !skipNotify ? notifyOn(loop, typeof notify === 'object' ? notify : {}) : loop
 }
 
 export async function runFile(

@@ -1,5 +1,5 @@
 import { Emitter, type Listener, type Payload } from '../js-shims/emitter.js'
-import type { Backoff, BuiltStep, LoopSource } from '../js-shims/generated/engine.js'
+import type { Backoff, BuiltStep } from '../js-shims/generated/engine.js'
 import type { Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
 import { type RunHandle, startInBackground } from './background.js'
@@ -56,9 +56,9 @@ export class Loop {
   }
 
   /** @internal A loop whose first steps are a file's. */
-  static fromFile(name: string, source: LoopSource, actions: ActionRegistry): Loop {
+  static fromFile(name: string, file: LoopParts['file']): Loop {
     const loop = new Loop(name)
-    loop.#parts.file = { source, actions }
+    loop.#parts.file = file
     return loop
   }
 

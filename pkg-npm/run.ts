@@ -1,7 +1,7 @@
 // Running a loop: setting up its scope and its store, and calling the scheduler.
 
 import { Emitter } from '../js-shims/emitter.js'
-import type { BuiltStep, Ended, LoopReport, LoopSource, RunSummary } from '../js-shims/generated/engine.js'
+import type { BuiltStep, Ended, LoopReport, LoopSource, OnSuccess, RunSummary } from '../js-shims/generated/engine.js'
 import { schedule, type UserCode } from '../js-shims/host.js'
 import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
@@ -9,6 +9,7 @@ import type { Store } from '../js-shims/journal/store.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
+import type { Worktree } from '../js-shims/worktree/tree.js'
 import { Context } from './context.js'
 import { compensateAll, type EffectCompensation } from './effects.js'
 import type { LoopEvents } from './events.js'
@@ -37,6 +38,8 @@ export interface RunOptions {
   keepCheckpointOnSuccess?: boolean
   /** Undo the run's effects, last first, if it fails. */
   compensateOnError?: boolean
+  /** Commit the run's worktrees when it completes, and carry out the file's `onSuccess`, as the CLI does. */
+  applyOnSuccess?: boolean
   /** @internal In place of a checkpoint. */
   store?: Store
 }
@@ -51,6 +54,10 @@ export interface RunLog extends RunSummary {
   waitingFor?: string[]
   /** The run's private directory, if workers left files in it. */
   scratchDir?: string
+  /** The run's worktree, and what became of it. */
+  worktree?: Worktree
+  /** If there is more than that one: those of other repos, and those that failed items left. */
+  otherWorktrees?: Worktree[]
 }
 
 type Handler = (error: Error, ctx: Context, stepName: string) => unknown
@@ -67,7 +74,7 @@ export interface LoopParts {
   readonly compensations: Map<string, EffectCompensation<never>>
   defaults: Vars
   suspends?: true
-  file?: { source: LoopSource; actions: ActionRegistry }
+  file?: { source: LoopSource; actions: ActionRegistry; onSuccess: OnSuccess }
 }
 
 /** The index of a run's own `onError`, which is not among the loop's handlers. */
@@ -94,22 +101,43 @@ export async function runLoop(
     const finishLog = options.logDir ? logTo(options.logDir, head, observer) : undefined
     if (store) await attach(scope, store)
 
+    const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? (parts.file?.onSuccess ?? 'keep') : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
       if (!store?.history.planOnly) scope.run.outside.collect()
-      store?.end(scope, ended)
+      let saved = ended
+      try {
+        if (ended.status === 'completed' && onSuccess && scope.run.worktrees.size > 0) {
+          saved = { ...ended, status: 'failed' }
+          ;(await import('../js-shims/worktree/finish.js')).finishRun(scope, onSuccess, parts.name)
+          saved = ended
+        }
+      } finally {
+        store?.end(scope, saved)
+      }
     }
-    const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, end)
+    const checkWorktree = async (directory: string): Promise<void> => {
+      if (onSuccess) (await import('../js-shims/worktree/finish.js')).checkOnSuccess(directory, onSuccess)
+    }
+    const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, {
+      end,
+      checkWorktree,
+    })
 
     const { outside, scratch } = scope.run
     const waitingFor = outside.pending().map(([key]) => key)
+    const [worktree, ...others] = [...scope.run.worktrees].flatMap(([lane, trees]) =>
+      [...trees.values()].filter(({ outcome }) => !lane || !outcome || outcome === 'kept'),
+    )
     log = {
       ...head,
       finishedAt: new Date().toISOString(),
       ...(store?.history.resumedFrom && { resumedFrom: store.history.resumedFrom }),
       ...summary,
       ...(summary.status === 'suspended' && { waitingFor }),
+      ...(worktree && { worktree }),
+      ...(others.length > 0 && { otherWorktrees: others }),
       ...(scratch.path && { scratchDir: scratch.path }),
     }
     finishLog?.(log)
@@ -143,7 +171,7 @@ function callScheduler(
   scope: Scope,
   { startAt, stopAt, onError, store }: RunOptions,
   session?: string,
-  end?: UserCode['end'],
+  hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
 ): Promise<LoopReport> {
   for (const [name, value] of Object.entries(parts.defaults)) {
     if (scope.bound(name) == null) scope.bindDefault(name, value)
@@ -160,7 +188,7 @@ function callScheduler(
     history: store?.history,
     checkpoint: store?.checkpoint,
   }
-  const code = { ...userCode(parts, onError), end }
+  const code = { ...userCode(parts, onError), ...hooks }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use crate::Json;
 use crate::run::journal::{Entry, Seq};
-use crate::run::{Ended, Event, Path, Topic};
+use crate::run::{Ended, ErrandJob, Event, Path, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 /// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.
@@ -147,9 +147,12 @@ pub trait Host: Journal {
     async fn end(&self, scope: &Self::Scope, ended: &Ended<'_>) -> Thrown<(), Self>;
 
     async fn read_loop(&self, file: &str) -> Thrown<String, Self>;
-    /// Gives a concurrent item a session of its own, where the session can be cloned.
-    async fn open_lane(&self, scope: &Self::Scope, path: &Path<'_>) -> Thrown<(), Self>;
-    async fn close_lane(&self, scope: &Self::Scope);
+    /// Gives a concurrent item a page and worktrees of its own. In a journaled run, `id` names it in every attempt.
+    async fn open_lane(&self, scope: &Self::Scope, path: &Path<'_>, id: Option<&str>) -> Thrown<(), Self>;
+    /// If `keep`, what the item did in its worktrees is merged back.
+    async fn close_lane(&self, scope: &Self::Scope, keep: bool) -> Thrown<(), Self>;
+    /// Fails if a worktree of this directory could not be made, or not be finished as the run is asked to.
+    async fn check_worktree(&self, workdir: &str) -> Thrown<(), Self>;
 
     async fn call(
         &self,
@@ -157,5 +160,7 @@ pub trait Host: Journal {
         path: &Path<'_>,
         callee: Callee<'_, Self::Value>,
     ) -> Thrown<Option<Self::Value>, Self>;
+    async fn perform(&self, scope: &Self::Scope, path: &Path<'_>, job: &ErrandJob)
+    -> Thrown<Option<Self::Value>, Self>;
     async fn work(&self, scope: &Self::Scope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome, Self>;
 }

@@ -51,7 +51,7 @@ fn tools_are_a_list_or_text() {
         ("Read, Grep", &["Read", "Grep"]),
         ("Read Bash(git log --format=a,b:*),Grep", &["Read", "Bash(git log --format=a,b:*)", "Grep"]),
     ] {
-        let Action::Claude(prompt) = action(&format!("action: claudeCli\nprompt: p\ntools: {written}")) else {
+        let Action::Prompt(prompt) = action(&format!("action: claudeCli\nprompt: p\ntools: {written}")) else {
             panic!()
         };
         assert_eq!(prompt.settings.tools.unwrap(), expected);
@@ -111,7 +111,7 @@ fn what_cannot_run_is_listed_at_any_depth() {
         r#""worktree: true", "onSuccess: merge", field "budget", action "send", field "if", field "expect.schema""#
     );
     let Action::Parallel(parallel) = &plan.steps[0].action else { panic!() };
-    assert!(matches!((&*parallel.steps[0].name, &parallel.steps[0].action), ("1", Action::Unavailable)));
+    assert!(matches!((&*parallel.steps[0].name, &parallel.steps[0].action), ("1", Action::Errand(_))));
 }
 
 #[test]

@@ -22,7 +22,7 @@ export async function bundle(manifest, dist) {
   const modules = Object.values(manifest.exports).flatMap((entry) =>
     typeof entry === 'string' ? [] : nameOf(entry.default),
   )
-  const bins = Object.values(manifest.bin).map(nameOf)
+  const bins = [...Object.values(manifest.bin).map(nameOf), 'mcp-bridge']
   const parts = [...modules.map((name) => [name, name]), ...bins.map((name) => [name, `${name}/main`])]
 
   /** @type {import('esbuild').BuildOptions} */

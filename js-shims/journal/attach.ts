@@ -18,6 +18,9 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   outside.drain = (keep) => directory.drain(keep)
   run.scratch.adopt(ofType(journal.past, 'scratch').at(-1)?.path)
   run.scratch.onCreate = (path) => journal.append({ type: 'scratch', path })
+  for (const { lane, tree } of ofType(journal.past, 'worktree')) {
+    run.worktrees.set(lane, (run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
+  }
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

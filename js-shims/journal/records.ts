@@ -2,6 +2,7 @@
 
 import type { Entry, RunStatus, Usage } from '../generated/engine.js'
 import type { ProcessId } from '../process-id.js'
+import type { Worktree } from '../worktree/tree.js'
 
 /** Encoded values by their key in the state. */
 export type Writes = Record<string, unknown>
@@ -98,6 +99,8 @@ export type JournalRecord =
   | { type: 'usage'; path: string; usage: Usage }
   | { type: 'child'; path: string; process: ProcessId; mark: string }
   | { type: 'scratch'; path: string }
+  | { type: 'worktree'; lane: string; tree: Worktree }
+  | { type: 'page'; lane: string; url: string }
 
 export type Numbered<Record = JournalRecord> = Record & { seq: number }
 

@@ -10,6 +10,7 @@ use super::quantity::Quantity;
 use super::{Action, Backoff, Body, Each, Parallel, Prompt, Recovery, Shape, Source, Step, WorkerSettings};
 use crate::Json;
 use crate::syntax::template::Template;
+use crate::worker::job::Worker;
 
 /// A `loop.step()` or a `loop.parallel()`.
 #[derive(Deserialize, Tsify)]
@@ -45,11 +46,14 @@ pub struct BuiltRecovery {
     on_error: Option<u32>,
 }
 
-/// A `claudeCli()` call.
+/// A `claudeCli()`, `codexCli()` or `agent()` call.
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub struct BuiltPrompt {
+    worker: Worker,
     prompt: String,
+    #[tsify(optional)]
+    system: Option<String>,
     #[tsify(optional)]
     model: Option<String>,
     #[tsify(optional)]
@@ -118,6 +122,8 @@ impl BuiltPrompt {
         let declared = self.tools.filter(|tools| !tools.is_empty());
         let strict = || crate::worker::tools::STRICT_DEFAULT.map(String::from).to_vec();
         let prompt = Prompt {
+            worker: self.worker,
+            system: self.system.map(literal),
             text: literal(self.prompt),
             settings: WorkerSettings {
                 model: self.model.map(literal),
@@ -130,7 +136,7 @@ impl BuiltPrompt {
             time_limit: self.timeout,
         };
         let recovery = Recovery { retries: Quantity::Fixed(self.retries.unwrap_or_default()), ..Default::default() };
-        step("".into(), Action::Claude(Box::new(prompt)), recovery)
+        step("".into(), Action::Prompt(Box::new(prompt)), recovery)
     }
 }
 

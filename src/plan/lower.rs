@@ -9,6 +9,7 @@ use super::*;
 use crate::syntax::document::Document;
 use crate::syntax::template::Template;
 use crate::syntax::tree::{Node, Value};
+use crate::worker::job::Worker;
 
 const DEFAULT_WAIT_MS: f64 = 1000.0;
 
@@ -21,6 +22,7 @@ pub fn lower(document: &Document, custom_actions: &[String]) -> Plan {
         defaults: vars.iter().map(|var| (Rc::from(&*var.key), var.node.to_json_as_written())).collect(),
         workers: lowering.settings(meta),
         mode: Mode::of(meta),
+        worktree: read::is_set(meta, "worktree"),
         unavailable: unavailable::list(document, custom_actions),
         steps: lowering.steps(&document.steps),
     }
@@ -64,7 +66,7 @@ impl Lowering<'_> {
             return Action::Custom { action: word("action"), step: node.to_json().into() };
         };
         match verb {
-            Verb::Claude => Action::Claude(self.prompt(step, "prompt").into()),
+            Verb::Claude | Verb::Codex | Verb::Agent => Action::Prompt(self.prompt(step, "prompt").into()),
             Verb::Verify => {
                 let reflexion = self.reflexion && allows_reflexion(node);
                 Action::Verify(Verify { assertion: self.prompt(step, "assert"), reflexion }.into())
@@ -86,18 +88,37 @@ impl Lowering<'_> {
             Verb::Parallel => {
                 Action::Parallel(Parallel { steps: self.steps(step.children()), tools: tools(node) }.into())
             }
-            Verb::Codex | Verb::Agent | Verb::Send | Verb::Browser => Action::Unavailable,
+            Verb::Send | Verb::Browser => Action::Errand(self.errand(step)),
         }
     }
 
     fn prompt(&self, step: Written, key: &str) -> Prompt {
+        let worker = match step.verb() {
+            Some(Verb::Codex) => Worker::Codex,
+            Some(Verb::Agent) => Worker::Agent,
+            _ => Worker::Claude,
+        };
         Prompt {
+            worker,
+            system: step.get("system").map(|system| self.template(Some(system))),
             text: self.template(step.get(key)),
             settings: self.settings(step.node),
             max_turns: self.quantity(step, "maxSteps"),
-            screenshot: read::is_set(step.node, "screenshot"),
-            ..Prompt::default()
+            screenshot: step.field("screenshot").is_some() && read::is_set(step.node, "screenshot"),
+            time_limit: None,
         }
+    }
+
+    fn errand(&self, step: Written) -> Errand {
+        let (action, fields) = step.builtin.map_or(("", &[][..]), |action| (action.name, action.fields));
+        let given = fields.iter().filter(|field| field.name != "prompt").filter_map(|field| {
+            let node = step.get(field.name)?;
+            Some((
+                field.name,
+                if field.templated { self.template(Some(node)) } else { Template::literal(node.text()?) },
+            ))
+        });
+        Errand { action, fields: given.collect() }
     }
 
     fn settings(&self, map: &Node) -> WorkerSettings {

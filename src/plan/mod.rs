@@ -33,7 +33,8 @@ pub struct Plan {
     pub workers: WorkerSettings,
     /// The mode after auto-escalation.
     pub mode: Mode,
-    /// What the file asks for and this engine cannot carry out, such as `action "send"`. A run refuses to start.
+    pub worktree: bool,
+    /// What the file asks for and this engine cannot carry out, such as `field "budget"`. A run refuses to start.
     pub unavailable: Vec<(String, Span)>,
     pub steps: Vec<Step>,
 }

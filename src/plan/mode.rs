@@ -1,3 +1,6 @@
+use serde::Serialize;
+use tsify::Tsify;
+
 use super::{Mode, read};
 use crate::syntax::tree::Node;
 
@@ -7,13 +10,25 @@ impl Mode {
     pub fn of(meta: &Node) -> Self {
         let is_strict = match meta.get("mode") {
             Some(_) => !read::is(meta, "mode", "explore"),
-            None => read::is_set(meta, "worktree") || ships(meta),
+            None => read::is_set(meta, "worktree") || OnSuccess::of(meta) != OnSuccess::Keep,
         };
         if is_strict { Self::Strict } else { Self::Explore }
     }
 }
 
-/// Whether a successful run's changes leave its branch.
-pub fn ships(meta: &Node) -> bool {
-    read::is(meta, "onSuccess", "merge") || read::is(meta, "onSuccess", "pr")
+/// What becomes of a successful run's branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum OnSuccess {
+    Keep,
+    Merge,
+    Pr,
+}
+
+impl OnSuccess {
+    pub fn of(meta: &Node) -> Self {
+        let named =
+            [("merge", Self::Merge), ("pr", Self::Pr)].into_iter().find(|(word, _)| read::is(meta, "onSuccess", word));
+        named.map_or(Self::Keep, |(_, choice)| choice)
+    }
 }

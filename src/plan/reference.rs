@@ -2,16 +2,13 @@
 
 use super::quantity::Unit;
 use super::table::{self, Field, Type};
-use super::unavailable;
 
 /// The field tables of `docs/format.md`.
 pub fn markdown() -> String {
     let mut page = format!("### Front matter\n\n{}", rows(table::FRONT_MATTER));
     page += &format!("\n### Every step\n\n{}", rows(&[table::STEP, table::BUILTIN_STEP].concat()));
     for action in table::ACTIONS {
-        let status =
-            if unavailable::is_runnable(action.verb) { "" } else { " This version checks it but cannot run it." };
-        page += &format!("\n### `{}`\n\n{}{status}\n", action.name, action.help);
+        page += &format!("\n### `{}`\n\n{}\n", action.name, action.help);
         let first_of_its_kind = table::ACTIONS.iter().find(|other| other.verb == action.verb);
         let is_alias =
             action.verb == table::Verb::Subloop && first_of_its_kind.is_some_and(|it| it.name != action.name);

@@ -7,6 +7,7 @@ use super::quantity::Quantity;
 use crate::Json;
 use crate::syntax::span::Span;
 use crate::syntax::template::Template;
+use crate::worker::job::Worker;
 
 #[derive(Debug)]
 pub struct Step {
@@ -29,7 +30,7 @@ impl Step {
 
 #[derive(Debug)]
 pub enum Action {
-    Claude(Box<Prompt>),
+    Prompt(Box<Prompt>),
     Verify(Box<Verify>),
     Log {
         message: Template,
@@ -54,8 +55,7 @@ pub enum Action {
         function: u32,
         keep_output: bool,
     },
-    /// Listed in [`super::Plan::unavailable`].
-    Unavailable,
+    Errand(Errand),
 }
 
 impl Action {
@@ -67,12 +67,21 @@ impl Action {
 /// A request to a worker.
 #[derive(Debug, Default)]
 pub struct Prompt {
+    pub worker: Worker,
+    pub system: Option<Template>,
     pub text: Template,
     pub settings: WorkerSettings,
     pub max_turns: Option<Quantity>,
     pub screenshot: bool,
     /// In milliseconds.
     pub time_limit: Option<f64>,
+}
+
+/// A browser action or `send`, with the fields that it was given.
+#[derive(Debug)]
+pub struct Errand {
+    pub action: &'static str,
+    pub fields: Vec<(&'static str, Template)>,
 }
 
 #[derive(Debug)]

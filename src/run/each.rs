@@ -146,11 +146,14 @@ impl<H: Host> Rounds<'_, H> {
         host.bind(scope, &self.names[1], &host.number(self.total as f64));
         if self.isolated {
             host.isolate(scope);
-            frame.catch(host.open_lane(scope, frame.path).await)?;
+            let id = frame.trail.map(|trail| trail.id());
+            frame.catch(host.open_lane(scope, frame.path, id.as_deref()).await)?;
         }
         let output = self.body.run(frame).await;
         if self.isolated {
-            host.close_lane(scope).await;
+            let keep = output.is_ok() && !frame.trail.is_some_and(|trail| trail.memory.plan_only());
+            let closed = frame.catch(host.close_lane(scope, keep).await);
+            return output.and_then(|output| closed.map(|()| output));
         }
         output
     }

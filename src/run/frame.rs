@@ -23,6 +23,13 @@ pub struct File<'a> {
     pub caller: Option<&'a File<'a>>,
 }
 
+impl File<'_> {
+    /// The outermost file that asks for a worktree, of this one and its callers.
+    pub fn worktree(&self) -> Option<&Self> {
+        self.caller.and_then(Self::worktree).or(self.plan.worktree.then_some(self))
+    }
+}
+
 pub type Attempt<T, H> = Result<T, Failure<<H as Values>::Value>>;
 
 /// What running a step gives. Some steps have no output.

@@ -6,6 +6,7 @@
 mod allowance;
 mod call;
 mod each;
+mod errand;
 mod events;
 pub mod expect;
 mod failure;
@@ -33,6 +34,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use errand::ErrandJob;
 pub use events::*;
 pub use failure::{Cause, Failure};
 pub use ledger::Ledger;

@@ -1,13 +1,13 @@
 //! Steps that put a prompt to a worker.
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Attempt, File, Frame};
 use super::{Cause, Event, Failure, Topic, UsageEvent, render};
 use crate::Json;
 use crate::host::Host;
 use crate::plan::Prompt;
 use crate::plan::quantity::Unit;
-use crate::syntax::template::Part;
-use crate::worker::job::{Ending, Role, WorkerJob};
+use crate::syntax::template::{Part, Template};
+use crate::worker::job::{Ending, Role, Worker, WorkerJob};
 use crate::worker::tools::covers;
 
 const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
@@ -41,12 +41,15 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, default_turns: O
         keep_allowed_servers(mcp, tools);
     }
     Ok(WorkerJob {
+        worker: prompt.worker,
         role: Role::Worker,
+        system: render::setting(frame, prompt.system.as_ref()).await?,
         authored_start: matches!(prompt.text.parts.first(), Some(Part::Text(start)) if !start.trim().is_empty()),
         authored_mentions: text.matches('@').count() == authored_ats,
         prompt: text,
-        model: render::setting(frame, own.model.as_ref().or(file.model.as_ref())).await?,
-        workdir: render::setting(frame, own.workdir.as_ref().or(file.workdir.as_ref())).await?,
+        model: render::setting(frame, model(frame.file, prompt)).await?,
+        workdir: render::setting(frame, workdir(frame.file, prompt)).await?,
+        worktree: frame.file.worktree().map(|file| file.plan.name.clone()),
         browser: tools.as_ref().is_none_or(|tools| !tools.is_empty()),
         tools,
         mcp,
@@ -54,6 +57,17 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, default_turns: O
         max_turns: turns.into_iter().chain(frame.run.settings.max_turns_cap).min(),
         time_limit_ms: prompt.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_MS),
     })
+}
+
+/// The front matter's model is a Claude model, so Codex does not fall back on it.
+pub fn model<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
+    prompt.settings.model.as_ref().or(file.plan.workers.model.as_ref().filter(|_| prompt.worker != Worker::Codex))
+}
+
+/// A file that names no directory works in its caller's worktree, if there is one.
+pub fn workdir<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
+    let files = [Some(file), file.worktree()].into_iter().flatten();
+    prompt.settings.workdir.iter().chain(files.filter_map(|file| file.plan.workers.workdir.as_ref())).next()
 }
 
 /// Starting a server runs its command, so a file gets no server whose tools its caller does not allow.

@@ -9,11 +9,12 @@ use super::journal::group::{self, Tries};
 use super::journal::leaf;
 use super::{
     Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
-    StepStatus, Topic, call, each, expect, log, parallel, prompt, recovery, set_variable, subloop, verify, wait,
+    StepStatus, Topic, call, each, errand, expect, log, parallel, prompt, recovery, set_variable, subloop, verify,
+    wait,
 };
 use crate::host::{Host, Kind, Stamp};
 use crate::limits;
-use crate::plan::{Action, Source, Step};
+use crate::plan::{Action, Source, Step, table};
 
 /// Each level of nesting is a level of the stack when a future is polled.
 const MAX_DEPTH: usize = 200;
@@ -168,7 +169,7 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
     }
     // The larger futures are boxed so that a small step does not pay for their room.
     let output = match &step.action {
-        Action::Claude(request) => Box::pin(prompt::run(frame, request, None)).await.map(Some),
+        Action::Prompt(request) => Box::pin(prompt::run(frame, request, None)).await.map(Some),
         Action::Verify(verify) => Box::pin(verify::run(running, verify)).await.map(Some),
         Action::Log { message } => log::run(frame, message).await,
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
@@ -178,7 +179,7 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
-        Action::Unavailable => Err("this version cannot run the step".to_string().into()),
+        Action::Errand(errand) => Box::pin(errand::run(frame, errand)).await,
     };
     match output {
         Ok(output) => accept(frame, step, output),
@@ -248,5 +249,9 @@ pub fn for_each_output<'a>(step: &'a Step, visit: &mut dyn FnMut(&'a Step)) {
 }
 
 fn has_output(step: &Step) -> bool {
-    !matches!(step.action, Action::Log { .. } | Action::Wait { .. } | Action::Parallel(_) | Action::Call { .. })
+    match &step.action {
+        Action::Log { .. } | Action::Wait { .. } | Action::Parallel(_) | Action::Call { .. } => false,
+        Action::Errand(errand) => table::builtin(errand.action, &[]).is_some_and(|action| action.has_output),
+        _ => true,
+    }
 }

@@ -10,10 +10,11 @@ use super::journal::{Memory, start};
 use super::step::{self, Position, Running};
 use super::{
     Cause, CheckpointSavedEvent, Event, Failure, LoopCompleteEvent, LoopStartEvent, LoopSuspendEvent, SkipReason,
-    Topic, subloop,
+    Topic, render, subloop,
 };
 use crate::host::{Callee, Host};
 use crate::plan::Step;
+use crate::syntax::template::{Part, Template};
 
 #[derive(Default)]
 pub struct LoopOptions {
@@ -71,7 +72,7 @@ pub struct StepResult {
 #[derive(Serialize, Tsify)]
 pub struct Ended<'a> {
     pub status: RunStatus,
-    /// The names of the top-level steps that are behind it.
+    /// The names of the top-level steps that are behind it, if it is journaled.
     pub passed: Vec<&'a str>,
     /// The path of the last of those.
     pub after: &'a str,
@@ -80,6 +81,9 @@ pub struct Ended<'a> {
 pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<Report<H::Value>, String> {
     let (host, plan) = (frame.host(), frame.file.plan);
     subloop::begin_file(frame)?;
+    if plan.worktree && options.session.is_some() {
+        check_worktree(frame).await.map_err(|refusal| refusal.message.clone())?;
+    }
     if let Some(trail) = frame.trail {
         start::run(frame, *trail).map_err(|refusal| refusal.message.clone())?;
     }
@@ -104,15 +108,13 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     let Some(session) = session else { return Ok(Report { status, steps, failure, outputs: Vec::new() }) };
 
     let passed = &plan.steps[..steps.iter().take_while(|step| step.status != StepStatus::Error).count()];
-    if frame.trail.is_some() || status != RunStatus::Completed {
-        let names = passed.iter().map(|step| &*step.name).collect();
-        let ended = Ended { status, passed: names, after: passed.last().map_or("", Step::label) };
-        if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
-            if status == RunStatus::Failed {
-                frame.log(&unsaved.message).await;
-            } else {
-                (status, failure) = (RunStatus::Failed, Some(unsaved));
-            }
+    let names = passed.iter().take_while(|_| frame.trail.is_some()).map(|step| &*step.name).collect();
+    let ended = Ended { status, passed: names, after: passed.last().map_or("", Step::label) };
+    if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
+        if status == RunStatus::Failed {
+            frame.log(&unsaved.message).await;
+        } else {
+            (status, failure) = (RunStatus::Failed, Some(unsaved));
         }
     }
 
@@ -195,6 +197,18 @@ async fn run_steps<H: Host>(
         }
     }
     Ok(())
+}
+
+/// A workdir that a step has yet to give is checked when it is first used.
+async fn check_worktree<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+    let none = Template::default();
+    let workdir = frame.file.plan.workers.workdir.as_ref().unwrap_or(&none);
+    let is_unknown =
+        |part: &Part| matches!(part, Part::Ref(name) if !matches!(render::resolve(frame, name), Ok(Some(_))));
+    if workdir.parts.iter().any(is_unknown) {
+        return Ok(());
+    }
+    frame.catch(frame.host().check_worktree(render::silently(frame, workdir).trim()).await)
 }
 
 fn outputs<H: Host>(frame: Frame<'_, H>) -> Vec<(Rc<str>, H::Value)> {

@@ -19,7 +19,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
         verdict => return verdict,
     };
     let Some(target) = running.position.previous else { return Err(rejection) };
-    let Action::Claude(request) = &target.action else { return Err(rejection) };
+    let Action::Prompt(request) = &target.action else { return Err(rejection) };
 
     recovery::report(running, "reflexion", 1, 0.0, &mut rejection).await;
     let answer = frame.catch(host.read(&host.stored(frame.scope, &target.name)))?;
@@ -44,6 +44,7 @@ fn feedback(answer: &str, critique: &str) -> String {
 async fn judge<H: Host>(frame: Frame<'_, H>, assertion: &Prompt) -> Attempt<H::Value, H> {
     let mut job = prompt::job(frame, assertion, Some(DEFAULT_TURNS)).await?;
     let has_subject = job.workdir.is_some()
+        || job.worktree.is_some()
         || job.mcp.is_some()
         || job.screenshot
         || assertion.settings.tools.is_some()

@@ -26,6 +26,13 @@ pub struct Ref {
 }
 
 impl Template {
+    /// Changes the text as written, and leaves the refs.
+    pub fn map_text(&self, change: impl Fn(&str) -> String) -> Self {
+        let part =
+            |part: &Part| if let Part::Text(text) = part { Part::Text(change(text).into()) } else { part.clone() };
+        Self { parts: self.parts.iter().map(part).collect() }
+    }
+
     /// Text in which braces mean nothing.
     pub fn literal(text: &str) -> Self {
         Self { parts: if text.is_empty() { Vec::new() } else { vec![Part::Text(text.into())] } }

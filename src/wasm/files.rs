@@ -10,6 +10,7 @@ use super::tree;
 use crate::Json;
 use crate::check::{self, Options, render};
 use crate::plan::files::Files;
+use crate::plan::mode::OnSuccess;
 use crate::plan::{Mode, describe};
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
@@ -81,9 +82,7 @@ pub fn resolve_mode(meta: &JsValue) -> Result<JsValue, JsValue> {
 #[serde(rename_all = "camelCase")]
 pub struct LoopOutline {
     name: String,
-    step_names: Vec<String>,
-    /// Whether this file has `session: browser`.
-    needs_browser: bool,
+    on_success: OnSuccess,
     /// As the front matter has it, or null.
     #[tsify(type = "unknown")]
     notify: Json,
@@ -95,8 +94,7 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Result<JsValue, 
     let document = files.entry();
     plain(&LoopOutline {
         name: document.name().unwrap_or_default().into(),
-        step_names: describe::step_names(document),
-        needs_browser: describe::needs_browser(&files),
+        on_success: OnSuccess::of(&document.meta),
         notify: document.meta.get("notify").map_or(Json::Null, Node::to_json),
     })
 }

@@ -12,7 +12,7 @@ use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
 use crate::run::journal::{Entry, EntryStatus, Seq};
-use crate::run::{Ended, Event, Path, Topic};
+use crate::run::{Ended, ErrandJob, Event, Path, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 type Thrown<T> = Result<T, JsValue>;
@@ -305,12 +305,21 @@ impl Host for WasmHost {
         self.read(&settle(self.js.read_loop(file)).await?)
     }
 
-    async fn open_lane(&self, scope: &JsScope, path: &Path<'_>) -> Thrown<()> {
-        settle(self.js.open_lane(scope, &path.to_string())).await.map(drop)
+    async fn open_lane(&self, scope: &JsScope, path: &Path<'_>, id: Option<&str>) -> Thrown<()> {
+        settle(self.js.open_lane(scope, &path.to_string(), id)).await.map(drop)
     }
 
-    async fn close_lane(&self, scope: &JsScope) {
-        drop(settle(self.js.close_lane(scope)).await);
+    async fn close_lane(&self, scope: &JsScope, keep: bool) -> Thrown<()> {
+        settle(self.js.close_lane(scope, keep)).await.map(drop)
+    }
+
+    async fn check_worktree(&self, workdir: &str) -> Thrown<()> {
+        settle(self.js.check_worktree(workdir)).await.map(drop)
+    }
+
+    async fn perform(&self, scope: &JsScope, path: &Path<'_>, job: &ErrandJob) -> Thrown<Option<JsValue>> {
+        self.enter(scope, path);
+        settle(self.js.perform(scope, &to_js(job)?)).await.map(defined)
     }
 
     async fn call(&self, scope: &JsScope, path: &Path<'_>, callee: Callee<'_, JsValue>) -> Thrown<Option<JsValue>> {

@@ -83,9 +83,13 @@ extern "C" {
     #[wasm_bindgen(method, catch, js_name = readLoop)]
     pub fn read_loop(this: &JsHost, file: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = openLane)]
-    pub fn open_lane(this: &JsHost, scope: &JsScope, path: &str) -> Result<JsValue, JsValue>;
+    pub fn open_lane(this: &JsHost, scope: &JsScope, path: &str, id: Option<&str>) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = checkWorktree)]
+    pub fn check_worktree(this: &JsHost, workdir: &str) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn perform(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = closeLane)]
-    pub fn close_lane(this: &JsHost, scope: &JsScope) -> Result<JsValue, JsValue>;
+    pub fn close_lane(this: &JsHost, scope: &JsScope, keep: bool) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch)]
     pub fn work(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = callFunction)]

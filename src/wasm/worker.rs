@@ -4,32 +4,38 @@ use js_sys::{Error, Function};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::worker::claude::{Effects, Exit, Launch, Session, Setting};
-use crate::worker::job::{Outcome, WorkerJob};
+use crate::worker::job::{Outcome, Worker, WorkerJob};
+use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::tools::Lookup;
+use crate::worker::{claude, codex};
 
 #[wasm_bindgen]
-pub struct ClaudeSession {
-    session: Session,
+pub struct WorkerSession {
+    session: Box<dyn Conversation>,
     launch: Launch,
 }
 
 #[wasm_bindgen]
-impl ClaudeSession {
+impl WorkerSession {
     /// `real_path` follows links. It gives null if nothing is there, and throws if it cannot tell.
     #[wasm_bindgen(constructor)]
     pub fn new(
         job: Ts<WorkerJob>,
         setting: Ts<Setting>,
         #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
-    ) -> Result<ClaudeSession, JsValue> {
+    ) -> Result<WorkerSession, JsValue> {
         let look_up = move |path: &str| match real_path.call1(&JsValue::NULL, &JsValue::from_str(path)) {
             Ok(real) => real.as_string().map_or(Lookup::Absent, Lookup::Found),
             Err(_) => Lookup::Unknown,
         };
         let (job, setting) = (job.to_rust().map_err(JsError::from)?, setting.to_rust().map_err(JsError::from)?);
-        let (session, launch) = Session::start(&job, &setting, Box::new(look_up)).map_err(|it| Error::new(&it))?;
-        Ok(ClaudeSession { session, launch })
+        let started = match job.worker {
+            Worker::Codex => codex::Session::start(&job, &setting)
+                .map(|(session, launch)| Self { session: Box::new(session), launch }),
+            _ => claude::Session::start(&job, &setting, Box::new(look_up))
+                .map(|(session, launch)| Self { session: Box::new(session), launch }),
+        };
+        Ok(started.map_err(|refusal| Error::new(&refusal))?)
     }
 
     pub fn launch(&self) -> Result<Ts<Launch>, JsError> {
@@ -43,4 +49,10 @@ impl ClaudeSession {
     pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
         Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
     }
+}
+
+/// The sandbox and the config overrides that hold Codex to an allowlist. Throws if nothing can.
+#[wasm_bindgen(js_name = codexConfinement)]
+pub fn codex_confinement(tools: Option<Vec<String>>) -> Result<Ts<codex::Confinement>, JsError> {
+    Ok(codex::Confinement::of(tools.as_deref()).map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
 }

@@ -10,7 +10,9 @@ use crate::Json;
 #[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null, hashmap_as_object)]
 pub struct WorkerJob {
+    pub worker: Worker,
     pub role: Role,
+    pub system: Option<String>,
     /// The task or the assertion, with refs resolved and nothing added.
     pub prompt: String,
     /// The author wrote the prompt's first character, so a leading `/` is a slash command.
@@ -20,6 +22,8 @@ pub struct WorkerJob {
     pub model: Option<String>,
     /// As written: it may be relative or start with `~`. Without one, the worker gets the run's scratch directory.
     pub workdir: Option<String>,
+    /// If set, the workdir stands for its place in the run's worktree, which is named after this loop.
+    pub worktree: Option<String>,
     /// The allowlist. Without one, the worker skips permissions.
     pub tools: Option<Vec<String>>,
     /// A list of registry names, or a map of definitions.
@@ -30,6 +34,16 @@ pub struct WorkerJob {
     pub screenshot: bool,
     pub max_turns: Option<u32>,
     pub time_limit_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Worker {
+    #[default]
+    Claude,
+    Codex,
+    /// Any AI SDK model.
+    Agent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Tsify)]

@@ -12,6 +12,12 @@ const SECRET_LENGTH: usize = 8;
 pub struct Servers(Map<String, Json>);
 
 impl Servers {
+    pub fn of(definitions: &Json) -> Self {
+        let mut servers = Self::default();
+        definitions.as_object().into_iter().flatten().for_each(|(name, definition)| servers.add(name, definition));
+        servers
+    }
+
     pub fn add(&mut self, name: &str, definition: &Json) {
         let mut fields = definition.as_object().cloned().unwrap_or_default();
         if fields.contains_key("url") && !fields.contains_key("type") {
@@ -40,8 +46,9 @@ impl Servers {
         self.0.keys()
     }
 
-    pub fn to_json(&self) -> Json {
-        self.0.clone().into()
+    /// The text of an MCP config file.
+    pub fn config(&self) -> String {
+        format!(r#"{{"mcpServers":{}}}"#, Json::from(self.0.clone()))
     }
 
     /// Takes out of a worker's own message whatever it repeats of URLs, arguments, variables and headers.

@@ -1,8 +1,13 @@
 //! What it takes to run a coding agent: its arguments, its tool rules, its stream and its verdict.
 
+mod activity;
 pub mod claude;
+pub mod codex;
+mod equipment;
 pub mod job;
+mod lines;
 pub mod mcp;
+pub mod process;
 pub mod prompts;
 pub mod tools;
 pub mod verdict;

@@ -4,8 +4,9 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text as readText } from 'node:stream/consumers'
 import { anthropic } from './anthropic.mjs'
+import { openai } from './openai.mjs'
 
-const APIS = [anthropic]
+const APIS = [anthropic, openai]
 
 /**
  * @typedef {object} Request

@@ -11,9 +11,22 @@ import { modelServer } from './model-server.mjs'
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url))
 
+/** A program that runs the real `codex`, which can be pointed at another server only by its arguments. */
+function codexOn(url) {
+  const provider = `name="mock",base_url="${url}/v1",wire_api="responses",env_key="MOCK_KEY",request_max_retries=0,stream_max_retries=0`
+  const config = [
+    'model_provider="mock"',
+    `model_providers.mock={${provider}}`,
+    'analytics.enabled=false',
+    'check_for_update_on_startup=false',
+  ]
+  const codex = join(checkout, 'tests/node_modules/.bin/codex')
+  return `#!/bin/sh\nexec '${codex}' "$@" ${config.map((pair) => `-c '${pair}'`).join(' ')}\n`
+}
+
 /**
  * Nothing comes from the caller's environment, so no test can reach a real account. `bin/` is first on PATH and holds
- * `claude` and `node`. Scripts in the project can import `loop-sdk`. All is removed when the test ends.
+ * `claude`, `codex` and `node`. Scripts in the project can import `loop-sdk`. All is removed when the test ends.
  *
  * @param {{ after(cleanUp: () => unknown): void }} t The test.
  * @param {object} [options]
@@ -47,6 +60,7 @@ export async function project(t, { replies = [], files = {}, sandbox = false, en
     TMPDIR: tmp,
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: 'dummy',
+    MOCK_KEY: 'dummy',
     CLAUDE_CODE_MAX_RETRIES: '0',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_TELEMETRY: '1',
@@ -66,6 +80,7 @@ export async function project(t, { replies = [], files = {}, sandbox = false, en
     fs.rmSync(path(name), { force: true })
     fs.writeFileSync(path(name), data, { mode: data.startsWith('#!') ? 0o755 : 0o644 })
   }
+  write(join(bin, 'codex'), codexOn(model.url))
   for (const [name, content] of Object.entries(files)) write(name, content)
 
   /**

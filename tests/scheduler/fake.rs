@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use loop_core::Json;
 use loop_core::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
 use loop_core::run::journal::{Entry, Seq};
-use loop_core::run::{Ended, Event, Path, Topic};
+use loop_core::run::{Ended, ErrandJob, Event, Path, Topic};
 use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
 use serde_json::json;
 
@@ -301,11 +301,24 @@ impl Host for Fake {
         self.files.get(file).cloned().ok_or_else(|| json!(format!("no file {file}")))
     }
 
-    async fn open_lane(&self, _: &Scope, _: &Path<'_>) -> Result<(), Json> {
+    async fn open_lane(&self, _: &Scope, _: &Path<'_>, _: Option<&str>) -> Result<(), Json> {
         Ok(())
     }
 
-    async fn close_lane(&self, _: &Scope) {}
+    async fn close_lane(&self, _: &Scope, _: bool) -> Result<(), Json> {
+        Ok(())
+    }
+
+    async fn check_worktree(&self, _: &str) -> Result<(), Json> {
+        Ok(())
+    }
+
+    async fn perform(&self, _: &Scope, _: &Path<'_>, job: &ErrandJob) -> Result<Option<Json>, Json> {
+        let mut fields = json!(job);
+        fields.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        self.logs.borrow_mut().push(fields.to_string());
+        Ok(None)
+    }
 
     async fn call(&self, scope: &Scope, path: &Path<'_>, callee: Callee<'_, Json>) -> Result<Option<Json>, Json> {
         let Callee::Action { step, .. } = callee else { panic!("a file has only custom actions to call") };

@@ -1,11 +1,15 @@
 use loop_core::Json;
-use loop_core::worker::claude::{Effects, Exit, Session, Setting, Stop};
+use loop_core::worker::claude::Session;
 use loop_core::worker::job::{Ending, Outcome, Role, WorkerJob};
+use loop_core::worker::process::{Conversation, Effects, Exit, Setting, Stop};
 use loop_core::worker::tools::Lookup;
 use serde_json::json;
 
 fn start(tools: &[&str], mcp_servers: Json) -> Session {
     let job = WorkerJob {
+        worker: Default::default(),
+        system: None,
+        worktree: None,
         role: Role::Worker,
         prompt: "Do it".into(),
         authored_start: true,

@@ -6,10 +6,12 @@ mod invalid_name;
 mod invalid_value;
 mod missing_field;
 mod no_browser;
+mod no_worktree;
 mod outline;
 mod spaced_ref;
 mod syntax;
 pub(super) mod unavailable;
+mod unenforceable;
 mod unknown_action;
 mod unknown_field;
 mod unknown_output;
@@ -43,6 +45,8 @@ pub const ALL: &[Rule] = &[
     unusable_mcp::RULE,
     unreadable_loop::RULE,
     no_browser::RULE,
+    no_worktree::RULE,
+    unenforceable::RULE,
     unavailable::RULE,
 ];
 
@@ -69,15 +73,16 @@ pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>)
         spaced_ref::check(&summaries[index], &mut found);
         unusable_mcp::check(&file.document, custom_actions, &mut found);
         unavailable::check(&file.document, custom_actions, run_vars.is_some(), &mut found);
-        if lacks_browser || !file.links.is_empty() {
-            walk(&file.document.steps, 0, custom_actions, &mut |step| {
-                unreadable_loop::check(step, file, &mut found);
-                if lacks_browser {
-                    no_browser::check(step, &file.document, &mut found);
-                }
-            });
-        }
+        walk(&file.document.steps, 0, custom_actions, &mut |step| {
+            unreadable_loop::check(step, file, &mut found);
+            unenforceable::check(step, &file.document, &mut found);
+            if lacks_browser {
+                no_browser::check(step, &file.document, &mut found);
+            }
+        });
     }
+    found.file = 0;
+    no_worktree::check(files, &mut found);
     unknown_ref::check(files, &summaries, run_vars, &mut found);
     found.list
 }

@@ -7,6 +7,7 @@ use crate::run::StepStatus;
 pub const FORMAT: u32 = 1;
 
 /// A record's number in its run, from 1. It never changes.
+#[tsify::declare]
 pub type Seq = u32;
 
 /// How a step, an item or one try of a group ended. The host adds what it wrote to the state.

@@ -11,6 +11,7 @@ use crate::host::Host;
 use crate::plan::quantity::Quantity;
 use crate::plan::{Action, Body, Prompt, Shape, Source, Step};
 use crate::run::frame::Frame;
+use crate::run::prompt::{model, workdir};
 use crate::run::render;
 use crate::syntax::template::{Part, Template};
 
@@ -91,7 +92,11 @@ impl<H: Host> Walk<'_, H> {
     fn step(&mut self, step: &Step) {
         self.field("name", Some(&step.name));
         match &step.action {
-            Action::Claude(prompt) => self.prompt("claudeCli", prompt),
+            Action::Prompt(prompt) => self.prompt(["claudeCli", "codexCli", "agent"][prompt.worker as usize], prompt),
+            Action::Errand(errand) => {
+                self.field("action", Some(errand.action));
+                errand.fields.iter().for_each(|(name, text)| self.template(name, text));
+            }
             Action::Verify(verify) => self.prompt("verify", &verify.assertion),
             Action::Log { message } => self.template("log", message),
             Action::SetVariable { key, value } => {
@@ -107,7 +112,7 @@ impl<H: Host> Walk<'_, H> {
             Action::Each(each) => self.body(&each.name, &each.body),
             Action::Parallel(parallel) => parallel.steps.iter().for_each(|inner| self.step(inner)),
             Action::Custom { step, .. } => self.json("action", step),
-            Action::Call { .. } | Action::Unavailable => {}
+            Action::Call { .. } => {}
         }
         if let Some(expect) = &step.expect {
             self.field("json", expect.json.then_some(""));
@@ -128,9 +133,13 @@ impl<H: Host> Walk<'_, H> {
     fn prompt(&mut self, action: &str, prompt: &Prompt) {
         let (own, file) = (&prompt.settings, &self.frame.file.plan.workers);
         self.template(action, &prompt.text);
-        for (name, own, file) in [("model", &own.model, &file.model), ("workdir", &own.workdir, &file.workdir)] {
-            own.iter().chain(file).take(1).for_each(|setting| self.template(name, setting));
+        let place = self.frame.file;
+        for (name, setting) in
+            [("model", model(place, prompt)), ("workdir", workdir(place, prompt)), ("system", prompt.system.as_ref())]
+        {
+            setting.iter().for_each(|setting| self.template(name, setting));
         }
+        self.field("worktree", place.worktree().map(|_| ""));
         self.field("tools", self.frame.allowance.tools(own.tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
         self.field("mcp", own.mcp.as_ref().or(file.mcp.as_ref()).map(Json::to_string).as_deref());
         self.field("screenshot", prompt.screenshot.then_some(""));

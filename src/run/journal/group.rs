@@ -119,7 +119,7 @@ impl Tries {
 
     /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
     fn recalls<H: Host>(&self, trail: Trail<'_, H>) -> bool {
-        let past = trail.memory.take(&Digest::hex(trail.id));
+        let past = trail.memory.take(&trail.id());
         past.is_some_and(|past| past.status == EntryStatus::Error && past.definition.as_ref() == Some(&self.definition))
     }
 

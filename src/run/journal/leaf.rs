@@ -135,9 +135,10 @@ fn replayed<V: Clone>(message: Option<String>) -> Failure<V> {
 
 fn kind(step: &Step) -> EntryKind {
     match &step.action {
-        Action::Claude(_) | Action::Verify(_) => EntryKind::Worker,
+        Action::Prompt(_) | Action::Verify(_) => EntryKind::Worker,
         Action::Custom { action, .. } if &**action == "approve" => EntryKind::Gate,
-        Action::Custom { .. } => EntryKind::Action,
+        Action::Errand(errand) if matches!(errand.action, "navigate" | "scroll" | "screenshot") => EntryKind::Plain,
+        Action::Custom { .. } | Action::Errand(_) => EntryKind::Action,
         Action::Call { .. } => EntryKind::Function,
         _ => EntryKind::Plain,
     }
@@ -145,16 +146,17 @@ fn kind(step: &Step) -> EntryKind {
 
 fn prompt(step: &Step) -> Option<&Prompt> {
     match &step.action {
-        Action::Claude(prompt) => Some(prompt),
+        Action::Prompt(prompt) => Some(prompt),
         Action::Verify(verify) => Some(&verify.assertion),
         _ => None,
     }
 }
 
 fn directory<H: Host>(frame: Frame<'_, H>, prompt: &Prompt) -> String {
-    let workdir = prompt.settings.workdir.as_ref().or(frame.file.plan.workers.workdir.as_ref());
+    let workdir = crate::run::prompt::workdir(frame.file, prompt);
     match workdir.map(|workdir| render::silently(frame, workdir)).filter(|workdir| !workdir.trim().is_empty()) {
         Some(workdir) => frame.host().directory(workdir.trim()),
+        None if frame.file.worktree().is_some() => frame.host().directory("."),
         None => SCRATCH.into(),
     }
 }

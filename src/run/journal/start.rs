@@ -1,6 +1,5 @@
 //! What happens to a history before the first step, and between top-level steps.
 
-use super::fingerprint::Digest;
 use super::{Entry, EntryKind, EntryStatus, Trail};
 use crate::host::Host;
 use crate::plan::Step;
@@ -18,7 +17,7 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
         let adopted =
             plan.steps.iter().take(done.count).filter(|step| !done.undone.iter().any(|name| **name == *step.name));
         changes.extend(adopted.map(|step| Entry {
-            id: Digest::hex(trail.child(step.label(), 0).id),
+            id: trail.child(step.label(), 0).id(),
             path: step.label().into(),
             status: EntryStatus::Ok,
             ..Entry::default()
@@ -47,7 +46,7 @@ pub fn apply_edits<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>, step: &Ste
 /// Whether a top-level step finished in an earlier attempt.
 pub fn has_finished<H: Host>(trail: Trail<'_, H>, step: &Step) -> bool {
     let entries = trail.memory.entries.borrow();
-    entries.get(&Digest::hex(trail.child(step.label(), 0).id)).is_some_and(|entry| entry.status.finished().is_some())
+    entries.get(&trail.child(step.label(), 0).id()).is_some_and(|entry| entry.status.finished().is_some())
 }
 
 /// Entries that forget the step named `from` and what follows it. Later steps that act on the world are kept.

@@ -44,12 +44,16 @@ impl<'a, H: Host> Trail<'a, H> {
         Self { id: Digest::new().number(self.id).text(name).number(number).finish(), ..self }
     }
 
+    pub fn id(self) -> String {
+        Digest::hex(self.id)
+    }
+
     pub fn with_order(self, order: &'a Order<'a>) -> Self {
         Self { order, ..self }
     }
 
     pub(super) fn entry(self, frame: Frame<'_, H>, kind: EntryKind) -> Entry {
-        Entry { id: Digest::hex(self.id), path: frame.path.to_string(), kind, ..Entry::default() }
+        Entry { id: self.id(), path: frame.path.to_string(), kind, ..Entry::default() }
     }
 
     /// Appends an entry. A run that cannot do so must stop, whatever would otherwise recover.

@@ -1,11 +1,9 @@
 //! The slash command that a prompt calls.
 
-use serde::Serialize;
-use tsify::Tsify;
-
-use super::items;
 use crate::Json;
 use crate::worker::job::{Role, WorkerJob};
+use crate::worker::lines::items;
+use crate::worker::process::FileCopy;
 use crate::worker::tools::{Lookup, Place};
 
 /// Keeps a lent command to its text.
@@ -17,13 +15,6 @@ pub struct Command {
     pub name: String,
     /// A confined worker loads nothing from the project, so it gets this one command as a plugin.
     pub lent: Option<FileCopy>,
-}
-
-/// A file or directory to copy before the launch.
-#[derive(Clone, Debug, Serialize, Tsify)]
-pub struct FileCopy {
-    pub from: String,
-    pub to: String,
 }
 
 impl Command {

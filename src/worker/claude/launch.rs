@@ -1,53 +1,13 @@
 //! From a job to claude's arguments, environment and first message.
 
-use serde::{Deserialize, Serialize};
-use tsify::Tsify;
-
-use super::command::{self, Command, FileCopy};
+use super::command::{self, Command};
 use crate::Json;
-use crate::syntax::problem::quote;
+use crate::worker::equipment::Equipment;
 use crate::worker::job::{Role, WorkerJob};
 use crate::worker::mcp::Servers;
+use crate::worker::process::{Launch, Secret, Setting};
 use crate::worker::prompts;
-use crate::worker::tools::{self, Place, Rule};
-
-/// What the driver found out before the launch.
-#[derive(Default, Deserialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-#[tsify(missing_as_null)]
-pub struct Setting {
-    /// The worker's directory, absolute.
-    pub cwd: String,
-    pub home: String,
-    /// The worker's directory is the run's scratch directory, and holds nothing.
-    pub is_empty_scratch: bool,
-    /// The definitions of the job's servers, by name.
-    #[tsify(type = "Record<string, unknown>")]
-    pub mcp_servers: Json,
-    pub browser_url: Option<String>,
-    /// A JPEG, in base64.
-    pub screenshot: Option<String>,
-    /// A directory for what [`Launch`] asks to have written, which only this user can read.
-    pub private_dir: String,
-}
-
-#[derive(Debug, Serialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-#[tsify(missing_as_null)]
-pub struct Launch {
-    pub args: Vec<String>,
-    /// Environment variables to set to `1`.
-    pub switches: Vec<&'static str>,
-    pub mcp_config: Option<Secret>,
-    pub copy: Option<FileCopy>,
-}
-
-/// A file to write before the launch, and to remove once claude has answered.
-#[derive(Clone, Debug, Serialize, Tsify)]
-pub struct Secret {
-    pub path: String,
-    pub text: String,
-}
+use crate::worker::tools::{Place, Rule};
 
 /// A job, decided.
 pub(super) struct Brief {
@@ -62,26 +22,7 @@ pub(super) struct Brief {
 
 impl Brief {
     pub fn new(job: &WorkerJob, setting: &Setting, place: &Place) -> Result<Self, String> {
-        if let Some(model) = job.model.as_ref().filter(|model| model.starts_with('-')) {
-            return Err(format!("{} is not the name of a model", quote(model)));
-        }
-        if let Some(rule) = job.tools.iter().flatten().find(|rule| Rule::parse(rule).is_none()) {
-            return Err(format!("{} is not a tool rule, such as Read, Bash(npm test:*) or mcp__github", quote(rule)));
-        }
-        let mut servers = Servers::default();
-        for (name, definition) in setting.mcp_servers.as_object().into_iter().flatten() {
-            servers.add(name, definition);
-        }
-        let mut rules = job.tools.clone();
-        if let Some(url) = setting.browser_url.as_deref().filter(|_| job.browser) {
-            servers.add("browser", &Json::from_iter([("url", url)]));
-            // A list that picks among the browser's tools is left as it is.
-            if let Some(rules) =
-                rules.as_mut().filter(|rules| !rules.iter().any(|it| tools::covers("mcp__browser", it)))
-            {
-                rules.push("mcp__browser".into());
-            }
-        }
+        let Equipment { rules, servers } = Equipment::of(job, setting)?;
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
         let rules = if is_blind { Some(Vec::new()) } else { rules };
         Ok(Brief { role: job.role, is_blind, rules, servers, command: Command::of(job, place, &setting.private_dir) })
@@ -136,7 +77,7 @@ impl Brief {
         let mcp_config = (!self.servers.is_empty()).then(|| {
             let path = format!("{}/mcp.json", setting.private_dir);
             add(&["--mcp-config", &path]);
-            Secret { path, text: format!(r#"{{"mcpServers":{}}}"#, self.servers.to_json()) }
+            Secret { path, text: self.servers.config(), is_read_once: true }
         });
         Launch { args, switches, mcp_config, copy }
     }

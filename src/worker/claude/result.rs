@@ -1,17 +1,14 @@
 //! What claude's `result` message, or the lack of one, means.
 
-use super::{Exit, items, text};
 use crate::worker::job::{Ending, Role, Usage};
+use crate::worker::lines::{items, text, too_large};
+use crate::worker::process::Exit;
 use crate::worker::verdict;
 use crate::{Json, limits};
 
 const SIGN_IN: &str = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const AS_ROOT: &str = "claude will not skip permissions as root. Give the step an allowlist with `tools:` or use \
     `mode: strict`, or run as another user. In a container that you can throw away, you can set IS_SANDBOX=1 instead.";
-
-pub fn too_large() -> String {
-    format!("claude's output is past the limit of {} MiB", limits::OUTPUT_BYTES >> 20)
-}
 
 pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
     let (subtype, reply) = (text(&result["subtype"]), text(&result["result"]));
@@ -25,7 +22,7 @@ pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
         return (Ending::Failed, format!("claude failed: {reason}{advice}"));
     }
     if reply.len() > limits::OUTPUT_BYTES {
-        return (Ending::Failed, too_large());
+        return (Ending::Failed, too_large("claude"));
     }
     // A hook that stops the turn, or a reply that was cut short, still has the subtype "success".
     let stopped = result["terminal_reason"].as_str().filter(|&reason| reason != "completed");
@@ -51,12 +48,8 @@ pub fn missing(exit: &Exit, said: &str) -> String {
     if said.contains("cannot be used with root") {
         return AS_ROOT.into();
     }
-    let how = match (&exit.signal, exit.code) {
-        (Some(signal), _) => format!("was ended by {signal}"),
-        (None, code) => format!("exited with code {}", code.unwrap_or_default()),
-    };
     let advice = if said.contains("unknown option") { "\nRun `claude update` for a newer version." } else { "" };
-    format!("claude {how} and gave no result{}{said}{advice}", if said.is_empty() { "" } else { ": " })
+    exit.without_result("claude", said) + advice
 }
 
 /// From `modelUsage`, as `usage` leaves out subagents.

@@ -1,16 +1,14 @@
 //! One conversation with claude over its stream-json protocol.
 
-use serde::{Deserialize, Serialize};
-use tsify::Tsify;
-
-use super::launch::{Brief, Launch, Setting};
-use super::lines::{self, Lines};
-use super::{activity, items, result, text};
+use super::launch::Brief;
+use super::{blocks, result};
 use crate::Json;
 use crate::syntax::problem::quote;
 use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
-use crate::worker::prompts;
+use crate::worker::lines::{self, Lines, items, text};
+use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::tools::{self, Lookup, Place};
+use crate::worker::{activity, prompts};
 
 const INITIALIZE: &str =
     r#"{"type":"control_request","request_id":"initialize","request":{"subtype":"initialize","hooks":"#;
@@ -20,41 +18,6 @@ const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no subs
 const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
-
-/// What the driver must do next.
-#[derive(Debug, Default, Serialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-pub struct Effects {
-    pub activities: Vec<Activity>,
-    /// How long to wait before writing.
-    pub pause_ms: u32,
-    /// For the worker's stdin.
-    pub input: String,
-    pub close_input: bool,
-    /// The work is over, and the process should exit by itself.
-    pub done: bool,
-    /// End the process now.
-    pub stop: bool,
-}
-
-/// How a worker's process ended.
-#[derive(Default, Deserialize, Tsify)]
-#[tsify(missing_as_null)]
-pub struct Exit {
-    pub code: Option<i32>,
-    pub signal: Option<String>,
-    /// The end of it.
-    pub stderr: String,
-    pub stop: Option<Stop>,
-}
-
-/// Why the driver ended a process, unasked by the session.
-#[derive(Clone, Copy, Deserialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-pub enum Stop {
-    Abort,
-    TimeLimit,
-}
 
 pub struct Session {
     brief: Brief,
@@ -113,45 +76,6 @@ impl Session {
         Ok((session, launch))
     }
 
-    /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
-    pub fn read(&mut self, bytes: &[u8]) -> Effects {
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            match self.lines.push(piece) {
-                Ok(Some(line)) => self.line(line),
-                Ok(None) => {}
-                Err(lines::TooLong) => self.fail(result::too_large()),
-            }
-        }
-        std::mem::take(&mut self.effects)
-    }
-
-    pub fn finish(&mut self, exit: &Exit) -> Outcome {
-        self.read(b"\n");
-        // Work that was finished stands, even if the driver stepped in before the process had gone.
-        let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
-        let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
-            (Some(fault), ..) => (Ending::Failed, fault),
-            (_, Some(Stop::Abort), _) => (Ending::Cancelled, "claude was cancelled".into()),
-            (_, Some(Stop::TimeLimit), _) => {
-                (Ending::Failed, format!("claude timed out after {}", duration(self.time_limit_ms as u64)))
-            }
-            (_, _, Some(conclusion)) if self.is_done || conclusion.0 != Ending::Ok || exit.code == Some(0) => {
-                conclusion
-            }
-            _ => {
-                let said = [exit.stderr.trim(), self.noise.trim()].into_iter().find(|said| !said.is_empty());
-                (Ending::Failed, result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())))
-            }
-        };
-        if !matches!(ending, Ending::Ok | Ending::Cancelled) {
-            let hint = self.brief.is_blind.then_some(prompts::NO_TOOLS_HINT);
-            for note in [self.lacking.as_deref(), hint].into_iter().flatten() {
-                text.extend(["\n", note]);
-            }
-        }
-        Outcome { ending, text, usage: self.usage.take() }
-    }
-
     fn send(&mut self, line: &str) {
         self.effects.input.extend([line, "\n"]);
     }
@@ -190,7 +114,7 @@ impl Session {
             }
             (role @ ("assistant" | "user"), _) => {
                 let blocks = items(&message["message"]["content"]);
-                self.effects.activities.extend(blocks.iter().filter_map(|block| activity::in_block(role, block)));
+                self.effects.activities.extend(blocks.iter().filter_map(|block| blocks::activity(role, block)));
             }
             ("result", _) => {
                 let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
@@ -282,6 +206,43 @@ impl Session {
     }
 }
 
+impl Conversation for Session {
+    fn read(&mut self, bytes: &[u8]) -> Effects {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            match self.lines.push(piece) {
+                Ok(Some(line)) => self.line(line),
+                Ok(None) => {}
+                Err(lines::TooLong) => self.fail(lines::too_large("claude")),
+            }
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn finish(&mut self, exit: &Exit) -> Outcome {
+        self.read(b"\n");
+        // Work that was finished stands, even if the driver stepped in before the process had gone.
+        let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
+        let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
+            (Some(fault), ..) => (Ending::Failed, fault),
+            (_, Some(stop), _) => stop.explain("claude", self.time_limit_ms),
+            (_, _, Some(conclusion)) if self.is_done || conclusion.0 != Ending::Ok || exit.code == Some(0) => {
+                conclusion
+            }
+            _ => {
+                let said = [exit.stderr.trim(), self.noise.trim()].into_iter().find(|said| !said.is_empty());
+                (Ending::Failed, result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())))
+            }
+        };
+        if !matches!(ending, Ending::Ok | Ending::Cancelled) {
+            let hint = self.brief.is_blind.then_some(prompts::NO_TOOLS_HINT);
+            for note in [self.lacking.as_deref(), hint].into_iter().flatten() {
+                text.extend(["\n", note]);
+            }
+        }
+        Outcome { ending, text, usage: self.usage.take() }
+    }
+}
+
 /// The hook only ever denies. What it lets by must still pass claude's own reading of the rules.
 fn decide(rules: &[String], call: &Json, place: &Place) -> String {
     if tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place) {
@@ -292,10 +253,4 @@ fn decide(rules: &[String], call: &Json, place: &Place) -> String {
     format!(
         r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":{reason}}}}}"#
     )
-}
-
-fn duration(ms: u64) -> String {
-    let units = [(60_000, "min"), (1000, "s")];
-    let (size, unit) = units.into_iter().find(|&(size, _)| ms.is_multiple_of(size)).unwrap_or((1, "ms"));
-    format!("{} {unit}", ms / size)
 }

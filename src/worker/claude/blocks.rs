@@ -1,24 +1,15 @@
 //! What claude's messages show of its work.
 
-use super::{items, text};
 use crate::Json;
+use crate::worker::activity::{of, short};
 use crate::worker::job::{Activity, ActivityKind};
+use crate::worker::lines::{items, text};
 
 /// The fields that say most about a call, best first.
 const TELLING: [&str; 7] = ["command", "file_path", "pattern", "url", "query", "description", "skill"];
-const DETAIL_CHARS: usize = 200;
-
-pub fn of(kind: ActivityKind) -> Activity {
-    Activity { kind, text: None, tool: None, detail: None, is_error: None }
-}
-
-/// Something that the user should know, which the model did not say.
-pub fn warning(text: String) -> Activity {
-    Activity { text: Some(text), is_error: Some(true), ..of(ActivityKind::Text) }
-}
 
 /// The activity in one content block of an `assistant` or `user` message.
-pub fn in_block(role: &str, block: &Json) -> Option<Activity> {
+pub fn activity(role: &str, block: &Json) -> Option<Activity> {
     Some(match (role, text(&block["type"])) {
         ("assistant", "text") => Activity { text: Some(text(&block["text"]).into()), ..of(ActivityKind::Text) },
         ("assistant", "tool_use") => {
@@ -35,12 +26,4 @@ pub fn in_block(role: &str, block: &Json) -> Option<Activity> {
         }
         _ => return None,
     })
-}
-
-/// One short line, with nothing that a terminal would act on.
-fn short(text: &str) -> String {
-    let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
-    let mut line: String = chars.by_ref().take(DETAIL_CHARS).collect();
-    line.extend(chars.next().map(|_| '…'));
-    line
 }

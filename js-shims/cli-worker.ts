@@ -1,28 +1,33 @@
-// Runs a job on the `claude` program. The engine decides what to send and what the answers mean.
+// Runs a job on the `claude` or `codex` program. The engine decides what to send and what the answers mean.
 
 import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from './engine.js'
-import type { ClaudeSession, Outcome, Setting, WorkerJob } from './generated/engine.js'
+import type { Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
 import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Child, startProcess } from './process.js'
 import { realPath, withPrivateDirectory, workerDirectory } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
-/** How long claude has to exit after its result. */
+/** How long a worker has to exit after its result. */
 const EXIT_GRACE_MS = 2000
 
-const NOT_INSTALLED =
-  'claude was not found on PATH. Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.'
+export const INSTALL = {
+  claude: 'Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.',
+  codex: 'Install it with `npm install -g @openai/codex`, then run `codex login`.',
+}
+
+const programOf = ({ worker }: WorkerJob): keyof typeof INSTALL => (worker === 'codex' ? worker : 'claude')
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
-export async function runClaude(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+export async function runCliWorker(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
   try {
     return await withPrivateDirectory(async (privateDir) => {
       const setting = await survey(job, host, privateDir)
       host.signal.throwIfAborted()
-      const session = withEngine((engine) => new engine.ClaudeSession(job, setting, realPath))
+      const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
       try {
         return await drive(session, job, setting, host)
       } finally {
@@ -31,8 +36,10 @@ export async function runClaude(job: WorkerJob, host: WorkerHost): Promise<Outco
     })
   } catch (error) {
     const { code, syscall, message = String(error) } = Object(error) as NodeJS.ErrnoException
-    const isMissing = code === 'ENOENT' && syscall === 'spawn claude'
-    return { ending: host.signal.aborted ? 'cancelled' : 'failed', text: isMissing ? NOT_INSTALLED : message }
+    const program = programOf(job)
+    const isMissing = code === 'ENOENT' && syscall === `spawn ${program}`
+    const text = isMissing ? `${program} was not found on PATH. ${INSTALL[program]}` : message
+    return { ending: host.signal.aborted ? 'cancelled' : 'failed', text }
   }
 }
 
@@ -48,14 +55,15 @@ async function survey(job: WorkerJob, host: WorkerHost, privateDir: string): Pro
     browserUrl: host.browserUrl,
     screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
     privateDir,
+    mcpBridge: [process.execPath, join(__dirname, 'mcp-bridge.cjs')],
   }
 }
 
-async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
+async function drive(session: WorkerSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
   const { args, switches, mcpConfig, copy } = withEngine(() => session.launch())
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
   if (copy) cpSync(copy.from, copy.to, { recursive: true })
-  const child = await startProcess('claude', args, {
+  const child = await startProcess(programOf(job), args, {
     cwd: setting.cwd,
     env: Object.fromEntries(switches.map((name) => [name, '1'])),
     signal: host.signal,
@@ -67,8 +75,8 @@ async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, h
     host.started(child)
     await exchange(session, new Uint8Array(), child, host)
     for await (const bytes of child.stdout) {
-      // claude has read the file by now, and its tools have not yet had the chance.
-      if (mcpConfig) rmSync(mcpConfig.path, { force: true })
+      // The worker's tools have not yet had the chance to read it.
+      if (mcpConfig?.isReadOnce) rmSync(mcpConfig.path, { force: true })
       await exchange(session, bytes, child, host)
     }
     const exit = await child.exit
@@ -79,7 +87,7 @@ async function drive(session: ClaudeSession, job: WorkerJob, setting: Setting, h
   }
 }
 
-async function exchange(session: ClaudeSession, bytes: Uint8Array, child: Child, host: WorkerHost): Promise<void> {
+async function exchange(session: WorkerSession, bytes: Uint8Array, child: Child, host: WorkerHost): Promise<void> {
   const effects = withEngine(() => session.read(bytes))
   if (effects.stop || effects.done) child.stop(effects.stop ? 0 : EXIT_GRACE_MS)
   for (const activity of effects.activities) await host.report(activity)

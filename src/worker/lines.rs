@@ -24,6 +24,10 @@ impl Lines {
     }
 }
 
+pub fn too_large(worker: &str) -> String {
+    format!("{worker}'s output is past the limit of {} MiB", limits::OUTPUT_BYTES >> 20)
+}
+
 pub fn parse(mut line: Vec<u8>) -> Option<Json> {
     mend_surrogates(&mut line);
     serde_json::from_str(&String::from_utf8_lossy(&line)).ok()
@@ -45,4 +49,12 @@ fn mend_surrogates(line: &mut [u8]) {
         }
         at += 2;
     }
+}
+
+pub fn text(value: &Json) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Json) -> &[Json] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,0 +1,42 @@
+// Handing a job to its worker's driver, and noting in the journal what was asked and spent.
+
+import type { Outcome, WorkerJob } from './generated/engine.js'
+import { withPage } from './page.js'
+import { identify } from './process-id.js'
+import type { Scope } from './scope.js'
+import type { WorkerHost } from './worker-host.js'
+
+export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
+
+async function driverOf({ worker }: WorkerJob): Promise<Driver> {
+  return worker === 'agent' ? (await import('./agent/run.js')).runAgent : (await import('./cli-worker.js')).runCliWorker
+}
+
+export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
+  const { run, path, session, signal, step } = scope
+  const driver = own ?? (await driverOf(job))
+  const workdir =
+    job.worktree === null
+      ? job.workdir
+      : (await import('./worktree/enter.js')).enterWorktree(scope, job.workdir ?? '.', job.worktree)
+  const usesPage = job.screenshot || (job.browser && session?.prepareMcp !== undefined)
+
+  const drive = async (): Promise<Outcome> => {
+    if (job.browser) await session?.prepareMcp?.()
+    run.journal?.append({ type: 'prompt', path, prompt: job.prompt })
+    if (step) step.acted = true
+    const host: WorkerHost = {
+      signal,
+      cwd: run.cwd,
+      scratch: () => run.scratch.use(),
+      browserUrl: (job.browser && session?.mcpUrl) || null,
+      screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
+      started: ({ pid, mark }) => run.journal?.append({ type: 'child', path, process: identify(pid), mark }),
+      report: async (activity) => run.notify('agent', { ...activity, path }),
+    }
+    const outcome = await driver({ ...job, workdir }, host)
+    if (outcome.usage) run.journal?.append({ type: 'usage', path, usage: outcome.usage })
+    return outcome
+  }
+  return usesPage ? withPage(scope, drive) : drive()
+}

@@ -1,0 +1,90 @@
+// A run's worktrees: one per repo, and one more per repo for each concurrent item that uses it.
+
+import { mkdirSync } from 'node:fs'
+import { join, resolve, sep } from 'node:path'
+import type { Lane, Scope } from '../scope.js'
+import { resolveWorkdir } from '../workdir.js'
+import {
+  close,
+  commit,
+  create,
+  hasChanges,
+  locate,
+  merge,
+  reopen,
+  type Worktree,
+  type WorktreeCreatedEvent,
+} from './tree.js'
+
+export const WORKTREE_STATE_KEY = '__worktree'
+
+/** Where a workdir is in the worktree that this scope uses. */
+export function enterWorktree(scope: Scope, workdir: string, loopName: string): string {
+  const directory = resolveWorkdir(scope.run.cwd, workdir)
+  const { repo, prefix } = locate(directory)
+  const isOurs = [...scope.run.worktrees.values()].some((trees) =>
+    [...trees.values()].some(({ path }) => `${repo}${sep}`.startsWith(`${path}${sep}`)),
+  )
+  if (isOurs) return directory
+  const inside = resolve(join(treeFor(scope, scope.lane, repo, loopName).path, prefix))
+  // A directory that holds no tracked file is not checked out.
+  mkdirSync(inside, { recursive: true })
+  publish(scope, workdir, treeFor(scope, undefined, repo, loopName))
+  return inside
+}
+
+function treeFor(scope: Scope, lane: Lane | undefined, repo: string, loopName: string): Worktree {
+  const known =
+    scope.run.worktrees.get(lane?.id ?? '')?.get(repo) ??
+    (lane ? undefined : published(scope).find((tree) => tree.repo === repo))
+  const open = known && reopen(known)
+  if (open) return remember(scope, lane, open)
+  if (lane) {
+    const parent = treeFor(scope, lane.parent, repo, loopName)
+    commit(parent, `Save the work of ${loopName} so far`)
+    return remember(scope, lane, create(repo, parent, `${loopName}-item`))
+  }
+  const tree = remember(scope, undefined, create(repo, { path: repo }, loopName))
+  void scope.run.notify('worktree:created', facts(tree))
+  return tree
+}
+
+export function remember({ run }: Scope, lane: Pick<Lane, 'id'> | undefined, tree: Worktree): Worktree {
+  const id = lane?.id ?? ''
+  const trees = run.worktrees.get(id) ?? new Map()
+  if (trees.get(tree.repo) !== tree) run.journal?.append({ type: 'worktree', lane: id, tree }, true)
+  run.worktrees.set(id, trees.set(tree.repo, tree))
+  return tree
+}
+
+/** Merges what an item did into the branch that it forked from. A conflict fails the item, and keeps its worktree. */
+export function joinLane(scope: Scope, lane: Lane): void {
+  for (const tree of scope.run.worktrees.get(lane.id)?.values() ?? []) {
+    const open = tree.outcome ? undefined : reopen(tree)
+    if (!open) continue
+    commit(open, `Add the work of ${lane.path}`)
+    if (hasChanges(open)) {
+      const parent = treeFor(scope, lane.parent, tree.repo, 'run')
+      commit(parent, 'Save the work so far')
+      const conflicts = merge(parent, open.branch)
+      if (conflicts)
+        throw new Error(`its changes conflict with another item's, in ${conflicts}. They are kept in ${open.path}`)
+    }
+    remember(scope, lane, close(open, 'merged'))
+  }
+}
+
+function facts({ repo, path, branch, baseRef }: Worktree): WorktreeCreatedEvent {
+  return { repo, path, branch, baseRef }
+}
+
+function published({ state }: Scope): Worktree[] {
+  return Object.values(state.get(WORKTREE_STATE_KEY) ?? {})
+}
+
+/** Runners read the run's worktrees from its state. */
+function publish(scope: Scope, workdir: string, tree: Worktree): void {
+  const { root } = scope.state
+  root.set(WORKTREE_STATE_KEY, { ...(root.get(WORKTREE_STATE_KEY) as object | undefined), [workdir]: facts(tree) })
+  scope.touch('set', WORKTREE_STATE_KEY)
+}

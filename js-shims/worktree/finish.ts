@@ -1,0 +1,103 @@
+// `onSuccess`: what becomes of a worktree when its run has completed.
+
+import type { OnSuccess } from '../generated/engine.js'
+import type { Scope } from '../scope.js'
+import { errorMessage } from '../values.js'
+import { remember } from './enter.js'
+import { ask, CommandError, command, despiteRaces, git } from './git.js'
+import { close, commit, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
+
+export interface FinishOptions {
+  /** The commit message, and the title of a pull request. */
+  title: string
+  body?: string
+}
+
+/** Throws if something that `onSuccess` will need is missing. Call it before the run spends anything. */
+export function checkOnSuccess(workdir: string, onSuccess: OnSuccess): void {
+  const { repo } = locate(workdir)
+  if (onSuccess === 'keep') return
+  if (!ask({ path: repo }, ['symbolic-ref', '--quiet', 'HEAD']))
+    throw new Error(`"onSuccess: ${onSuccess}" needs ${repo} to be on a branch`)
+  if (onSuccess === 'merge') return
+  remoteOf(repo)
+  try {
+    command('gh', ['auth', 'status'], repo)
+  } catch (error) {
+    const advice =
+      error instanceof CommandError ? 'signed in: run `gh auth login`' : 'installed: see https://cli.github.com'
+    throw new Error(`"onSuccess: pr" needs gh to be ${advice}`, { cause: error })
+  }
+}
+
+/** Commits a worktree's changes, and keeps, merges or proposes its branch. If that fails, both are left as they are. */
+export function finishWorktree(given: Worktree, onSuccess: OnSuccess, { title, body = '' }: FinishOptions): Worktree {
+  const tree = reopen(given)
+  if (!tree) throw new Error(`the worktree ${given.path} and its branch ${given.branch} are gone`)
+  try {
+    commit(tree, title)
+    if (!hasChanges(tree) && !tree.url) return close(tree, 'unchanged')
+    if (onSuccess === 'keep') return close(tree, 'kept')
+    if (onSuccess === 'pr') return close({ ...tree, url: propose(tree, title, body) }, 'pr')
+    mergeIntoCheckout(tree)
+    return close(tree, 'merged')
+  } catch (error) {
+    throw new Error(
+      `"onSuccess: ${onSuccess}" failed: ${errorMessage(error)}. The work is kept on the branch ${tree.branch}`,
+      { cause: error },
+    )
+  }
+}
+
+/** Finishes each worktree of a run. What a failed item left is kept on its own branch. */
+export function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: string): void {
+  const options = {
+    title: `Add the work of the loop ${loopName}`,
+    body: `Made by loop-sdk, from the loop "${loopName}".`,
+  }
+  for (const [id, trees] of scope.run.worktrees) {
+    for (const tree of [...trees.values()].filter(({ outcome }) => !outcome)) {
+      remember(scope, { id }, finishWorktree(tree, id ? 'keep' : onSuccess, options))
+    }
+  }
+}
+
+/** The real merge happens in the worktree, so all that the user's checkout ever sees is a fast-forward. */
+function mergeIntoCheckout(tree: Worktree): void {
+  const checkout = { path: tree.repo }
+  despiteRaces(() => {
+    const branch = ask(checkout, ['symbolic-ref', '--quiet', '--short', 'HEAD'])
+    if (!branch || branch !== (tree.baseBranch ?? branch))
+      throw new Error(`${tree.repo} is no longer on ${tree.baseBranch ?? 'a branch'}`)
+    if (git(checkout, ['--no-optional-locks', 'status', '--porcelain', '--untracked-files=no'])) {
+      throw new CommandError(`${tree.repo} has uncommitted changes`)
+    }
+    const conflicts = merge(tree, `refs/heads/${branch}`)
+    if (conflicts) throw new Error(`it conflicts with ${branch}, in ${conflicts}`)
+    git(checkout, ['merge', '--quiet', '--ff-only', '--no-overwrite-ignore', `refs/heads/${tree.branch}`])
+  })
+}
+
+function remoteOf(repo: string): string {
+  const remotes = git({ path: repo }, ['remote']).split('\n').filter(Boolean)
+  const remote = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === 'origin')
+  if (!remote) throw new Error(`"onSuccess: pr" needs a remote named origin, and ${repo} has none`)
+  return remote
+}
+
+/** Pushes the branch, and gives the URL of its pull request. */
+function propose({ repo, branch, baseBranch, url }: Worktree, title: string, body: string): string {
+  // With the checkout's own hooks, which no worker has touched, and which Git LFS needs.
+  command('git', ['push', '--quiet', '--set-upstream', remoteOf(repo), `refs/heads/${branch}`], repo)
+  if (url) return url
+  const base = baseBranch ? ['--base', baseBranch] : []
+  try {
+    const said = command('gh', ['pr', 'create', '--head', branch, ...base, '--title', title, '--body', body], repo)
+    return said.trim().split('\n').at(-1) ?? ''
+  } catch (error) {
+    // An attempt that died may have opened it.
+    const opened = /already exists:\s+(\S+)/.exec(errorMessage(error))?.[1]
+    if (!opened) throw error
+    return opened
+  }
+}

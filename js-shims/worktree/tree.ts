@@ -1,0 +1,111 @@
+// One worktree, with its branch.
+
+import { existsSync, mkdirSync, rmSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { basename, dirname, join } from 'node:path'
+import { randomName } from '../files.js'
+import { ask, type Checkout, CommandError, despiteRaces, git, identity } from './git.js'
+
+export interface WorktreeCreatedEvent {
+  /** The top of the user's checkout. */
+  repo: string
+  path: string
+  branch: string
+  /** The commit that it started from. */
+  baseRef: string
+}
+
+export interface Worktree extends WorktreeCreatedEvent {
+  /** The branch that the checkout was on. */
+  baseBranch?: string
+  gitDir?: string
+  /** Set once the directory has been removed. `unchanged` and `merged` leave no branch. */
+  outcome?: 'unchanged' | 'kept' | 'merged' | 'pr'
+  url?: string
+}
+
+/** The repo that holds a directory, and the directory's place in it. */
+export function locate(directory: string): { repo: string; prefix: string } {
+  if (!existsSync(directory)) throw new Error(`the workdir ${directory} does not exist`)
+  try {
+    const [repo = '', prefix = ''] = git({ path: directory }, ['rev-parse', '--show-toplevel', '--show-prefix']).split(
+      '\n',
+    )
+    if (!ask({ path: repo }, ['rev-parse', '--verify', 'HEAD']))
+      throw new Error(`a worktree needs a commit, and ${repo} has none`)
+    return { repo, prefix }
+  } catch (error) {
+    throw error instanceof CommandError
+      ? new Error(`a worktree needs a git repo, and ${directory} is not in one (${error.message})`)
+      : error
+  }
+}
+
+/** A new worktree of `repo`, at the commit that `from` is on. */
+export function create(repo: string, from: Checkout, loopName: string): Worktree {
+  const name = `${
+    loopName
+      .replaceAll(/[^\w]+/g, '-')
+      .replace(/^-|-$/g, '')
+      .slice(0, 40) || 'run'
+  }-${randomName()}`
+  const path = join(homedir(), '.loopdeloop', 'worktrees', `${basename(repo)}-${name}`)
+  const baseBranch = ask(from, ['symbolic-ref', '--quiet', '--short', 'HEAD'])
+  const tree = { repo, path, branch: `loop/${name}`, baseRef: git(from, ['rev-parse', 'HEAD']), baseBranch }
+  despiteRaces(() => git({ path: repo }, ['branch', '--no-track', tree.branch, tree.baseRef]))
+  return checkOut(tree)
+}
+
+/** Gives a branch its directory again. Undefined if the branch is gone too. */
+export function reopen(tree: Worktree): Worktree | undefined {
+  if (!tree.outcome && existsSync(tree.path)) return tree
+  return ask({ path: tree.repo }, ['rev-parse', '--verify', `refs/heads/${tree.branch}`]) ? checkOut(tree) : undefined
+}
+
+function checkOut(tree: Worktree): Worktree {
+  mkdirSync(dirname(tree.path), { recursive: true })
+  // Forced, as git remembers a directory that was deleted by hand.
+  despiteRaces(() => git({ path: tree.repo }, ['worktree', 'add', '--quiet', '--force', tree.path, tree.branch]))
+  return { ...tree, outcome: undefined, gitDir: git({ path: tree.path }, ['rev-parse', '--absolute-git-dir']) }
+}
+
+/** Commits whatever has changed, and leaves it on the tree's branch even if a worker has switched to another. */
+export function commit(tree: Worktree, message: string): void {
+  if (git(tree, ['ls-files', '--unmerged'])) throw new Error(`${tree.path} has a merge that is not finished`)
+  if (ask(tree, ['symbolic-ref', '--quiet', '--short', 'HEAD']) !== tree.branch) {
+    if (ask(tree, ['merge-base', '--is-ancestor', tree.branch, 'HEAD']) === undefined) {
+      throw new Error(`${tree.path} was switched away from ${tree.branch}, and lacks some of its commits`)
+    }
+    git(tree, ['checkout', '--quiet', '-B', tree.branch])
+  }
+  git(tree, ['add', '--all'])
+  if (ask(tree, ['diff', '--cached', '--quiet']) === undefined)
+    git(tree, [...identity(tree), 'commit', '--quiet', '--file=-'], message)
+}
+
+export function hasChanges(tree: Worktree): boolean {
+  return ask(tree, ['diff', '--quiet', tree.baseRef, 'HEAD', '--']) === undefined
+}
+
+/** Merges a revision into a worktree, or else leaves it as it was and gives what conflicts. */
+export function merge(tree: Worktree, revision: string): string | undefined {
+  try {
+    git(tree, [...identity(tree), 'merge', '--quiet', '--ff', '--no-edit', revision])
+    return undefined
+  } catch (error) {
+    const files = git(tree, ['diff', '--name-only', '--diff-filter=U'])
+    ask(tree, ['merge', '--abort'])
+    if (!files) throw error
+    return files.split('\n').join(', ')
+  }
+}
+
+/** Removes the directory, and the branch unless the outcome needs it. */
+export function close(tree: Worktree, outcome: NonNullable<Worktree['outcome']>): Worktree {
+  const repo = { path: tree.repo }
+  rmSync(tree.path, { recursive: true, force: true })
+  despiteRaces(() => git(repo, ['worktree', 'remove', '--force', tree.path]))
+  if (outcome === 'unchanged' || outcome === 'merged')
+    despiteRaces(() => git(repo, ['branch', '--delete', '--force', tree.branch]))
+  return { ...tree, outcome }
+}

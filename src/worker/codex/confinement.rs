@@ -1,0 +1,74 @@
+//! Codex has no allowlist. It has a sandbox and switches for whole tools, and a list that needs more is refused.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use crate::Json;
+use crate::syntax::problem::quote;
+use crate::worker::tools::Rule;
+
+/// Ways to act that no rule stands for.
+const ALWAYS_OFF: [&str; 10] = [
+    "apps",
+    "plugins",
+    "hooks",
+    "browser_use",
+    "browser_use_external",
+    "computer_use",
+    "image_generation",
+    "goals",
+    "tool_suggest",
+    "skill_mcp_dependency_install",
+];
+
+#[derive(Debug, Serialize, Tsify)]
+#[tsify(hashmap_as_object)]
+pub struct Confinement {
+    #[tsify(type = "'read-only' | 'workspace-write' | 'danger-full-access'")]
+    pub sandbox: &'static str,
+    /// Values for `-c`, by key.
+    #[tsify(type = "Record<string, string | boolean>")]
+    pub config: serde_json::Map<String, Json>,
+    /// It may read files, but has no shell to read them with.
+    #[serde(skip)]
+    pub cannot_read: bool,
+}
+
+impl Confinement {
+    pub fn of(rules: Option<&[String]>) -> Result<Self, String> {
+        let mut config = serde_json::Map::new();
+        let mut set = |key: &str, value: Json| config.insert(key.into(), value);
+        set("approval_policy", "never".into());
+        set("features.unbounded_connection_retries", false.into());
+        let Some(rules) = rules else { return Ok(Self { sandbox: "danger-full-access", config, cannot_read: false }) };
+
+        let is_finer = |text: &&String| Rule::parse(text).is_none_or(|rule| rule.pattern.is_some());
+        if let Some(rule) = rules.iter().find(is_finer) {
+            return Err(format!(
+                "codex cannot enforce the rule {}. Allow the whole tool, or use claudeCli",
+                quote(rule)
+            ));
+        }
+        let allows =
+            |tools: &[&str]| rules.iter().filter_map(|rule| Rule::parse(rule)).any(|rule| tools.contains(&rule.tool));
+        let switches = [
+            ("shell_tool", "Bash"),
+            ("unified_exec", "Bash"),
+            ("view_image", "Read"),
+            ("multi_agent", "Agent"),
+            ("multi_agent_v2", "Agent"),
+        ];
+        let off = switches.into_iter().filter(|(_, tool)| !allows(&[tool])).map(|(feature, _)| feature);
+        for feature in off.chain(ALWAYS_OFF) {
+            set(&format!("features.{feature}"), false.into());
+        }
+        if !allows(&["Agent"]) {
+            set("agents.enabled", false.into());
+        }
+        if !allows(&["WebSearch"]) {
+            set("web_search", "disabled".into());
+        }
+        let sandbox = if allows(&["Edit", "Write"]) { "workspace-write" } else { "read-only" };
+        Ok(Self { sandbox, config, cannot_read: allows(&["Read", "Grep", "Glob"]) && !allows(&["Bash"]) })
+    }
+}

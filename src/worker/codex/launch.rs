@@ -1,0 +1,74 @@
+//! From a job to Codex's arguments.
+
+use super::Confinement;
+use crate::Json;
+use crate::syntax::problem::quote;
+use crate::worker::equipment::Equipment;
+use crate::worker::job::WorkerJob;
+use crate::worker::process::{Launch, Secret, Setting};
+use crate::worker::prompts;
+
+/// Codex gives its servers only a few variables, and a bridge to a URL needs these too.
+const BRIDGE_VARIABLES: [&str; 5] =
+    ["NODE_EXTRA_CA_CERTS", "NODE_USE_ENV_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+
+pub fn of(
+    job: &WorkerJob,
+    setting: &Setting,
+    equipment: &Equipment,
+    confinement: &Confinement,
+) -> Result<Launch, String> {
+    let fixed = ["exec", "-", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ephemeral", "--sandbox"];
+    let mut args: Vec<String> = fixed.into_iter().chain([confinement.sandbox]).map(String::from).collect();
+    if equipment.rules.is_some() {
+        // A rules file can let a command out of the sandbox.
+        args.push("--ignore-rules".into());
+    }
+    args.extend(job.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
+
+    // JSON's text, lists and booleans are also TOML's.
+    let mut set = |key: &str, value: &Json| args.extend(["-c".into(), format!("{key}={value}")]);
+    confinement.config.iter().for_each(|(key, value)| set(key, value));
+    set("developer_instructions", &prompts::WORKER.into());
+
+    let path = format!("{}/mcp.json", setting.private_dir);
+    for name in equipment.servers.names() {
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+            return Err(format!(
+                "codex needs an MCP server's name to be letters, digits, - and _, not {}",
+                quote(name)
+            ));
+        }
+        let tools = equipment.rules.as_deref().map(|rules| enabled_tools(name, rules)).transpose()?.flatten();
+        let mut set = |key: &str, value: Json| set(&format!("mcp_servers.{name}.{key}"), &value);
+        let mut command = setting.mcp_bridge.iter().chain([&path, name]).map(String::as_str);
+        set("command", command.next().into());
+        set("args", command.collect());
+        set("env_vars", BRIDGE_VARIABLES.into_iter().collect());
+        set("required", true.into());
+        set("default_tools_approval_mode", "approve".into());
+        tools.into_iter().for_each(|tools| set("enabled_tools", tools.into()));
+    }
+    let secret = || Secret { path, text: equipment.servers.config(), is_read_once: false };
+    Ok(Launch { args, switches: Vec::new(), mcp_config: (!equipment.servers.is_empty()).then(secret), copy: None })
+}
+
+/// The tools of a server that the rules allow. None for all of them.
+fn enabled_tools<'a>(server: &str, rules: &'a [String]) -> Result<Option<Vec<&'a str>>, String> {
+    let mut tools = Vec::new();
+    for rule in rules {
+        match rule
+            .strip_prefix("mcp__")
+            .and_then(|rest| rest.strip_prefix(server))
+            .map(|rest| (rest, rest.strip_prefix("__")))
+        {
+            Some(("", _) | (_, Some("*"))) => return Ok(None),
+            Some((_, Some(tool))) if tool.contains('*') => {
+                return Err(format!("codex cannot enforce the rule {}. Name each tool", quote(rule)));
+            }
+            Some((_, Some(tool))) => tools.push(tool),
+            _ => {}
+        }
+    }
+    Ok(Some(tools))
+}

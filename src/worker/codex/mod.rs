@@ -1,0 +1,8 @@
+//! Codex as a worker. [`Session::start`] says what to launch.
+
+mod confinement;
+mod launch;
+mod session;
+
+pub use confinement::Confinement;
+pub use session::Session;

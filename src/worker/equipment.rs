@@ -1,0 +1,37 @@
+use super::job::WorkerJob;
+use super::mcp::Servers;
+use super::process::Setting;
+use super::tools::{self, Rule};
+use crate::Json;
+use crate::syntax::problem::quote;
+
+/// What a worker gets to work with, the session's browser included.
+pub struct Equipment {
+    /// None skips permissions.
+    pub rules: Option<Vec<String>>,
+    pub servers: Servers,
+}
+
+impl Equipment {
+    /// Fails for a model or a rule that a worker would read as something else.
+    pub fn of(job: &WorkerJob, setting: &Setting) -> Result<Self, String> {
+        if let Some(model) = job.model.as_ref().filter(|model| model.starts_with('-')) {
+            return Err(format!("{} is not the name of a model", quote(model)));
+        }
+        if let Some(rule) = job.tools.iter().flatten().find(|rule| Rule::parse(rule).is_none()) {
+            return Err(format!("{} is not a tool rule, such as Read, Bash(npm test:*) or mcp__github", quote(rule)));
+        }
+        let mut servers = Servers::of(&setting.mcp_servers);
+        let mut rules = job.tools.clone();
+        if let Some(url) = setting.browser_url.as_deref().filter(|_| job.browser) {
+            servers.add("browser", &Json::from_iter([("url", url)]));
+            // A list that picks among the browser's tools is left as it is.
+            if let Some(rules) =
+                rules.as_mut().filter(|rules| !rules.iter().any(|it| tools::covers("mcp__browser", it)))
+            {
+                rules.push("mcp__browser".into());
+            }
+        }
+        Ok(Self { rules, servers })
+    }
+}

@@ -1,0 +1,126 @@
+//! What passes between the engine and the shim that owns a worker's process.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use super::job::{Activity, Ending, Outcome};
+use crate::Json;
+
+/// One run of a worker, with no I/O.
+pub trait Conversation {
+    /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
+    fn read(&mut self, bytes: &[u8]) -> Effects;
+    /// Call it when the process is gone.
+    fn finish(&mut self, exit: &Exit) -> Outcome;
+}
+
+/// What the driver found out before the launch.
+#[derive(Default, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+#[tsify(missing_as_null)]
+pub struct Setting {
+    /// The worker's directory, absolute.
+    pub cwd: String,
+    pub home: String,
+    /// The worker's directory is the run's scratch directory, and holds nothing.
+    pub is_empty_scratch: bool,
+    /// The definitions of the job's servers, by name.
+    #[tsify(type = "Record<string, unknown>")]
+    pub mcp_servers: Json,
+    pub browser_url: Option<String>,
+    /// A JPEG, in base64.
+    pub screenshot: Option<String>,
+    /// A directory for what [`Launch`] asks to have written, which only this user can read.
+    pub private_dir: String,
+    /// The command that serves one server of an MCP config file on stdio, given the file and the name.
+    pub mcp_bridge: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+#[tsify(missing_as_null)]
+pub struct Launch {
+    pub args: Vec<String>,
+    /// Environment variables to set to `1`.
+    pub switches: Vec<&'static str>,
+    pub mcp_config: Option<Secret>,
+    pub copy: Option<FileCopy>,
+}
+
+/// A file to write before the launch, and to remove as soon as the worker can do without it.
+#[derive(Clone, Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Secret {
+    pub path: String,
+    pub text: String,
+    /// The worker has read it by the time that it first answers.
+    pub is_read_once: bool,
+}
+
+/// What the driver must do next.
+#[derive(Debug, Default, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Effects {
+    pub activities: Vec<Activity>,
+    /// How long to wait before writing.
+    pub pause_ms: u32,
+    /// For the worker's stdin.
+    pub input: String,
+    pub close_input: bool,
+    /// The work is over, and the process should exit by itself.
+    pub done: bool,
+    /// End the process now.
+    pub stop: bool,
+}
+
+/// How a worker's process ended.
+#[derive(Default, Deserialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<String>,
+    /// The end of it.
+    pub stderr: String,
+    pub stop: Option<Stop>,
+}
+
+/// Why the driver ended a process, unasked by the session.
+#[derive(Clone, Copy, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Stop {
+    Abort,
+    TimeLimit,
+}
+
+/// A file or directory to copy before the launch.
+#[derive(Clone, Debug, Serialize, Tsify)]
+pub struct FileCopy {
+    pub from: String,
+    pub to: String,
+}
+
+impl Exit {
+    /// `said` is what the worker wrote besides its messages.
+    pub fn without_result(&self, worker: &str, said: &str) -> String {
+        let how = match (&self.signal, self.code) {
+            (Some(signal), _) => format!("was ended by {signal}"),
+            (None, code) => format!("exited with code {}", code.unwrap_or_default()),
+        };
+        format!("{worker} {how} and gave no result{}{said}", if said.is_empty() { "" } else { ": " })
+    }
+}
+
+impl Stop {
+    pub fn explain(self, worker: &str, time_limit_ms: f64) -> (Ending, String) {
+        match self {
+            Self::Abort => (Ending::Cancelled, format!("{worker} was cancelled")),
+            Self::TimeLimit => (Ending::Failed, format!("{worker} timed out after {}", duration(time_limit_ms as u64))),
+        }
+    }
+}
+
+fn duration(ms: u64) -> String {
+    let units = [(60_000, "min"), (1000, "s")];
+    let (size, unit) = units.into_iter().find(|&(size, _)| ms.is_multiple_of(size)).unwrap_or((1, "ms"));
+    format!("{} {unit}", ms / size)
+}
