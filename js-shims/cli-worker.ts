@@ -12,7 +12,7 @@ import { realPath, withPrivateDirectory, workerDirectory } from './worker-files.
 import type { WorkerHost } from './worker-host.js'
 
 /** How long a worker has to exit after its result. */
-const EXIT_GRACE_MS = 2000
+export const EXIT_GRACE_MS = 2000
 
 export const INSTALL = {
   claude: 'Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.',
@@ -43,7 +43,7 @@ export async function runCliWorker(job: WorkerJob, host: WorkerHost): Promise<Ou
   }
 }
 
-async function survey(job: WorkerJob, host: WorkerHost, privateDir: string): Promise<Setting> {
+export async function survey(job: WorkerJob, host: WorkerHost, privateDir: string): Promise<Setting> {
   const cwd = workerDirectory(job.workdir, host)
   const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
   const jpeg = job.screenshot ? await host.screenshot() : null

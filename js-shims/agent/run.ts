@@ -1,6 +1,160 @@
-import type { Outcome, WorkerJob } from '../generated/engine.js'
-import type { WorkerHost } from '../worker-host.js'
+// Runs a job on an AI SDK model.
 
-export async function runAgent(_job: WorkerJob, _host: WorkerHost): Promise<Outcome> {
-  return { ending: 'failed', text: 'there is no agent driver in this build' }
+import { followSignal } from '../abort.js'
+import type { Outcome, WorkerJob } from '../generated/engine.js'
+import { type McpSpec, resolveMcpServers } from '../mcp-registry.js'
+import { sleep } from '../timers.js'
+import { errorMessage } from '../values.js'
+import { withPrivateDirectory } from '../worker-files.js'
+import type { WorkerHost } from '../worker-host.js'
+import { claudeSettings } from './claude-code.js'
+import { codexSettings } from './codex-cli.js'
+import { mcpTools } from './mcp-tools.js'
+import { Meter } from './meter.js'
+import { loadPeer } from './peers.js'
+import { Program } from './program.js'
+import { type Choice, chooseModel } from './providers.js'
+import type { Generation, Model, Sdk, Settings } from './sdk.js'
+import { type Task, untilAborted } from './task.js'
+
+const DEFAULT_MAX_STEPS = 50
+const UNFINISHED = ['length', 'content-filter', 'error', 'tool-calls']
+
+/** What `agent()` has to give that a job cannot hold. */
+export interface Call {
+  readonly model: string | Model
+  readonly settings: Settings
+}
+
+export interface Report {
+  readonly outcome: Outcome
+  readonly generation?: Generation
+  /** What the provider threw. */
+  readonly error?: unknown
+}
+
+/** Never rejects: whatever goes wrong is a `failed` outcome. */
+export async function runAgent(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+  return (await driveAgent(job, host)).outcome
+}
+
+/** Never rejects. */
+export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: Call): Promise<Report> {
+  const { signal, abort, release } = followSignal(host.signal)
+  void sleep(job.timeLimitMs, signal).then(abort)
+  const cleanUps: (() => unknown)[] = []
+  const maxTurns = job.maxTurns ?? DEFAULT_MAX_STEPS
+  const task: Task = {
+    job: { ...job, maxTurns },
+    host,
+    signal,
+    settings: call?.settings,
+    defer: (it) => cleanUps.push(it),
+  }
+  const meter = new Meter(host)
+
+  let report: Report
+  try {
+    const choice = chooseModel(call?.model ?? job.model ?? '', host.cwd)
+    const isProgram = choice.kind === 'claude' || choice.kind === 'codex'
+    report = await (isProgram ? runProgram(choice, task) : runModel(choice, task, meter))
+  } catch (error) {
+    report = { outcome: { ending: 'failed', text: errorMessage(error), usage: meter.usage }, error }
+  }
+  if (signal.aborted && report.outcome.ending !== 'ok') {
+    const why: Outcome = host.signal.aborted
+      ? { ending: 'cancelled', text: 'the agent was cancelled' }
+      : { ending: 'failed', text: `the agent timed out after ${job.timeLimitMs / 1000} s` }
+    report = { outcome: { ...why, usage: report.outcome.usage } }
+  }
+  await Promise.allSettled(cleanUps.map(async (cleanUp) => cleanUp()))
+  abort()
+  release()
+  return report
+}
+
+/** The provider only talks to a model, or is the user's own. */
+async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Report> {
+  const { job, host, signal } = task
+  const isApi = choice.kind === 'api'
+  const creating = choice.create(isApi ? (task.settings ?? {}) : customSettings(task))
+  const model = await untilAborted(creating, signal)
+  const sdk = await loadPeer<Sdk>('ai', host.cwd)
+  const generating = sdk.generateText({
+    tools: isApi ? await mcpTools(task) : undefined,
+    messages: await messages(task),
+    model: await meter.watch(sdk, model),
+    system: job.system ?? undefined,
+    stopWhen: ({ steps }) => steps.length >= Number(job.maxTurns),
+    abortSignal: signal,
+    onStepFinish: (step) => meter.stepFinished(step),
+  })
+  const generation = await untilAborted(generating, signal)
+  return { outcome: { ...conclude(generation, job), usage: meter.usage }, generation }
+}
+
+/** The provider has a program do the work. The program's account of how it ended counts first. */
+async function runProgram(choice: Choice, task: Task): Promise<Report> {
+  return withPrivateDirectory(async (privateDir) => {
+    const sdk = await loadPeer<Sdk>('ai', task.host.cwd)
+    const worker = choice.kind === 'claude' ? 'claude' : 'codex'
+    const program = await Program.prepare(task, worker, choice.modelId, privateDir)
+    const model = await choice.create(await (worker === 'claude' ? claudeSettings : codexSettings)(program))
+    const generating = sdk.generateText({
+      model: sdk.wrapLanguageModel({
+        model,
+        middleware: {
+          specificationVersion: 'v3',
+          // They are about settings that we chose, and the SDK would print them.
+          wrapGenerate: async ({ doGenerate }) => ({ ...(await doGenerate()), warnings: [] }),
+        },
+      }),
+      // claude takes it as an argument, since its provider would make it part of the prompt.
+      system: (worker === 'codex' && task.job.system) || undefined,
+      messages: await messages(task),
+      // Another try would repeat work that was done and paid for.
+      maxRetries: 0,
+      abortSignal: task.signal,
+    })
+    const [result] = await Promise.allSettled([untilAborted(generating, task.signal)])
+    const ended = await program.finish(result.status === 'rejected')
+    const usage = ended?.usage
+    // An agent gives no verdict, so a line that looks like one is only text.
+    if (ended && ended.ending !== 'ok' && ended.ending !== 'rejected') return { outcome: ended }
+    if (result.status === 'rejected') {
+      return { outcome: { ending: 'failed', text: errorMessage(result.reason), usage }, error: result.reason }
+    }
+    return { outcome: { ...conclude(result.value, task.job), usage }, generation: result.value }
+  })
+}
+
+function customSettings({ job, settings }: Task): Settings {
+  const confined = job.tools && { permissionMode: 'default', allowedTools: job.tools }
+  if (settings) return { ...settings, ...confined }
+  const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
+  return {
+    ...(Object.keys(mcpServers).length > 0 && { mcpServers }),
+    ...(confined ?? { permissionMode: 'bypassPermissions' }),
+  }
+}
+
+async function messages({ job, host }: Task): Promise<object[]> {
+  const image = job.screenshot ? await host.screenshot() : null
+  const attached = image?.length ? [{ type: 'image', image, mediaType: 'image/jpeg' }] : []
+  return [{ role: 'user', content: [{ type: 'text', text: job.prompt }, ...attached] }]
+}
+
+function conclude({ text, finishReason, toolCalls, steps }: Generation, job: WorkerJob): Outcome {
+  // Some servers finish with `stop` even when they call a tool.
+  const wantsTools = toolCalls.some((call) => !call.providerExecuted)
+  if (wantsTools && steps.length >= Number(job.maxTurns)) {
+    return {
+      ending: 'limit',
+      text: `the agent reached its step limit (maxSteps: ${job.maxTurns}) before it had finished`,
+    }
+  }
+  if (wantsTools || UNFINISHED.includes(finishReason)) {
+    return { ending: 'failed', text: `the agent stopped before it had finished (${finishReason})` }
+  }
+  return { ending: 'ok', text }
 }

@@ -3,7 +3,7 @@
 mod activity;
 pub mod claude;
 pub mod codex;
-mod equipment;
+pub mod equipment;
 pub mod job;
 mod lines;
 pub mod mcp;

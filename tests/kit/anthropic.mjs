@@ -29,6 +29,24 @@ export const anthropic = {
 
   error: (status, message) => ({ type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message } }),
 
+  /** A reply that is not streamed. */
+  whole({ text, calls, usage }, request, id) {
+    const uses = calls.map(({ tool, input }, index) => ({
+      type: 'tool_use',
+      id: `toolu_${id}_${index}`,
+      name: tool,
+      input,
+    }))
+    return {
+      id: `msg_${id}`,
+      type: 'message',
+      model: request.model,
+      content: [...blocks(text), ...uses],
+      stop_reason: calls.length ? 'tool_use' : 'end_turn',
+      usage: { input_tokens: usage.input, output_tokens: usage.output },
+    }
+  },
+
   /** The server-sent events of a reply. */
   events({ text, calls, usage }, request, id) {
     const content = calls.map(({ tool, input }, index) => [

@@ -4,9 +4,10 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text as readText } from 'node:stream/consumers'
 import { anthropic } from './anthropic.mjs'
+import { chat } from './chat.mjs'
 import { openai } from './openai.mjs'
 
-const APIS = [anthropic, openai]
+const APIS = [anthropic, chat, openai]
 
 /**
  * @typedef {object} Request
@@ -24,6 +25,7 @@ const APIS = [anthropic, openai]
  * @property {string} [text]
  * @property {{ tool: string, input: object }[]} [calls]
  * @property {{ input?: number, output?: number, cacheRead?: number, cacheCreation?: number }} [usage]
+ * @property {string} [finish] The finish reason of a chat completion.
  * @property {number} [status] Answers with this HTTP error, and `text` as its message.
  * @property {boolean} [hang] Never answers.
  *
@@ -57,13 +59,17 @@ export async function modelServer(script) {
     if (!raw) return response.writeHead(404).end()
     const body = JSON.parse(raw)
     const request = { bytes: Buffer.byteLength(raw), raw, body, ...api.read(body) }
-    const { id, text, calls = [], usage, status, hang } = await answer(request)
+    const { id, text, calls = [], usage, finish, status, hang } = await answer(request)
     if (hang) return
     if (status) {
       response.writeHead(status, { 'content-type': 'application/json' })
       return response.end(JSON.stringify(api.error(status, text)))
     }
-    const reply = { text, calls, usage: { input: 100, output: 10, cacheRead: 0, cacheCreation: 0, ...usage } }
+    const reply = { text, calls, finish, usage: { input: 100, output: 10, cacheRead: 0, cacheCreation: 0, ...usage } }
+    if (!body.stream) {
+      response.writeHead(200, { 'content-type': 'application/json' })
+      return response.end(JSON.stringify(api.whole(reply, request, id)))
+    }
     const events = api
       .events(reply, request, id)
       .map((data) => `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`)

@@ -35,6 +35,9 @@ export const openai = {
 
   error: (_, message) => ({ error: { type: 'invalid_request_error', message } }),
 
+  /** A reply that is not streamed. */
+  whole: (...reply) => openai.events(...reply).at(-1).response,
+
   /** A call whose input is text is to a free-form tool, such as `apply_patch`. */
   events({ text, calls, usage }, request, id) {
     const offered = toolsOf(request.body)

@@ -31,12 +31,14 @@ message: "{{gather}}"
 
 const TYPED = `import { type LoopEvents, type RunLog, Loop, loadLoop, describeLoop } from 'loop-sdk'
 import { each } from 'loop-sdk/flow'
+import { agent } from 'loop-sdk/agent'
 import { claudeCli } from 'loop-sdk/claude-cli'
 import { RetryPlugin } from 'loop-sdk/plugins'
 
 const loop: Loop = loadLoop('a.loop').use(RetryPlugin())
 loop.on('step:error', (event: LoopEvents['step:error']) => event.error.stack)
 loop.step('a', (ctx) => each(ctx, ['x'], async (item) => (await claudeCli(item, 'hi')).output.trim()))
+loop.step('b', async (ctx) => (await agent(ctx, 'hi', { model: 'sonnet' })).text.trim())
 export const log: RunLog = await loop.run({ quiet: true })
 export const refs: string[] = describeLoop('').referencedVars
 // @ts-expect-error There is no such field.

@@ -1,0 +1,35 @@
+//! The servers and tools of an agent whose tools we run ourselves.
+
+use js_sys::Error;
+use tsify::Ts;
+use wasm_bindgen::prelude::*;
+
+use crate::worker::equipment::Equipment;
+use crate::worker::job::WorkerJob;
+use crate::worker::process::Setting;
+use crate::worker::tools;
+
+#[wasm_bindgen]
+pub struct AgentTools(Equipment);
+
+#[wasm_bindgen]
+impl AgentTools {
+    #[wasm_bindgen(constructor)]
+    pub fn new(job: Ts<WorkerJob>, setting: Ts<Setting>) -> Result<AgentTools, JsValue> {
+        let (job, setting) = (job.to_rust().map_err(JsError::from)?, setting.to_rust().map_err(JsError::from)?);
+        Ok(Self(Equipment::of(&job, &setting).map_err(|refusal| Error::new(&refusal))?))
+    }
+
+    /// The servers to connect to, as the text of an MCP config file.
+    pub fn config(&self) -> String {
+        self.0.servers.config()
+    }
+
+    pub fn allows(&self, tool: &str) -> bool {
+        self.0.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| tools::covers(rule, tool)))
+    }
+
+    pub fn redact(&self, message: &str) -> String {
+        self.0.servers.redact(message)
+    }
+}
