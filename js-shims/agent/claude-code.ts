@@ -41,7 +41,7 @@ function commandLine(theirs: string[], program: Program): string[] {
   })
   // Our instruction asks for a verdict, which an agent does not give.
   if (!program.keepsPermissions) args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
-  else if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path)
+  else if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
   if (task.job.system) args.push('--append-system-prompt-file', program.write('system.txt', task.job.system))
   return args
 }

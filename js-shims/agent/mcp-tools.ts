@@ -86,8 +86,8 @@ async function offered(limits: AgentTools, task: Task): Promise<Tools> {
       continue
     }
     for (const [name, tool] of Object.entries(connection.value)) {
-      const fullName = safe(`mcp__${server}__${name}`)
-      if (withEngine(() => limits.allows(fullName))) tools[fullName] = tool
+      const fullName = `mcp__${server}__${name}`
+      if (withEngine(() => limits.allows(fullName) || limits.allows(safe(fullName)))) tools[safe(fullName)] = tool
     }
   }
   if (failures.length > 0) throw new Error(failures.join('\n'))

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { realpathSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { agentProject } from '../kit/agent.mjs'
-import { call, hang, httpError, isRunning, loopFile, mcpServer, until } from '../kit/index.mjs'
+import { call, hang, httpError, httpMcpServer, isRunning, loopFile, mcpServer, until } from '../kit/index.mjs'
 
 const TOKEN = 'tok-0123456789'
 const model = 'claude-code:sonnet'
@@ -115,6 +115,15 @@ test('agent() leaves permissions to its settings', async (t) => {
   const [refused, allowed] = p.requests[2].toolResults
   assert.deepEqual([stdout.endsWith('Done\n'), refused.isError, allowed.text], [true, true, `token: ${TOKEN}`])
   assert.ok(!p.read('argv').includes(TOKEN))
+})
+
+test("agent() may use the session's browser", async (t) => {
+  const p = await agentProject(t, { replies: [call('mcp__browser__echo', { text: 'hi' }), 'Done'] })
+  await p.script(`
+    import { agent, Context, NullSession } from 'loop-sdk'
+    class Browser extends NullSession { get mcpUrl() { return '${await httpMcpServer(t)}' } }
+    await agent(new Context({ session: new Browser('s') }), 'Click', { model: '${model}' })`)
+  assert.equal(p.requests[1].toolResults[0].text, 'echo: hi')
 })
 
 test("with no claude on PATH, the provider's own is confined too", async (t) => {

@@ -47,6 +47,12 @@ test('an empty allowlist offers no tools', async (t) => {
   assert.deepEqual(p.requests[0].tools, [])
 })
 
+test('a name that an API would refuse is mended, and a rule for it still applies', async (t) => {
+  const p = await agentProject(t, { replies: ['Done'] })
+  await p.step({ model: LOCAL, mcp: { 'a.b': mcpServer() }, tools: ['mcp__a.b__echo'] })
+  assert.deepEqual(p.requests[0].tools, ['mcp__a_b__echo'])
+})
+
 test('an unfinished reply is a failure, and is still charged', async (t) => {
   for (const [replies, expected, tokens] of [
     [echo('a'), /step limit \(maxSteps: 2\)/, 200],
