@@ -72,7 +72,7 @@ async function drive(session: WorkerSession, job: WorkerJob, setting: Setting, h
     stopSignal: 'SIGINT',
   })
   try {
-    host.started(child)
+    host.started(child, setting.privateDir)
     await exchange(session, new Uint8Array(), child, host)
     for await (const bytes of child.stdout) {
       // The worker's tools have not yet had the chance to read it.

@@ -1,5 +1,6 @@
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
+import { errorMessage } from './values.js'
 
 /** Unique enough to name a file among those of other processes and calls. */
 export function randomName(): string {
@@ -8,6 +9,12 @@ export function randomName(): string {
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '')
+}
+
+export function cannotWrite(path: string, cause: unknown, advice = ''): Error {
+  const reason = hasCode(cause, 'ENOSPC', 'EDQUOT') ? 'the disk is full' : errorMessage(cause)
+  const { code } = cause as NodeJS.ErrnoException
+  return Object.assign(new Error(`cannot write to ${path}: ${reason}${advice}`, { cause }), { code })
 }
 
 /** What `read` gives, or undefined if the file is not there. */

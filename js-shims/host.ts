@@ -194,13 +194,11 @@ class Host {
   }
 
   callFunction(scope: Scope, index: number): unknown {
-    this.#beginTry(scope)
-    return this.#call(() => this.#code.function?.(scope, index))
+    return this.#try(scope, () => this.#code.function?.(scope, index))
   }
 
   callAction(scope: Scope, name: string, step: object): unknown {
-    this.#beginTry(scope)
-    return this.#call(() => this.#code.action?.(scope, name, step))
+    return this.#try(scope, () => this.#code.action?.(scope, name, step))
   }
 
   callHandler(scope: Scope, index: number, error: unknown, step: string): unknown {
@@ -213,9 +211,16 @@ class Host {
     )
   }
 
-  /** Each try of a step makes the same waits again. */
-  #beginTry({ step }: Scope): void {
-    if (step && this.#depth === 0) step.waits = undefined
+  /** One try of a step. If it is journaled, it makes its waits afresh, and is not finished if it was cut short. */
+  #try({ step, signal }: Scope, code: () => unknown): unknown {
+    if (!step || this.#depth > 0) return this.#call(code)
+    step.waits = undefined
+    const unlessCutShort = (output: unknown): unknown => {
+      if (step.watchesSignal) signal.throwIfAborted()
+      return output
+    }
+    const result = this.#call(code)
+    return result instanceof Promise ? result.then(unlessCutShort) : unlessCutShort(result)
   }
 
   #call(code: () => unknown): unknown {

@@ -94,6 +94,12 @@ export class Scope {
     return this.bound(name) == null ? ABSENT : 0
   }
 
+  /** The items and subloop vars that enclose it, outermost first. An item's position is left out. */
+  get bindings(): unknown[] {
+    const own = this.#values.filter((_, index) => this.#names[index] !== '_index' && this.#names[index] !== '_total')
+    return [...(this.parent?.bindings ?? []), ...own]
+  }
+
   store(name: string, value: unknown): void {
     this.state.set(name, value)
     // A group's output is made afresh by every resume.

@@ -7,13 +7,13 @@ import { hasCode } from './files.js'
 export class Scratch {
   #path: string | undefined
   #users = 0
-  onCreate: ((path: string) => void) | undefined
+  onChange: ((path: string | undefined) => void) | undefined
 
   /** Creates the directory if need be. */
   use(): string {
     if (!this.#path) {
       this.#path = mkdtempSync(join(tmpdir(), 'loop-sdk-'))
-      this.onCreate?.(this.#path)
+      this.onChange?.(this.#path)
     }
     return this.#path
   }
@@ -42,14 +42,18 @@ export class Scratch {
     try {
       return await work()
     } finally {
-      if (--this.#users === 0) this.#removeIfEmpty()
+      if (--this.#users === 0) {
+        this.onChange = undefined
+        this.removeIfEmpty()
+      }
     }
   }
 
-  #removeIfEmpty(): void {
+  removeIfEmpty(): void {
     if (!this.#path || this.used) return
     rmSync(this.#path, { recursive: true, force: true })
     this.#path = undefined
+    this.onChange?.(undefined)
   }
 }
 

@@ -31,7 +31,8 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
-      started: ({ pid, mark }) => run.journal?.append({ type: 'child', path, process: identify(pid), mark }),
+      started: ({ pid, mark }, directory) =>
+        run.journal?.append({ type: 'child', path, process: identify(pid), mark, directory }),
       report: async (activity) => run.notify('agent', { ...activity, path }),
     }
     const outcome = await driver({ ...job, workdir }, host)

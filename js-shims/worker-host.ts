@@ -13,7 +13,7 @@ export interface WorkerHost {
   /** A JPEG of the session's page. Empty if there is no page. */
   screenshot(): Promise<Uint8Array>
   /** Call this before giving the child its task, so that a resume can end it if it outlives a crash. */
-  started(child: { pid: number; mark: string }): void
+  started(child: { pid: number; mark: string }, privateDirectory?: string): void
   /** Never rejects. The driver awaits it, so that events stay in order. */
   report(activity: Activity): Promise<void>
 }

@@ -26,14 +26,14 @@ export async function approveAction(ctx: Context, step: LoopFileStep): Promise<s
   const limit = step.timeout == null ? undefined : await render(scope, step.timeout)
   const timeout = limit === undefined ? undefined : withEngine((engine) => engine.readDuration('timeout', limit))
 
-  const wait = new Wait(scope, step.name, path, timeout, scope.step?.basis)
+  const wait = new Wait(scope, step.name, path, timeout, question)
   const ask = (): Promise<boolean> => {
     const answer = terminalIsFree.then(() => askTerminal(scope, question, timeout))
     terminalIsFree = answer.catch(() => {})
     return answer
   }
   try {
-    const answer = await wait.payload(() => {}, process.stdin.isTTY && process.stderr.isTTY ? ask : undefined, question)
+    const answer = await wait.payload(() => {}, process.stdin.isTTY && process.stderr.isTTY ? ask : undefined)
     if (answer === true || (answer as { approved?: unknown } | undefined)?.approved === true) return 'approved'
     throw new Error(`rejected: ${question}`)
   } catch (error) {

@@ -59,6 +59,7 @@ export class Context {
 
   /** Aborts when the run is cancelled, or when a sibling in `parallel` or a concurrent `each` fails. */
   get signal(): AbortSignal {
+    if (this.#scope.step) this.#scope.step.watchesSignal = true
     return this.#scope.signal
   }
 

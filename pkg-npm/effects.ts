@@ -6,14 +6,14 @@ import type { EffectRecord } from '../js-shims/journal/records.js'
 import type { Scope } from '../js-shims/scope.js'
 import { errorMessage } from '../js-shims/values.js'
 import { Context } from './context.js'
-import { type Key, keyOf } from './keys.js'
+import { type Key, keyOf, placeOf } from './keys.js'
 
 /** Pass `key` on to the service as its idempotency key: a crash in the middle of the call means a second call. */
 export type EffectFn<Result = unknown> = (ctx: Context, key: string) => Result | Promise<Result>
 export type EffectCompensation<Result = unknown> = (result: Result, ctx: Context, key: string) => unknown
 
 export interface EffectOptions<Result = unknown> {
-  /** Effects with one key are one effect. The default is the name, with the item's path inside an `each`. */
+  /** Effects with one key are one effect. The default is the name, with the item or the subloop's vars if any. */
   key?: Key
   /** Undoes the effect, if the run fails under `compensateOnError`. */
   compensate?: EffectCompensation<Result>
@@ -28,7 +28,7 @@ export async function effect<Result>(
 ): Promise<Result> {
   const scope = Context.scope(ctx)
   const { running, compensations } = scope.run.outside
-  const key = await keyOf(ctx, name, options.key)
+  const key = await keyOf(ctx, name, options.key ?? (scope.bindings.length > 0 ? `${name}@${placeOf(scope)}` : name))
   const { compensate } = options
   if (compensate) compensations.set(key, (result, serviceKey) => compensate(result, ctx, serviceKey))
   const once = running.get(key) ?? perform(scope, name, key, (serviceKey) => fn(ctx, serviceKey))
@@ -50,7 +50,11 @@ async function perform(scope: Scope, name: string, key: string, act: (key: strin
     await compensate(scope, key, undo)
   }
   const { next, round, key: serviceKey } = turn(scope, key)
-  if (next === 'reuse') return outside.effects.get(key)?.result
+  if (next === 'reuse') {
+    const { result, resultLost } = outside.effects.get(key) ?? {}
+    if (resultLost) Context.of(scope).log(`the effect "${name}" has happened, but its result could not be saved`)
+    return result
+  }
 
   const record: EffectRecord = {
     name,
@@ -58,6 +62,7 @@ async function perform(scope: Scope, name: string, key: string, act: (key: strin
     startedAt: new Date().toISOString(),
     ...(round > 1 && { round }),
   }
+  if (outside.compensations.has(key)) record.compensable = true
   if (scope.step) {
     const { id, path, kind } = scope.step.entry
     record.step = { id, path, kind }
@@ -65,8 +70,20 @@ async function perform(scope: Scope, name: string, key: string, act: (key: strin
   }
   outside.setEffect(key, record)
   const result = await act(serviceKey)
-  const order = outside.nextOrder()
-  outside.setEffect(key, { ...record, status: 'completed', completedAt: new Date().toISOString(), result, order })
+  const completed: EffectRecord = {
+    ...record,
+    status: 'completed',
+    completedAt: new Date().toISOString(),
+    order: outside.nextOrder(),
+  }
+  try {
+    outside.setEffect(key, { ...completed, result })
+  } catch (error) {
+    // It has happened all the same, and must not happen again.
+    outside.setEffect(key, { ...completed, resultLost: true })
+    outside.unsavedResults.set(key, result)
+    throw error
+  }
   return result
 }
 
@@ -75,10 +92,12 @@ async function compensate(scope: Scope, key: string, undo: (result: never, key: 
   const record = outside.effects.get(key) as EffectRecord
   const { key: serviceKey } = turn(scope, key)
   // First, so that whatever happens next, a resume comes back to this effect.
-  if (record.step) journal?.append({ type: 'step', ...record.step, status: 'forgotten' })
+  for (const step of record.step ? [record.step, ...(journal?.readersOf(record.name) ?? [])] : []) {
+    journal?.append({ type: 'step', ...step, status: 'forgotten' })
+  }
   const startedAt = new Date().toISOString()
   outside.setEffect(key, { ...record, compensation: { status: 'started', startedAt } })
-  await undo(record.result as never, serviceKey)
+  await undo((record.result ?? outside.unsavedResults.get(key)) as never, serviceKey)
   const completedAt = new Date().toISOString()
   outside.setEffect(key, { ...record, compensation: { status: 'completed', startedAt, completedAt } })
 }
@@ -88,11 +107,15 @@ export async function compensateAll(scope: Scope, byName: Map<string, EffectComp
   const { effects, compensations } = scope.run.outside
   const ctx = Context.of(scope)
   const standing = [...effects].filter(([key]) => turn(scope, key).next !== 'run')
-  for (const [key, { name }] of standing.sort(([, a], [, b]) => (a.order ?? 0) - (b.order ?? 0)).reverse()) {
+  for (const [key, { name, compensable }] of standing
+    .sort(([, a], [, b]) => (a.order ?? 0) - (b.order ?? 0))
+    .reverse()) {
     const named = byName.get(name)
     const undo = compensations.get(key) ?? (named && ((result: never, key: string) => named(result, ctx, key)))
     try {
       if (undo) await compensate(scope, key, undo)
+      else if (compensable)
+        throw new Error('its step finished before the resume. Add it with loop.effect to have it undone')
     } catch (error) {
       ctx.log(`the effect "${name}" could not be compensated: ${errorMessage(error)}`)
     }

@@ -106,6 +106,8 @@ export async function runLoop(
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
       if (!store?.history.planOnly) scope.run.outside.collect()
+      if (ended.status === 'suspended' || ended.status === 'completed') scope.run.outside.withdrawUnasked()
+      if (!store?.history.planOnly) scope.run.scratch.removeIfEmpty()
       let saved = ended
       try {
         if (ended.status === 'completed' && onSuccess && scope.run.worktrees.size > 0) {

@@ -6,13 +6,13 @@ import type { WaitRecord } from '../js-shims/journal/records.js'
 import type { Scope } from '../js-shims/scope.js'
 import { SuspendSignal } from '../js-shims/suspend-signal.js'
 import { Context } from './context.js'
-import { type Key, keyOf } from './keys.js'
+import { type Key, keyOf, placeOf } from './keys.js'
 
 /** Starts the work that will end in a delivery under `key`. */
 export type DispatchFn = (ctx: Context, key: string) => unknown
 
 export interface SuspendOptions {
-  /** The default is the name, with the item's path inside an `each`. */
+  /** The default is the name. */
   key?: Key
   /** In milliseconds. A resume after this, with no delivery in time, fails the step. */
   timeout?: number
@@ -35,7 +35,7 @@ export async function waitFor<Payload = unknown>(
   dispatch: DispatchFn | null = null,
   { key, timeout }: SuspendOptions = {},
 ): Promise<Payload> {
-  const wait = new Wait(Context.scope(ctx), name, await keyOf(ctx, name, key), timeout)
+  const wait = new Wait(Context.scope(ctx), name, await keyOf(ctx, name, key ?? name), timeout)
   const payload = await wait.payload(() => dispatch?.(ctx, wait.key))
   ctx.set(name, payload)
   return payload as Payload
@@ -47,25 +47,33 @@ export class Wait {
   readonly #scope: Scope
   readonly #name: string
   readonly #timeout: number | undefined
+  readonly #question: string | undefined
   readonly #waiter: { id: string; basis?: number }
 
-  /** With a `basis`, an answer counts only while that is the newest step before this one. */
-  constructor(scope: Scope, name: string, key: string, timeout: number | undefined, basis?: number) {
+  /** A wait with a `question` is an approval, whose answer counts only while no step before it runs again. */
+  constructor(scope: Scope, name: string, key: string, timeout: number | undefined, question?: string) {
     this.key = key
     this.#scope = scope
     this.#name = name
     this.#timeout = timeout ?? undefined
-    if (scope.step) scope.step.waits ??= new Map()
-    const counts = scope.step?.waits ?? scope.run.outside.looseWaits
-    const place = JSON.stringify([scope.path, key])
+    this.#question = question
+    const { step } = scope
+    if (step) step.waits ??= new Map()
+    const counts = step?.waits ?? scope.run.outside.looseWaits
+    const place = placeOf(scope, key, question, step?.entry.id, step?.entry.inputs)
     counts.set(place, (counts.get(place) ?? 0) + 1)
-    this.#waiter = { id: `${scope.path}/${counts.get(place)}`, basis }
+    this.#waiter = {
+      id: `${place}/${counts.get(place)}`,
+      basis: question === undefined ? undefined : (step?.basis ?? 0),
+    }
   }
 
   /** `ask` may get an answer at once, in place of suspending. */
-  async payload(dispatch: () => unknown, ask?: () => Promise<unknown>, question?: string): Promise<unknown> {
+  async payload(dispatch: () => unknown, ask?: () => Promise<unknown>): Promise<unknown> {
     const [{ outside }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
-    const released = outside.release(key, waiter.id)
+    const question = this.#question
+    // A gate that is a step of its own is remembered by its record, and runs again only to ask again.
+    const released = this.#scope.step?.entry.kind === 'gate' ? undefined : outside.release(key, waiter.id)
     if (released && released.basis === waiter.basis) return released.payload
     if (!outside.save && !ask) throw new SuspendSignal(key)
     outside.waiters.add(waiter.id)
@@ -86,6 +94,7 @@ export class Wait {
         outside.setWait(key, { ...record, used: true })
         return record.payload
       } else if (next === 'timeout') {
+        this.revoke()
         throw new WaitTimeoutError(key, this.#timeout ?? 0)
       } else if (next === 'suspend' && ask) {
         outside.accept({ key, payload: await ask(), at: new Date().toISOString() })

@@ -216,11 +216,13 @@ fn a_server_that_the_allowlist_shuts_out_warns() {
 #[test]
 fn only_a_run_is_refused_for_what_it_lacks() {
     let step = "## go\naction: navigate\nurl: x";
-    let unavailable = r#"action "navigate" is not available in this version of loop-sdk"#;
-    assert_eq!(validate("", step), [format!("Warning {unavailable}")]);
-    assert_eq!(run("session: browser", step, &[]), [format!("Error {unavailable}")]);
+    assert_eq!(validate("", step), NONE);
+    assert_eq!(run("session: browser", step, &[]), NONE);
+    let unavailable = r#"field "budget" is not available in this version of loop-sdk"#;
+    assert_eq!(validate("budget: {usd: 1}", ASK), [format!("Warning {unavailable}")]);
+    assert_eq!(run("budget: {usd: 1}", ASK, &[]), [format!("Error {unavailable}")]);
     assert_eq!(
-        run("", step, &[])[1],
+        run("", step, &[])[0],
         r#"Error step "go": action "navigate" needs a browser — add "session: browser" to the front matter"#
     );
 }

@@ -106,10 +106,7 @@ fn what_cannot_run_is_listed_at_any_depth() {
     let step = "action: parallel\nsteps:\n- {name: 1, action: send, message: m, if: x, expect: {schema: {}}}";
     let plan = plan("worktree: true\nonSuccess: merge\nbudget: {usd: 1}", step);
     let listed: Vec<_> = plan.unavailable.iter().map(|(what, _)| &**what).collect();
-    assert_eq!(
-        listed.join(", "),
-        r#""worktree: true", "onSuccess: merge", field "budget", action "send", field "if", field "expect.schema""#
-    );
+    assert_eq!(listed.join(", "), r#"field "budget", field "if", field "expect.schema""#);
     let Action::Parallel(parallel) = &plan.steps[0].action else { panic!() };
     assert!(matches!((&*parallel.steps[0].name, &parallel.steps[0].action), ("1", Action::Errand(_))));
 }

@@ -1,5 +1,7 @@
+import { rmSync } from 'node:fs'
 import { isRunning } from '../process-id.js'
 import type { Scope } from '../scope.js'
+import { isOurs } from '../scratch.js'
 import { type Numbered, ofType } from './records.js'
 import { savedVars } from './start.js'
 import type { Store } from './store.js'
@@ -16,8 +18,10 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   run.outside = outside
   outside.save = (record) => journal.append(record, true)
   outside.drain = (keep) => directory.drain(keep)
-  run.scratch.adopt(ofType(journal.past, 'scratch').at(-1)?.path)
-  run.scratch.onCreate = (path) => journal.append({ type: 'scratch', path })
+  const scratch = ofType(journal.past, 'scratch').at(-1)?.path
+  run.scratch.adopt(scratch)
+  history.scratchLost = scratch !== run.scratch.path
+  run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
   for (const { lane, tree } of ofType(journal.past, 'worktree')) {
     run.worktrees.set(lane, (run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
   }
@@ -25,11 +29,13 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
 }
 
 /** A worker that outlived a crash would work on the same files as the one that replaces it. */
-async function endSurvivors(past: readonly Numbered[]): Promise<void> {
+export async function endSurvivors(past: readonly Numbered[]): Promise<void> {
   const ended = new Map(ofType(past, 'step').map(({ path, seq }) => [path, seq]))
   const lastStart = ofType(past, 'start').at(-1)?.seq ?? 0
   const open = ofType(past, 'child').filter(({ path, seq }) => seq > Math.max(lastStart, ended.get(path) ?? 0))
   if (open.length === 0) return
   const { endOrphans } = await import('../process.js')
   await Promise.all(open.map(({ mark, process }) => endOrphans(mark, isRunning(process) ? process.pid : undefined)))
+  for (const { directory } of open)
+    if (directory && isOurs(directory)) rmSync(directory, { recursive: true, force: true })
 }

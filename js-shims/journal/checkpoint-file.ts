@@ -2,14 +2,14 @@
 
 import { mkdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { ifExists, replaceFile } from '../files.js'
+import { cannotWrite, ifExists, replaceFile } from '../files.js'
 import type { State } from '../state.js'
 import { errorMessage } from '../values.js'
 import { encodeMembers } from './codec.js'
 import { RunDirectory } from './directory.js'
 import { refuseNewer } from './file.js'
 import type { Outside } from './outside.js'
-import type { EffectRecord, JournalRecord, Numbered, WaitRecord } from './records.js'
+import { type EffectRecord, isRecord, type JournalRecord, type Numbered, type WaitRecord } from './records.js'
 
 export interface Checkpoint {
   loop: string
@@ -39,10 +39,10 @@ export function directoryOf(file: string): RunDirectory {
 }
 
 export function readCheckpoint(file: string): Checkpoint | undefined {
-  const bytes = ifExists(() => readFileSync(file))
-  if (!bytes) return undefined
   let document: Checkpoint
   try {
+    const bytes = ifExists(() => readFileSync(file))
+    if (!bytes) return undefined
     document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes))
   } catch (error) {
     throw new Error(`${file} is not a checkpoint: ${errorMessage(error)}`)
@@ -54,7 +54,7 @@ export function readCheckpoint(file: string): Checkpoint | undefined {
     !Number.isInteger(document?.lastCompletedIndex) && '"lastCompletedIndex" must be a whole number',
     !isMap(document?.state ?? {}) && '"state" must be an object',
     !(isTable(document?.effects) && isTable(document?.waits)) && '"effects" and "waits" must map keys to objects',
-    document?.journal && !Array.isArray(document.journal.records) && '"journal" has lost its records',
+    document?.journal && !document.journal.records?.every?.(isRecord) && 'the records in "journal" are damaged',
   ].find(Boolean)
   if (problem) throw new Error(`${file} is not a checkpoint: ${problem}`)
   return { ...document, state: document.state ?? {} }
@@ -62,9 +62,13 @@ export function readCheckpoint(file: string): Checkpoint | undefined {
 
 /** With the lock, pass its directory, where a crash can leave a draft without littering. */
 export function writeCheckpoint(file: string, document: Checkpoint, locked?: RunDirectory): void {
-  mkdirSync(dirname(file), { recursive: true })
   const text = `${JSON.stringify({ ...document, savedAt: new Date().toISOString() }, null, 2)}\n`
-  replaceFile(file, text, locked && { draft: join(locked.path, 'checkpoint.tmp') })
+  try {
+    mkdirSync(locked?.path ?? dirname(file), { recursive: true })
+    replaceFile(file, text, locked && { draft: join(locked.path, 'checkpoint.tmp') })
+  } catch (error) {
+    throw cannotWrite(file, error)
+  }
 }
 
 export function emptyCheckpoint(loop: string, session: string): Checkpoint {

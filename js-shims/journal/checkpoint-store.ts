@@ -51,10 +51,26 @@ export function openCheckpoint(options: CheckpointOptions): Store {
       if (owner) throw new Error(`${path} is in use: its run is already going on, in process ${owner}`)
       locked.push(directory)
     }
+    if (source !== file || options.resumeFrom === undefined) refuseOverwrite(file, options.loop)
     return createStore(options, file, options.resumeFrom === undefined ? undefined : load(source), unlock)
   } catch (error) {
     unlock()
     throw error
+  }
+}
+
+/** A run starts afresh over an old checkpoint, but not over another loop's record of what it has done to the world. */
+function refuseOverwrite(file: string, loop: string): void {
+  let old: Checkpoint | undefined
+  try {
+    old = readCheckpoint(file)
+  } catch {
+    return
+  }
+  if (old?.loop && old.loop !== loop && Object.keys({ ...old.effects, ...old.waits }).length > 0) {
+    throw new Error(
+      `${file} holds the effects or waits of another loop, "${old.loop}". Delete it, or use another file.`,
+    )
   }
 }
 
@@ -71,7 +87,10 @@ function load(file: string): Loaded | undefined {
   const [own, directory] = [document.journal, directoryOf(file)]
   const beside = ifExists(() => readJournal(directory.journal))?.records ?? []
   const newer = own && ofType(beside, 'start')[0]?.generation === own.generation ? beside.slice(1) : []
-  const records = [...(own?.records ?? []), ...newer]
+  // An answer goes with its wait, if the document was edited to make that wait again.
+  const stands = (record: Numbered): boolean =>
+    record.type !== 'release' || Object.hasOwn(document.waits ?? {}, record.key)
+  const records = [...(own?.records ?? []).filter(stands), ...newer]
   const outside = new Outside()
   outside.load([...outsideRecords(document), ...records])
   const edit = (after: string, writes: Checkpoint['state'], deletes: string[]): Numbered => {
@@ -150,7 +169,7 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
         return
       }
       journal.saveRest(state, after)
-      const newer = readJournal(directory.journal).records.slice(1)
+      const newer = journal.written().slice(1)
       const isIn = (name: string, path: string): boolean =>
         path.startsWith(name) && /^($|[/[#])/.test(path.slice(name.length))
       const compensated = compensatedSteps(run.outside)
@@ -159,7 +178,7 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
       const progress = { completedSteps, lastCompletedIndex: completedSteps.length - 1 }
       const document = { ...emptyCheckpoint(loop, session), ...progress, ...contents(state, run.outside) }
       write(document, randomName() + randomName(), after, [...folded, ...newer])
-      rmSync(directory.journal)
+      rmSync(directory.journal, { force: true })
     },
     close(): void {
       journal.close()

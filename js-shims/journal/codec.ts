@@ -1,4 +1,4 @@
-// Values as JSON. What JSON would lose (bytes, maps, sets) is tagged. A `Date` becomes its text, as in plain JSON.
+// Values as JSON. What JSON would lose (bytes, maps, sets, errors, infinities) is tagged. A `Date` becomes its text, as in plain JSON.
 
 import { errorMessage } from '../values.js'
 
@@ -13,11 +13,16 @@ function isBufferJson(value: object): value is { data: number[] } {
 
 function replacer(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key]
+  if (typeof value === 'number' && !Number.isFinite(value)) return { [TAG]: 'number', value: String(value) }
   if (typeof original !== 'object' || original === null) return value
   if (original instanceof Uint8Array) {
     const base64 = Buffer.from(original.buffer, original.byteOffset, original.length).toString('base64')
     return { [TAG]: Buffer.isBuffer(original) ? 'buffer' : 'bytes', value: base64 }
   }
+  if (original instanceof ArrayBuffer || ArrayBuffer.isView(original))
+    throw new Error('of binary types, only Buffer and Uint8Array can be')
+  if (original instanceof Error)
+    return { [TAG]: 'error', value: { ...original, name: original.name, message: original.message } }
   if (original instanceof Map) return { [TAG]: 'map', value: [...original] }
   if (original instanceof Set) return { [TAG]: 'set', value: [...original] }
   const looksTagged = typeof value === 'object' && value !== null && (TAG in value || isBufferJson(value))
@@ -30,6 +35,8 @@ function reviver(_key: string, json: unknown): unknown {
   const { [TAG]: tag, value } = json as Tagged
   if (tag === 'buffer') return Buffer.from(value, 'base64')
   if (tag === 'bytes') return new Uint8Array(Buffer.from(value, 'base64'))
+  if (tag === 'number') return Number(value)
+  if (tag === 'error') return Object.assign(new Error(), value)
   if (tag === 'map') return new Map(value)
   if (tag === 'set') return new Set(value)
   if (tag === 'object') return Object.fromEntries(value)
@@ -39,7 +46,7 @@ function reviver(_key: string, json: unknown): unknown {
 /** Throws for a BigInt or a cycle, naming `what` holds it. */
 export function encode(what: string, value: unknown): string {
   try {
-    return JSON.stringify(value, typeof value === 'object' ? replacer : undefined) ?? `{"${TAG}":"undefined"}`
+    return JSON.stringify(value, typeof value === 'string' ? undefined : replacer) ?? `{"${TAG}":"undefined"}`
   } catch (error) {
     throw new TypeError(`${what} cannot be saved: ${errorMessage(error).split('\n')[0]}`, { cause: error })
   }

@@ -2,7 +2,7 @@
 
 import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { hasCode, ifExists, randomName, replaceFile } from '../files.js'
+import { cannotWrite, hasCode, ifExists, randomName, replaceFile } from '../files.js'
 import { identify, isRunning, type ProcessId } from '../process-id.js'
 import { decode, encode } from './codec.js'
 
@@ -94,7 +94,7 @@ export class RunDirectory {
         write(join(this.path, name))
         return
       } catch (error) {
-        if (!hasCode(error, 'ENOENT') || tries === LOCK_TRIES) throw error
+        if (!hasCode(error, 'ENOENT') || tries === LOCK_TRIES) throw cannotWrite(this.path, error)
       }
     }
   }

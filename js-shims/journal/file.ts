@@ -11,30 +11,29 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
-import { syncDirectory } from '../files.js'
+import { cannotWrite, ifExists, syncDirectory } from '../files.js'
 import { JOURNAL_FORMAT } from '../generated/constants.js'
-import { errorMessage } from '../values.js'
-import type { Numbered, StartRecord } from './records.js'
+import { isRecord, type Numbered, type StartRecord } from './records.js'
 
 const NEWLINE = 10
 
 export function refuseNewer(file: string, format: unknown): void {
-  if (typeof format === 'number' && format <= JOURNAL_FORMAT) return
+  if (typeof format !== 'number') throw new Error(`${file} is damaged: its format is not a number`)
+  if (format <= JOURNAL_FORMAT) return
   throw new Error(`${file} has format ${format}, and this loop-sdk reads up to ${JOURNAL_FORMAT}. Upgrade loop-sdk.`)
 }
 
 function parse(line: string): Numbered | undefined {
   try {
     const record = JSON.parse(line)
-    return typeof record?.type === 'string' && (record.type === 'start' || record.seq > 0) ? record : undefined
+    return isRecord(record) ? record : undefined
   } catch {
     return undefined
   }
 }
 
 /** The whole records, and the bytes that they take. What a crash tore at the end is dropped. */
-export function readJournal(file: string): { records: Numbered[]; length: number } {
-  const bytes = readFileSync(file)
+export function readJournal(file: string, bytes = readFileSync(file)): { records: Numbered[]; length: number } {
   const records: Numbered[] = []
   let [length, damaged] = [0, false]
   for (let start = 0, end = bytes.indexOf(NEWLINE); end >= 0; start = end + 1, end = bytes.indexOf(NEWLINE, start)) {
@@ -79,11 +78,13 @@ export class JournalFile {
   /** After a failed write the file may end in half a line, so nothing more may follow. */
   #failure: Error | undefined
   #listed = false
+  #hasRecords: boolean
 
   /** Opens a journal, and cuts it to the first `length` bytes. */
   constructor(path: string, length: number) {
     this.#path = path
-    this.#descriptor = openSync(path, 'a', 0o600)
+    this.#hasRecords = length > 0
+    this.#descriptor = openSync(path, 'a+', 0o600)
     ftruncateSync(this.#descriptor, length)
   }
 
@@ -91,12 +92,17 @@ export class JournalFile {
     if (this.#failure) throw this.#failure
     try {
       writeFileSync(this.#descriptor, `${line}\n`)
+      this.#hasRecords = true
       if (durable) this.#sync()
     } catch (error) {
-      const reason = (error as NodeJS.ErrnoException).code === 'ENOSPC' ? 'the disk is full' : errorMessage(error)
-      this.#failure = new Error(`cannot write to ${this.#path}: ${reason}. The run can be resumed.`, { cause: error })
+      this.#failure = cannotWrite(this.#path, error, this.#hasRecords ? '. The run can be resumed.' : '')
       throw this.#failure
     }
+  }
+
+  read(): Numbered[] {
+    const bytes = Buffer.alloc(fstatSync(this.#descriptor).size)
+    return readJournal(this.#path, bytes.subarray(0, readSync(this.#descriptor, bytes, 0, bytes.length, 0))).records
   }
 
   close(): void {
@@ -106,7 +112,7 @@ export class JournalFile {
 
   #sync(): void {
     fdatasyncSync(this.#descriptor)
-    if (!this.#listed) syncDirectory(dirname(this.#path))
+    if (!this.#listed) ifExists(() => syncDirectory(dirname(this.#path)))
     this.#listed = true
   }
 }

@@ -1,6 +1,6 @@
 // The CLI's runs: a directory each under `.loop/runs/`, whose journal is the run's whole history.
 
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { ifExists, randomName } from '../files.js'
 import type { History } from '../generated/engine.js'
@@ -35,7 +35,7 @@ export class HistoryRun {
     mkdirSync('.loop', { recursive: true })
     mkdirSync(RUNS, { recursive: true, mode: 0o700 })
     const ignore = join(RUNS, '.gitignore')
-    if (!existsSync(ignore)) writeFileSync(ignore, '*\n')
+    if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n')
     const now = new Date()
     const time = now.toISOString().replaceAll(/[-:]/g, '').replace('T', '-').slice(0, 15)
     return new HistoryRun(`${time}-${now.getMilliseconds().toString(36).padStart(2, '0')}${randomName().slice(0, 4)}`)

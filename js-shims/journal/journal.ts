@@ -16,6 +16,8 @@ export class OpenStep implements Touched {
   waits: Map<string, number> | undefined
   /** It has paid or acted, so its record must reach the disk. */
   acted = false
+  /** It has taken its signal, so returning after an abort may mean that it was cut short. */
+  watchesSignal = false
   /** A context can outlive its step. */
   open = true
   /** The newest entry before it. */
@@ -40,6 +42,7 @@ export class Journal {
   readonly loose: Touched = { set: new Set(), read: new Set() }
   readonly #open: (held: string[]) => JournalFile | undefined
   readonly #log: StateLog
+  readonly #readers: (Entry & { reads: string[]; sets: string[] })[]
   readonly #edits: Numbered<EditRecord>[]
   readonly #steps = new WeakMap<Scope, OpenStep>()
   #held: string[] | undefined = []
@@ -55,6 +58,9 @@ export class Journal {
     this.#open = open
     this.#seq = past.at(-1)?.seq ?? 0
     this.#edits = ofType(past, 'edit')
+    this.#readers = ofType(past, 'step').flatMap((step) =>
+      step.reads ? { ...step, reads: step.reads, sets: Object.keys({ ...step.writes, ...step.changed }) } : [],
+    )
     this.#log = new StateLog(past as never)
   }
 
@@ -70,6 +76,11 @@ export class Journal {
   begin(): void {
     this.#file = this.#open(this.#held ?? [])
     this.#held = undefined
+  }
+
+  /** What its file holds, even if a step has deleted that. */
+  written(): Numbered[] {
+    return this.#file?.read() ?? []
   }
 
   close(): void {
@@ -101,7 +112,21 @@ export class Journal {
     } catch (error) {
       if (step) throw error
     }
+    if (step && step.read.size > 0 && scope.run.outside.effects.size > 0) {
+      members += `,"reads":${JSON.stringify([...step.read])}`
+      this.#readers.push({ ...step.entry, reads: [...step.read], sets: [...step.set] })
+    }
     return this.#write(members, durable || step?.acted === true)
+  }
+
+  /** The JS steps that read a key, and those that read what they then set. A file's steps notice a change themselves. */
+  readersOf(key: string): Pick<Entry, 'id' | 'path' | 'kind'>[] {
+    const changed = new Set([key])
+    return this.#readers.flatMap(({ id, path, kind, reads, sets }) => {
+      if (kind !== 'function' || !reads.some((read) => changed.has(read))) return []
+      for (const set of sets) changed.add(set)
+      return { id, path, kind }
+    })
   }
 
   /** The step has its last record. */

@@ -11,6 +11,7 @@ export class Outside {
   /** The effects under way and how to undo those that this process has seen, by key. */
   readonly running = new Map<string, Promise<unknown>>()
   readonly compensations = new Map<string, (result: never, key: string) => unknown>()
+  readonly unsavedResults = new Map<string, unknown>()
   /** The waits that this attempt has reached. */
   readonly waiters = new Set<string>()
   /** As `OpenStep.waits`, where no step is journaled. */
@@ -66,6 +67,14 @@ export class Outside {
   /** The waits that need a delivery. */
   pending(): [string, WaitRecord][] {
     return [...this.waits].filter(([, wait]) => wait.status === 'pending' && !wait.used)
+  }
+
+  /** Withdraws the questions that this attempt did not come to, as after an edit, so that nobody answers them. */
+  withdrawUnasked(): void {
+    for (const [key, wait] of this.pending()) {
+      if (wait.question !== undefined && !this.waiters.has(wait.waiter?.id ?? ''))
+        this.setWait(key, { ...wait, used: true })
+    }
   }
 
   collect(): void {

@@ -34,6 +34,8 @@ export interface StepRecord extends Omit<Entry, 'seq'> {
   writes?: Writes
   /** Values in the run's shared state that it changed in place. */
   changed?: Writes
+  /** The keys that JS read, once the run has had an effect. */
+  reads?: string[]
   output?: unknown
 }
 
@@ -52,6 +54,9 @@ export interface EffectRecord {
   startedAt: string
   completedAt?: string
   result?: unknown
+  /** Its result was a value that cannot be saved. */
+  resultLost?: true
+  compensable?: true
   compensation?: { status: 'started' | 'completed'; startedAt: string; completedAt?: string }
   /** Which time this is, if it has been compensated before. */
   round?: number
@@ -97,12 +102,34 @@ export type JournalRecord =
   | { type: 'wait'; key: string; record: unknown }
   | { type: 'prompt'; path: string; prompt: string }
   | { type: 'usage'; path: string; usage: Usage }
-  | { type: 'child'; path: string; process: ProcessId; mark: string }
-  | { type: 'scratch'; path: string }
+  | { type: 'child'; path: string; process: ProcessId; mark: string; directory?: string }
+  /** With no path, it was empty and has been removed. */
+  | { type: 'scratch'; path?: string }
   | { type: 'worktree'; lane: string; tree: Worktree }
   | { type: 'page'; lane: string; url: string }
 
 export type Numbered<Record = JournalRecord> = Record & { seq: number }
+
+const TYPES: Record<JournalRecord['type'], 1> = {
+  start: 1,
+  stop: 1,
+  step: 1,
+  edit: 1,
+  release: 1,
+  effect: 1,
+  wait: 1,
+  prompt: 1,
+  usage: 1,
+  child: 1,
+  scratch: 1,
+  worktree: 1,
+  page: 1,
+}
+
+/** The line that opens a checkpoint's journal has no number. */
+export function isRecord(json: Partial<Numbered> | null): json is Numbered {
+  return Object.hasOwn(TYPES, json?.type ?? '') && (json?.type === 'start' || (json?.seq ?? 0) > 0)
+}
 
 export function ofType<Type extends JournalRecord['type']>(
   records: readonly Numbered[],

@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs'
+import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { isOurs } from '../../js-shims/scratch.js'
@@ -20,7 +21,8 @@ export const prune: Command = command({
       const { status } = summarize(run)
       return status !== 'unreadable' && (id !== undefined || all || status === 'completed')
     }
-    const deleted = candidates.filter(wanted).filter(remove).length
+    let deleted = 0
+    for (const run of candidates.filter(wanted)) if (await remove(run)) deleted++
     const left = candidates.length - deleted
     console.log(`Deleted ${count(deleted, 'run')}${left > 0 ? `, and left ${left} that did not complete` : ''}.`)
     return id && left > 0 ? EXIT.failed : EXIT.done
@@ -28,10 +30,12 @@ export const prune: Command = command({
 })
 
 /** False for a run that is going on. */
-function remove(run: HistoryRun): boolean {
+async function remove(run: HistoryRun): Promise<boolean> {
   if (run.directory.lock(1) !== undefined) return false
   try {
-    const scratch = ofType(run.read().records, 'scratch').map(({ path }) => path)
+    const { records } = run.read()
+    await endSurvivors(records)
+    const scratch = ofType(records, 'scratch').flatMap(({ path }) => path ?? [])
     for (const path of [...scratch.filter(isOurs), run.directory.path]) rmSync(path, { recursive: true, force: true })
     return true
   } finally {

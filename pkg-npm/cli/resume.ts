@@ -4,6 +4,7 @@ import { Outside } from '../../js-shims/journal/outside.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { Store } from '../../js-shims/journal/store.js'
+import type { Vars } from '../../js-shims/scope.js'
 import type { Loop } from '../loop.js'
 import { count, printable } from '../progress/format.js'
 import { attempt, loadChecked, OUTPUT_OPTIONS, type Output, parseVars, VAR_OPTION } from './attempt.js'
@@ -60,15 +61,15 @@ async function goOn(
     const loop = await loadChecked(command.file, command.actions, vars, options)
     if (!loop) return EXIT.failed
     const store = run.open({ loop: loop.name, vars, command, from: options.from, planOnly: options.plan }, past)
-    return await (options.plan ? plan(loop, store, options) : attempt(loop, vars, { id: run.id, store }, options))
+    return await (options.plan ? plan(loop, vars, store, options) : attempt(loop, vars, { id: run.id, store }, options))
   } finally {
     run.directory.unlock()
   }
 }
 
-async function plan(loop: Loop, store: Store, { json }: Output): Promise<number> {
+async function plan(loop: Loop, vars: Vars, store: Store, { json }: Output): Promise<number> {
   const steps: PlanEvent[] = []
-  const log = await loop.on('plan', (step: PlanEvent) => steps.push(step)).run({ quiet: true, store })
+  const log = await loop.on('plan', (step: PlanEvent) => steps.push(step)).run({ quiet: true, vars, store })
   const lines = steps.map(({ path, certain, reason }) =>
     certain ? `run      ${path}: ${reason}` : `may run  ${path}, ${reason}`,
   )

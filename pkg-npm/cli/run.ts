@@ -1,7 +1,6 @@
-import { hasCode } from '../../js-shims/files.js'
+import { cannotWrite, hasCode } from '../../js-shims/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
-import { errorMessage } from '../../js-shims/values.js'
 import { ACTIONS_OPTION } from './actions.js'
 import { attempt, loadChecked, OUTPUT_OPTIONS, parseVars, VAR_OPTION } from './attempt.js'
 import { type Command, command, EXIT } from './command.js'
@@ -25,8 +24,10 @@ function save(first: Attempt): { id: string; store: Store } | undefined {
     run.lock()
     return { id: run.id, store: run.open(first, { records: [], length: 0 }) }
   } catch (error) {
-    if (!hasCode(error, 'EROFS', 'EACCES', 'EPERM', 'EEXIST', 'ENOTDIR')) throw error
-    console.error(`warning: this run cannot be resumed, as it cannot be saved here (${errorMessage(error)})`)
+    // Node reports a read-only file system as ENOENT when it makes directories.
+    if (!hasCode(error, 'EROFS', 'ENOENT', 'EACCES', 'EPERM', 'EEXIST', 'ENOTDIR'))
+      throw cannotWrite('.loop/runs', (error as Error).cause ?? error)
+    console.error('warning: this run cannot be resumed, as .loop/runs cannot be written here')
     return undefined
   }
 }

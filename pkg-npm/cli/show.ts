@@ -46,11 +46,16 @@ function stepsOf(records: Numbered[]): ShownStep[] {
   for (const record of records) {
     if (record.type !== 'step' && record.type !== 'prompt' && record.type !== 'usage') continue
     const { path } = record
+    if (record.type === 'step' && (record.kind === 'try' || record.kind === 'file')) continue
+    if (record.type === 'step' && record.kind === 'item' && record.status === 'forgotten') {
+      steps.delete(path)
+      continue
+    }
     const step = steps.get(path) ?? { path, status: 'unfinished', costUsd: 0, prompts: [] }
     steps.set(path, step)
     if (record.type === 'prompt') step.prompts.push(record.prompt)
     if (record.type === 'usage') step.costUsd += record.usage.costUsd
-    if (record.type !== 'step' || record.kind === 'try') continue
+    if (record.type !== 'step') continue
     const written = new State()
     log.restore(written, record.seq)
     const output = revive(record.output) ?? written.get(path.slice(path.lastIndexOf('/') + 1))

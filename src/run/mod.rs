@@ -54,8 +54,8 @@ pub struct Run<'a, H: Host> {
     host: &'a H,
     settings: Settings,
     ledger: Rc<Ledger>,
-    /// Subloop files by path, with the text that each was loaded from.
-    files: RefCell<FxHashMap<String, (String, Rc<Plan>)>>,
+    /// Subloop files by path, with a hash of the text that each was loaded from.
+    files: RefCell<FxHashMap<String, (u64, Rc<Plan>)>>,
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::allowance::Allowance;
 use super::frame::{Attempt, File, Frame, Output};
+use super::journal::Digest;
 use super::{render, sequence};
 use crate::check;
 use crate::host::Host;
@@ -41,7 +42,8 @@ pub fn begin_file<H: Host>(frame: Frame<'_, H>) -> Result<(), String> {
 /// A body whose file, if it names one, has been read.
 pub struct Loaded<'a> {
     body: &'a Body,
-    file: Option<(String, Rc<Plan>)>,
+    /// Its path, a hash of its text, and its plan.
+    file: Option<(String, u64, Rc<Plan>)>,
     allowance: Allowance,
 }
 
@@ -54,8 +56,8 @@ impl<'a> Loaded<'a> {
         let Source::File(named) = &body.source else { return Ok(Self { body, file: None, allowance }) };
         let path = file_path::resolve(frame.file.path.unwrap_or_default(), named);
         refuse_cycle(frame.file, &path)?;
-        let plan = load(frame, &path).await?;
-        Ok(Self { body, allowance: allowance.enter_file(&plan), file: Some((path, plan)) })
+        let (hash, plan) = load(frame, &path).await?;
+        Ok(Self { body, allowance: allowance.enter_file(&plan), file: Some((path, hash, plan)) })
     }
 
     /// The frame's scope must be a fresh fork.
@@ -64,7 +66,8 @@ impl<'a> Loaded<'a> {
         let began = self.body.output.as_ref().map(|name| (name, host.stamp()));
         let frame = Frame { allowance: &self.allowance, subloops: outer.subloops + 1, ..outer };
         let last = match (&self.file, &self.body.source) {
-            (Some((path, plan)), _) => {
+            (Some((path, hash, plan)), _) => {
+                frame.trail.iter().try_for_each(|trail| trail.enter_file(frame, *hash))?;
                 let file = File { plan, path: Some(path), caller: Some(outer.file) };
                 let frame = Frame { file: &file, ..frame };
                 begin_file(frame)?;
@@ -93,15 +96,16 @@ fn refuse_cycle(file: &File, path: &str) -> Result<(), String> {
 }
 
 /// Reads the file every time, since an earlier step may have written it, but parses the same text only once.
-async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<Rc<Plan>, H> {
+async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<(u64, Rc<Plan>), H> {
     let (host, run) = (frame.host(), frame.run);
     let text = frame.catch(host.read_loop(path).await)?;
-    if let Some((_, plan)) = run.files.borrow().get(path).filter(|(known, _)| *known == text) {
-        return Ok(plan.clone());
+    let hash = Digest::new().text(&text).finish();
+    if let Some(known) = run.files.borrow().get(path).filter(|(known, _)| *known == hash) {
+        return Ok(known.clone());
     }
     let regex_error = |pattern: &str| host.regex_error(pattern);
     let options = check::Options { custom_actions: &run.settings.custom_actions, regex_error: &regex_error };
     let plan = Rc::new(check::load(&text, &options).map_err(|problems| format!("{path}: {problems}"))?);
-    run.files.borrow_mut().insert(path.into(), (text, plan.clone()));
-    Ok(plan)
+    run.files.borrow_mut().insert(path.into(), (hash, plan.clone()));
+    Ok((hash, plan))
 }

@@ -1,7 +1,7 @@
 // Checkpoints, and runs in the background.
 
 import assert from 'node:assert/strict'
-import { cpSync, readdirSync, statSync } from 'node:fs'
+import { cpSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as delay } from 'node:timers/promises'
 import { checkpointExists, deleteCheckpoint, effect, Loop, loadLoop } from '../../pkg-npm/dist/index.js'
@@ -135,6 +135,7 @@ test('values come back as they were, with changes made in place', async (t) => {
     odd: { $loop: 'map', type: 'Buffer', data: [1], inner: new Map([[1, new Set([new Uint8Array([9])])]]) },
     text: '\ud800 \n',
     nothing: undefined,
+    best: Number.POSITIVE_INFINITY,
   })
   let held
   const loop = new Loop('l')
@@ -279,4 +280,28 @@ test('the log file says running while the run lasts, and then holds the log with
   const after = read()
   assert.deepEqual([after.status, ...statuses(after), after.steps[2].error], ['failed', 'ok', 'ok', 'error', 'not yet'])
   assert.ok(after.steps.every((step) => step.startedAt <= step.finishedAt))
+})
+
+test('a step that returns early on its signal runs again, and one that ignores it does not', async (t) => {
+  const { run, resume, ran, step } = await durable(t)
+  const stop = failing(1)
+  const loop = new Loop('l').parallel('p', {
+    watches: step('watches', (ctx) => delay(20, 'whole', { signal: ctx.signal }).catch(() => 'partial')),
+    ignores: step('ignores', () => delay(20, 'whole')),
+    fails: () => delay(1).then(stop),
+  })
+  await run(loop)
+  await resume(loop.step('look', (ctx) => ran.push(ctx.snapshot())))
+  assert.deepEqual(ran, ['watches', 'ignores', 'watches', { watches: 'whole', ignores: 'whole' }])
+})
+
+test('a run whose directory is deleted under it still leaves its checkpoint', async (t) => {
+  const { ran, step, p } = await durable(t)
+  const options = { quiet: true, resumeFrom: p.path('cp/run.json') }
+  const loop = new Loop('l')
+    .step('a', step('a'))
+    .step('clean', () => rmSync(p.path('cp'), { recursive: true }))
+    .step('b', failing(1))
+  await loop.run(options)
+  assert.deepEqual([(await loop.run(options)).status, ran], ['completed', ['a']])
 })

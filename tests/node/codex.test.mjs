@@ -21,7 +21,7 @@ import {
 // With a model that it does not know, Codex offers its tools directly. Its default model calls them from a script.
 const codex = (fields) => ({ action: 'codexCli', prompt: 'Do it', model: 'plain-model', workdir: '.', ...fields })
 const shell = (cmd) => call('exec_command', { cmd })
-const script = (code) => call('functions__exec', code)
+const script = (code) => call('exec', code)
 const lastResult = ({ toolResults }) => toolResults.at(-1).text
 
 test('it runs a prompt, with events and usage, and not on the front matter model', async (t) => {

@@ -42,10 +42,12 @@ test('with no key each item has its own effect, and one key acts once even at th
   const keys = []
   const act = (ctx, options) => effect(ctx, 'act', async (_, key) => keys.push(key), options)
   await new Loop('l')
-    .step('items', (ctx) => each(ctx, [1, 2], (item) => act(item)))
+    .step('items', async (ctx) => {
+      for (const batch of [[1, 2], [3]]) await each(ctx, batch, (item) => act(item))
+    })
     .parallel('twice', [(ctx) => act(ctx, { key: 'k' }), (ctx) => act(ctx, { key: 'k' })])
     .run({ quiet: true })
-  assert.deepEqual(keys, ['act@items[0]', 'act@items[1]', 'k'])
+  assert.deepEqual([new Set(keys).size, keys.length, keys.at(-1)], [4, 4, 'k'])
 })
 
 test('after a compensation, a resume acts again under a new key', async (t) => {
@@ -190,4 +192,54 @@ test('only a yes opens a gate, and after a no it asks again', async (t) => {
   }
   Loop.deliver(file, 'gate', { approved: true })
   assert.deepEqual((await resume(loop)).outputs, { gate: 'approved' })
+})
+
+test('a default key follows its item when the list changes before a resume', async (t) => {
+  const { run, resume, ran } = await durable(t)
+  const [lists, stop] = [[['a'], ['b', 'a']], failing(1)]
+  const pay = (item) => effect(item, 'pay', () => ran.push(item.vars.item))
+  const loop = new Loop('l').step('all', async (ctx) => stop(await each(ctx, lists.shift(), pay)))
+  await run(loop)
+  await resume(loop)
+  assert.deepEqual(ran, ['a', 'b'])
+})
+
+test('an effect whose result cannot be saved still happens once, and can be undone', async (t) => {
+  for (const [compensateOnError, expected] of [
+    [false, ['k']],
+    [true, ['k', 10n, 'k#2']],
+  ]) {
+    const { run, resume, ran } = await durable(t)
+    const loop = new Loop('l').effect('charge', (_, key) => ran.push(key) && { id: 10n }, {
+      key: 'k',
+      compensate: ({ id }) => ran.push(id),
+    })
+    assert.match((await run(loop, { compensateOnError })).error, /the result of the effect "charge" cannot be saved/)
+    await resume(loop)
+    assert.deepEqual(ran, expected)
+  }
+})
+
+test('a compensation reruns the steps that used the result, and no others', async (t) => {
+  const { run, resume, ran, step } = await durable(t)
+  const loop = new Loop('l')
+    .effect('charge', (_, key) => key, { compensate: () => {} })
+    .step('invoice', (ctx) => ctx.set('invoice', `for ${ctx.get('charge')}`))
+    .step('other', step('other'))
+    .step('mail', (ctx) => ran.push(ctx.get('invoice')))
+    .step('ship', failing(1))
+  await run(loop, { compensateOnError: true })
+  await resume(loop)
+  assert.deepEqual(ran, ['other', 'for charge', 'for charge#2'])
+})
+
+test("a wait that was edited out of the document is made again, and another loop's is not overwritten", async (t) => {
+  const { run, resume, ran, step, p, file, document } = await durable(t)
+  const loop = new Loop('l').suspend('w', step('dispatch')).step('stop', failing(9))
+  await run(loop)
+  await assert.rejects(run(new Loop('other').step('a', () => {})), /waits of another loop, "l"/)
+  Loop.deliver(file, 'w', 1)
+  await resume(loop)
+  p.write(file, { ...document(), lastCompletedIndex: -1, waits: {} })
+  assert.deepEqual([(await resume(loop)).status, ran], ['suspended', ['dispatch', 'dispatch']])
 })

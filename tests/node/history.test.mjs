@@ -1,7 +1,7 @@
 // The CLI's journaled runs: resume, approve, runs, show and prune. KILLS sets how often the long loop is killed.
 
 import assert from 'node:assert/strict'
-import { cpSync, existsSync, readdirSync, statSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as delay } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
@@ -176,6 +176,31 @@ test('an approval does not count once a step before it has run again', async (t)
   assert.deepEqual([(await p.cli('approve')).code, p.ran().at(-1)], [0, 'ship'])
   p.write('a.loop', loop(steps(3)))
   assert.equal((await p.cli('resume')).code, 3)
+})
+
+test('an approval is for one question about one item', async (t) => {
+  const body = '[{name: ok, action: approve, message: "Drop it in {{env}}?"}, {name: drop, action: work}]'
+  const steps = (items) => loop(`## e\naction: each\nitems: ${items}\nsteps: ${body}`, 'vars: {env: staging}')
+  const p = await setUp(t, '')
+  p.write('a.loop', steps('[test]'))
+  await p.start()
+  p.write('a.loop', steps('[prod, test]'))
+  assert.deepEqual([(await p.cli('approve')).code, p.ran()], [3, []])
+  p.write('a.loop', steps('[test]'))
+  assert.deepEqual([(await p.cli('resume')).code, (await p.cli('approve')).code, p.ran()], [3, 0, ['test']])
+  assert.match(
+    (await p.cli('resume', '--plan', '--var', 'env=live')).stdout,
+    /e\[0\]\/ok: a value that it reads has changed/,
+  )
+  assert.deepEqual([(await p.cli('resume', '--var', 'env=live')).code, (await p.cli('approve')).code], [3, 0])
+  assert.equal((await p.cli('resume', '--from', 'ok')).code, 3)
+})
+
+test('steps whose scratch directory is gone run again', async (t) => {
+  const replies = ({ toolResults }) => (toolResults.length > 0 ? 'written' : call('Bash', { command: 'touch note' }))
+  const p = await setUp(t, '## a\naction: claudeCli\nprompt: Write', 'tools: [Bash]', { replies })
+  rmSync((await p.start('--json')).json.scratchDir, { recursive: true })
+  assert.deepEqual(readdirSync((await p.cli('resume', '--json')).json.scratchDir), ['note'])
 })
 
 test('a terminal is asked', async (t) => {

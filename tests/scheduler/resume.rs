@@ -155,3 +155,24 @@ fn a_plan_says_what_would_run_and_runs_nothing() {
         (0, 0, 3)
     );
 }
+
+#[test]
+fn a_writer_that_was_inserted_and_deleted_again_still_counts() {
+    let check = prompt("check", "x");
+    let inserted = first("workdir: /w", &check).resume("workdir: /w", &(prompt("write", "y") + &check));
+    inserted.host.journal.borrow_mut().truncate(2);
+    assert_eq!(inserted.resume("workdir: /w", &check).ran(), "check");
+
+    // One that ran in its turn changes nothing for the steps before it.
+    assert_eq!(first("workdir: /w", &(check.clone() + &prompt("write", "y"))).resume("workdir: /w", &check).ran(), "");
+}
+
+#[test]
+fn an_edit_to_a_file_gives_its_failed_items_another_try() {
+    let steps = "## e\naction: each\nitems: [a, b]\ncontinueOnError: true\nloop: body.loop";
+    let body = "## s\naction: act\nfailOn: b\n";
+    let ran = journaled(History::default()).with_file("/body.loop", "", body).run("", steps);
+    let resume = |body: &str| ran.resumed(History::default()).with_file("/body.loop", "", body).run("", steps).ran();
+    assert_eq!(resume(body), "");
+    assert_eq!(resume(&format!("## mend\naction: act\n{body}")), "e[0]/mend e[1]/mend e[1]/s");
+}

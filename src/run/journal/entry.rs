@@ -35,6 +35,9 @@ pub struct Entry {
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrote: Option<String>,
+    /// It did so while entries of steps that may come after it were still to be replayed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub early: bool,
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -62,6 +65,8 @@ pub enum EntryKind {
     Try,
     /// An item that failed under `continueOnError`.
     Item,
+    /// The text of a subloop file, when it was entered.
+    File,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
@@ -79,6 +84,10 @@ pub enum EntryStatus {
 }
 
 impl Entry {
+    pub fn forgotten(&self) -> Self {
+        Self { id: self.id.clone(), path: self.path.clone(), kind: self.kind, ..Self::default() }
+    }
+
     /// Whether it must be on disk before the run goes on, as losing it would cost money or repeat an act.
     pub fn is_durable(&self) -> bool {
         matches!(self.kind, EntryKind::Worker | EntryKind::Action | EntryKind::Gate)

@@ -17,7 +17,7 @@ use crate::syntax::template::{Part, Template};
 
 const RECOVERY_FIELDS: [&str; 5] = ["retries", "retryDelay", "retryBackoff", "onError", "skipOnError"];
 
-pub struct Digest(SipHasher13);
+pub(crate) struct Digest(SipHasher13);
 
 impl Digest {
     pub fn new() -> Self {

@@ -194,6 +194,21 @@ impl<'a, H: Host> Items<'a, H> {
 }
 
 impl<H: Host> Trail<'_, H> {
+    /// A failure inside a file is replayed only while the file is as it was.
+    pub fn enter_file(self, frame: Frame<'_, H>, text_hash: u64) -> Attempt<(), H> {
+        let trail = self.child("/file", 0);
+        let definition = Some(Digest::hex(text_hash));
+        if trail.memory.take(&trail.id()).is_none_or(|past| past.definition != definition) {
+            trail.settled.inspect(|settled| settled.set(false));
+            trail.record(
+                frame,
+                &Entry { status: EntryStatus::Ok, definition, ..trail.entry(frame, EntryKind::File) },
+                None,
+            )?;
+        }
+        Ok(())
+    }
+
     /// Adds a subloop's var to what the steps inside depend on.
     pub fn bind(&mut self, frame: Frame<'_, H>, name: &Rc<str>, value: &H::Value) {
         self.bindings = Digest::new().number(self.bindings).number(fingerprint::of_value(frame, name, value)).finish();

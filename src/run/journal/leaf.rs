@@ -10,7 +10,7 @@ use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, rende
 use crate::worker::tools;
 
 /// Stands for the run's scratch directory, whose path can differ between attempts.
-const SCRATCH: &str = "scratch";
+pub(super) const SCRATCH: &str = "scratch";
 
 pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
@@ -44,8 +44,10 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Atte
     }
 
     running.announce().await;
-    if past.as_ref().is_some_and(|past| past.status.finished().is_some()) {
-        // From here on the old result may no longer match the world, even if the edit is taken back.
+    entry.wrote = wrote(frame, step);
+    entry.early = entry.wrote.is_some() && !trail.memory.entries.borrow().is_empty();
+    if entry.early || past.as_ref().is_some_and(|past| past.status.finished().is_some()) {
+        // From here on old results may no longer match the world, even if the edit is taken back.
         trail.record(frame, &entry, None)?;
     }
     entry.definition = Some(print.definition);

@@ -28,6 +28,9 @@ pub struct History {
     /// The name or path of a step to run again, with what follows it.
     #[tsify(optional)]
     pub from: Option<String>,
+    /// The scratch directory that it names is gone, as after a reboot.
+    #[tsify(optional)]
+    pub scratch_lost: Option<bool>,
     /// Only say what would run.
     #[tsify(optional)]
     pub plan_only: Option<bool>,

@@ -15,6 +15,7 @@ mod trail;
 pub mod waits;
 
 pub use entry::*;
+pub(super) use fingerprint::Digest;
 pub use memory::{History, Memory};
 pub(super) use order::Order;
 pub(super) use trail::Trail;

@@ -1,5 +1,6 @@
 //! What happens to a history before the first step, and between top-level steps.
 
+use super::leaf::SCRATCH;
 use super::{Entry, EntryKind, EntryStatus, Trail};
 use crate::host::Host;
 use crate::plan::Step;
@@ -26,14 +27,22 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
     if let Some(from) = &history.from {
         changes.extend(to_run_again(trail, &plan.steps, from)?);
     }
+    let is_orphan = |path: &str| !plan.steps.iter().any(|step| step.label() == top_level(path));
+    for entry in trail.memory.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
+        if history.scratch_lost == Some(true) && entry.wrote.as_deref() == Some(SCRATCH) {
+            changes.push(entry.forgotten());
+        } else if entry.early && is_orphan(&entry.path) {
+            // The step has been deleted, and what it did to the files has not.
+            trail.order.pass(Entry { status: EntryStatus::Unfinished, ..entry.clone() });
+        }
+    }
     for mut entry in changes {
         entry.seq = trail.record(frame, &entry, None)?;
         trail.memory.entries.borrow_mut().insert(entry.id.clone(), entry);
     }
     frame.catch(frame.host().begin())?;
 
-    let is_orphan = |after: &str| !plan.steps.iter().any(|step| step.label() == after);
-    let first = history.edits.iter().filter(|edit| is_orphan(&edit.after));
+    let first = history.edits.iter().filter(|edit| !plan.steps.iter().any(|step| step.label() == edit.after));
     first.map(|edit| edit.seq).try_for_each(|seq| frame.catch(frame.host().restore(frame.scope, seq)))
 }
 
@@ -53,7 +62,7 @@ pub fn has_finished<H: Host>(trail: Trail<'_, H>, step: &Step) -> bool {
 fn to_run_again<H: Host>(trail: Trail<'_, H>, steps: &[Step], from: &str) -> Result<Vec<Entry>, String> {
     let entries = trail.memory.entries.borrow();
     let positions: rustc_hash::FxHashMap<&str, usize> = steps.iter().map(Step::label).zip(0..).collect();
-    let position = |entry: &Entry| positions.get(entry.path.split(['/', '[']).next()?).copied();
+    let position = |entry: &Entry| positions.get(top_level(&entry.path)).copied();
     let within =
         |path: &str| path.strip_prefix(from).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']));
     let nested = !positions.contains_key(from);
@@ -86,7 +95,9 @@ fn to_run_again<H: Host>(trail: Trail<'_, H>, steps: &[Step], from: &str) -> Res
     let is_target =
         |entry: &Entry| entry.path == from || entry.path.strip_suffix(from).is_some_and(|rest| rest.ends_with('/'));
     let again = entries.values().filter(|entry| (named(entry) || follows(entry)) && (!acts(entry) || is_target(entry)));
-    Ok(again
-        .map(|entry| Entry { id: entry.id.clone(), path: entry.path.clone(), kind: entry.kind, ..Entry::default() })
-        .collect())
+    Ok(again.map(Entry::forgotten).collect())
+}
+
+fn top_level(path: &str) -> &str {
+    path.split(['/', '[']).next().unwrap_or_default()
 }

@@ -8,7 +8,8 @@ use super::Seq;
 /// A call that waits.
 #[derive(Deserialize, Tsify)]
 pub struct Waiter {
-    /// Its step's path and its number among that step's waits, which are the same when the step runs again.
+    /// Its step's path, a hash of what it is about, and its number among like waits. It is the same when the step runs
+    /// again on the same inputs.
     pub id: String,
     /// For an approval, the newest entry before it. An answer counts only while this stays the same.
     #[tsify(optional)]
@@ -49,7 +50,12 @@ pub enum WaitNext {
 pub fn turn(waiter: &Waiter, state: Option<&WaitState>, timeout: Option<f64>) -> WaitNext {
     let Some(state) = state.filter(|state| !state.used) else { return WaitNext::Begin };
     match &state.waiter {
-        Some(owner) if owner.id != waiter.id && state.contended && top_level(&owner.id) == top_level(&waiter.id) => {
+        Some(owner)
+            if owner.id != waiter.id
+                && waiter.basis.is_none()
+                && state.contended
+                && top_level(&owner.id) == top_level(&waiter.id) =>
+        {
             WaitNext::Queue
         }
         Some(owner) if owner.id != waiter.id || owner.basis != waiter.basis => WaitNext::Begin,
@@ -63,5 +69,5 @@ pub fn turn(waiter: &Waiter, state: Option<&WaitState>, timeout: Option<f64>) ->
 /// The top-level step that a waiter is in. Waits in different ones are never pending together, so a record that
 /// belongs to another was left by a step that is no longer reached.
 fn top_level(id: &str) -> &str {
-    id.split(['/', '[']).next().unwrap_or_default()
+    id.split('/').next().unwrap_or_default()
 }
