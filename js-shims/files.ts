@@ -38,14 +38,14 @@ export function syncDirectory(path: string): void {
   }
 }
 
-/** Replaces a file, which only its owner can read, so that a reader or a crash finds the old text or the new. */
+/** Replaces a file, by default one that only its owner can read, so that a reader or a crash finds the old text or the new. */
 export function replaceFile(
   path: string,
   text: string,
-  { durable = true, draft = `${path}.${randomName()}.tmp` } = {},
+  { durable = true, mode = 0o600, draft = `${path}.${randomName()}.tmp` } = {},
 ): void {
   try {
-    writeFileSync(draft, text, { mode: 0o600, flush: durable })
+    writeFileSync(draft, text, { mode, flush: durable })
     renameSync(draft, path)
   } catch (error) {
     rmSync(draft, { force: true })

@@ -2,14 +2,13 @@
 
 import { followSignal } from '../js-shims/abort.js'
 import { withEngine } from '../js-shims/engine.js'
-import { schedule } from '../js-shims/host.js'
 import type { Scope } from '../js-shims/scope.js'
 import { SuspendSignal } from '../js-shims/suspend-signal.js'
 import { sleep } from '../js-shims/timers.js'
-import { toText } from '../js-shims/values.js'
 import { Context } from './context.js'
 import type { LoopFileStep } from './files.js'
 import { printable } from './progress/format.js'
+import { render } from './render.js'
 import { Wait, WaitTimeoutError } from './waits.js'
 
 /** One question at a time, whichever run or item asks. */
@@ -41,10 +40,6 @@ export async function approveAction(ctx: Context, step: LoopFileStep): Promise<s
     if (!(error instanceof SuspendSignal)) wait.revoke()
     throw error
   }
-}
-
-function render(scope: Scope, field: unknown): Promise<string> {
-  return schedule(scope, {}, (engine, host, caller) => engine.renderText(host, scope, caller, toText(field)))
 }
 
 async function askTerminal({ path, signal }: Scope, question: string, timeout: number | undefined): Promise<boolean> {

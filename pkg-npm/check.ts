@@ -11,6 +11,8 @@ export interface CheckOptions {
   /** The names of the run's vars. Giving them, even none, means that the loop is about to run. */
   vars?: string[]
   color?: boolean
+  /** In place of what the file holds. */
+  text?: string
 }
 
 /** What a `Loop` must know of its file. Throws, listing every error, if the file would not load. */
@@ -19,7 +21,9 @@ export function inspectLoop(text: string, customActions: string[]): LoopOutline 
 }
 
 /** Checks a file and the `loop:` files that it reaches. Throws only if `path` itself cannot be read. */
-export function checkFile(path: string, { customActions = [], vars, color = false }: CheckOptions = {}): CheckResult {
-  const text = readLoopText(path)
+export function checkFile(
+  path: string,
+  { customActions = [], vars, color = false, text = readLoopText(path) }: CheckOptions = {},
+): CheckResult {
   return withEngine((engine) => engine.checkLoop(path, text, readLoopText, customActions, color, vars))
 }

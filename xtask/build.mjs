@@ -1,19 +1,23 @@
 // `npm run build [-- --fast]`: builds the package into `pkg-npm/dist/`, installing what that needs.
 
-import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buildEngine, generated } from './engine.mjs'
 import { install, root, tool } from './shell.mjs'
 
 install('.')
-await buildEngine({ fast: process.argv.includes('--fast') })
+buildEngine({ fast: process.argv.includes('--fast') })
 
 const dist = join(root, 'pkg-npm/dist')
 rmSync(dist, { recursive: true, force: true })
 // It needs the packages that have only just been installed.
 const { bundle } = await import('./bundle.mjs')
 await bundle(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')), dist)
-copyFileSync(join(generated, 'engine.wasm'), join(dist, 'engine.wasm'))
+for (const name of ['engine.wasm', 'loop.schema.json']) copyFileSync(join(generated, name), join(dist, name))
+const skill = [join(root, 'pkg-npm/skill/SKILL.md'), join(generated, 'fields.md')].map((file) =>
+  readFileSync(file, 'utf8'),
+)
+writeFileSync(join(dist, 'SKILL.md'), skill.join('\n'))
 
 tool('typescript/bin/tsc', [])
 mkdirSync(join(dist, 'types/js-shims/generated'), { recursive: true })

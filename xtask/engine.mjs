@@ -1,9 +1,9 @@
 // Builds the Rust core into `js-shims/generated/`: the WASM module, its glue, its types and its constants.
 
 import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { fileURLToPath, pathToFileURL } from 'node:url'
+import { fileURLToPath } from 'node:url'
 import { root, run, tool } from './shell.mjs'
 import { rustEnvironment, TARGET } from './toolchain.mjs'
 
@@ -30,16 +30,19 @@ return { ${names.join(', ')} };
 `
 }
 
+/** @param {string} folder */
+const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(root, folder, name))
+
 /** @param {{ fast: boolean }} options `fast` skips the slow optimisations. */
-export async function buildEngine({ fast }) {
+export function buildEngine({ fast }) {
   const env = rustEnvironment()
   const profile = fast ? 'fast' : 'release'
   run('cargo', ['build', '--quiet', '--locked', '--target', TARGET, '--profile', profile], { env })
   const compiled = resolve(root, env.CARGO_TARGET_DIR ?? 'target', TARGET, profile, 'loop_core.wasm')
 
   const stamp = join(generated, 'stamp')
-  const script = readFileSync(fileURLToPath(import.meta.url))
-  const inputs = createHash('sha256').update(readFileSync(compiled)).update(script).digest('hex')
+  const sources = [compiled, fileURLToPath(import.meta.url), ...['xtask/src', 'src/plan'].flatMap(filesIn)]
+  const inputs = sources.reduce((hash, file) => hash.update(readFileSync(file)), createHash('sha256')).digest('hex')
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs) return
 
   run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compiled, generated], { env })
@@ -59,9 +62,5 @@ export async function buildEngine({ fast }) {
 `
   // `free()` is all that the shims use, and `Symbol.dispose` would need a newer `lib` in users' projects.
   writeFileSync(types, `${declared?.replaceAll(/^.*Symbol\.dispose.*\n/gm, '')}${factory}`)
-
-  const { instantiate } = await import(pathToFileURL(glue).href)
-  const engine = instantiate(new WebAssembly.Module(readFileSync(wasm)), queueMicrotask)
-  writeFileSync(join(generated, 'constants.ts'), engine.constants())
   writeFileSync(stamp, inputs)
 }

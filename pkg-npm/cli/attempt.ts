@@ -2,7 +2,7 @@
 
 import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/scope.js'
-import { NullSession } from '../../js-shims/session.js'
+import { NullSession, type Session } from '../../js-shims/session.js'
 import { errorMessage, toJson } from '../../js-shims/values.js'
 import { checkFile } from '../check.js'
 import { loadLoop } from '../load.js'
@@ -14,6 +14,7 @@ import { EXIT, UsageError } from './command.js'
 import { stopOnSignals } from './signals.js'
 
 export const OUTPUT_OPTIONS = {
+  headed: { type: 'boolean', help: "Show the browser's window" },
   json: { type: 'boolean', help: 'Print only the run log, as JSON' },
   quiet: { type: 'boolean', short: 'q', help: 'Print nothing but a failure' },
 } as const
@@ -26,8 +27,14 @@ export const VAR_OPTION = {
 } as const
 
 export interface Output {
+  headed?: boolean
   json?: boolean
   quiet?: boolean
+}
+
+export interface Loaded {
+  loop: Loop
+  session: Session
 }
 
 const print = console.log
@@ -46,20 +53,23 @@ export async function loadChecked(
   file: string,
   module: string | undefined,
   vars: Vars,
-  { json }: Output,
-): Promise<Loop | undefined> {
+  { json, headed }: Output,
+): Promise<Loaded | undefined> {
   // What a custom action prints must not end up in the JSON.
   if (json) console.log = console.info = console.debug = console.error
   const actions = await importActions(module)
   const color = usesColor(process.stderr)
   const checked = checkFile(file, { customActions: Object.keys(actions), vars: Object.keys(vars), color })
   if (checked.report) console.error(checked.report)
-  return checked.ok ? loadLoop(file, actions) : undefined
+  if (!checked.ok) return undefined
+  const { browser } = checked
+  const session = new NullSession(browser && headed ? 'browser' : 'cli')
+  return { loop: loadLoop(file, actions), session }
 }
 
 /** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */
 export async function attempt(
-  loop: Loop,
+  { loop, session }: Loaded,
   vars: Vars,
   saved: { id: string; store: Store } | undefined,
   output: Output,
@@ -68,12 +78,21 @@ export async function attempt(
   const live = !silent && process.stdout.isTTY && process.env.TERM !== 'dumb'
   const stopDisplay = live ? (await import('../progress/live.js')).showLive(loop) : undefined
   const stop = stopOnSignals()
+  const options = {
+    session,
+    vars,
+    signal: stop.signal,
+    quiet: silent || live,
+    store: saved?.store,
+    applyOnSuccess: true,
+  }
   const log = await loop
-    .run({ session: new NullSession('cli'), vars, signal: stop.signal, quiet: silent || live, store: saved?.store })
+    .run(options)
     .finally(stopDisplay)
+    .finally(() => session.destroy())
 
   if (output.json) print(logAsJson({ ...(saved && { id: saved.id }), ...log }))
-  else if (log.scratchDir && !silent) print(`Workers left files in ${log.scratchDir}`)
+  else if (!silent) for (const line of whereTheWorkIs(log)) print(printable(line))
   const alreadyOnScreen = live && process.stderr.isTTY && log.failedStep
   if (log.status === 'failed' && !alreadyOnScreen) {
     console.error(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
@@ -82,6 +101,19 @@ export async function attempt(
   if (saved) console.error(printable(nextCommands(saved.id, saved.store, log)))
   if (log.status === 'suspended') return EXIT.suspended
   return stop.exitCode ?? (log.limitReached ? EXIT.limit : EXIT.failed)
+}
+
+function whereTheWorkIs({ scratchDir, worktree, otherWorktrees = [] }: RunLog): string[] {
+  const lines = [...(worktree ? [worktree] : []), ...otherWorktrees].map(
+    ({ outcome, repo, path, branch, baseBranch, url }) => {
+      if (outcome === 'unchanged') return `Nothing was changed in ${repo}`
+      if (outcome === 'merged') return `The work is merged into ${baseBranch}`
+      return outcome === 'pr'
+        ? `Pull request: ${url}`
+        : `The work is on the branch ${branch}${outcome ? '' : `, in ${path}`}`
+    },
+  )
+  return scratchDir ? [...lines, `Workers left files in ${scratchDir}`] : lines
 }
 
 function nextCommands(id: string, { outside }: Store, { status }: RunLog): string {

@@ -12,6 +12,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   runs: async () => (await import('./runs.js')).runs,
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
+  install: async () => (await import('./install.js')).install,
 }
 
 async function overview(): Promise<string> {

@@ -58,10 +58,12 @@ async function goOn(
     const { command } = ofType(past.records, 'start').at(-1) ?? {}
     if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
     const vars = { ...savedVars(past.records), ...given }
-    const loop = await loadChecked(command.file, command.actions, vars, options)
-    if (!loop) return EXIT.failed
-    const store = run.open({ loop: loop.name, vars, command, from: options.from, planOnly: options.plan }, past)
-    return await (options.plan ? plan(loop, vars, store, options) : attempt(loop, vars, { id: run.id, store }, options))
+    const loaded = await loadChecked(command.file, command.actions, vars, options)
+    if (!loaded) return EXIT.failed
+    const store = run.open({ loop: loaded.loop.name, vars, command, from: options.from, planOnly: options.plan }, past)
+    return await (options.plan
+      ? plan(loaded.loop, vars, store, options)
+      : attempt(loaded, vars, { id: run.id, store }, options))
   } finally {
     run.directory.unlock()
   }

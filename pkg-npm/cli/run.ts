@@ -12,9 +12,9 @@ export const run: Command = command({
   async run([file = ''], options): Promise<number> {
     const { actions } = options
     const vars = parseVars(options.var)
-    const loop = await loadChecked(file, actions, vars, options)
-    if (!loop) return EXIT.failed
-    return attempt(loop, vars, save({ loop: loop.name, vars, command: { file, actions } }), options)
+    const loaded = await loadChecked(file, actions, vars, options)
+    if (!loaded) return EXIT.failed
+    return attempt(loaded, vars, save({ loop: loaded.loop.name, vars, command: { file, actions } }), options)
   },
 })
 

@@ -41,6 +41,7 @@ export function printResults(events: Events): void {
   events.on('agent', ({ kind, isError, path, text }) => {
     if (kind === 'text' && isError) note(paint('yellow', '!'), path, `: ${text}`)
   })
+  events.on('worktree:created', ({ branch, path }) => console.log(paint('dim', printable(`${branch} in ${path}`))))
   events.on('log', ({ message, path, data }) => {
     const item = /^.*\]/.exec(path)?.[0]
     const text = process.stdout.isTTY ? printable(String(message)) : message

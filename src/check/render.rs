@@ -4,6 +4,7 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::{Diagnostic, Severity};
+use crate::plan::describe::{self, LoopDescription};
 use crate::plan::files::{File, Files};
 use crate::syntax::document::Document;
 use crate::syntax::lines::{Lines, Position};
@@ -19,6 +20,9 @@ pub struct CheckResult {
     pub diagnostics: Vec<FileDiagnostic>,
     /// The diagnostics as a terminal shows them. Empty if there are none.
     pub report: String,
+    /// Given if the loop needs a browser.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub browser: Option<LoopDescription>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -59,7 +63,8 @@ pub fn bullets(document: &Document, errors: &[Diagnostic]) -> String {
 /// `diagnostics` are in the order that [`super::check`] gives.
 pub fn result(files: &Files, diagnostics: &[Diagnostic], color: bool) -> CheckResult {
     let ok = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-    let mut result = CheckResult { ok, diagnostics: Vec::new(), report: String::new() };
+    let browser = describe::needs_browser(files).then(|| describe::of_files(files));
+    let mut result = CheckResult { ok, diagnostics: Vec::new(), report: String::new(), browser };
     for group in diagnostics.chunk_by(|a, b| a.file == b.file) {
         let file = &files.list[group[0].file];
         let lines = Lines::new(file.document.source);

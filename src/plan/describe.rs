@@ -51,6 +51,10 @@ pub fn describe<'a>(entry: Document<'a>, deps: &'a Node) -> LoopDescription {
             .filter(|it| it.problems.is_empty() && it.name().is_some() && !it.steps.is_empty())
             .ok_or_else(String::new)
     });
+    of_files(&files)
+}
+
+pub fn of_files(files: &Files) -> LoopDescription {
     let entry = files.entry();
     let first = |key| files.list.iter().find_map(|file| file.document.meta.text_of(key));
     let browser_mode = match first("browserMode").map(str::to_ascii_lowercase).as_deref() {
@@ -62,14 +66,14 @@ pub fn describe<'a>(entry: Document<'a>, deps: &'a Node) -> LoopDescription {
     LoopDescription {
         name: entry.name().unwrap_or_default().into(),
         mode: Mode::of(&entry.meta),
-        needs_browser: needs_browser(&files),
+        needs_browser: needs_browser(files),
         browser_mode,
         browser_profile: first("browserProfile").map(String::from),
         cdp_url: first("cdpUrl").or((browser_mode == "cdp").then_some(DEFAULT_CDP_URL)).map(String::from),
         mcp: entry.meta.get("mcp").map(Node::to_json),
         inputs: Json::Object(vars.iter().map(|var| (var.key.to_string(), as_text(&var.node).into())).collect()),
         step_names: step_names(entry),
-        referenced_vars: referenced_vars(&files),
+        referenced_vars: referenced_vars(files),
         reachable_deps: files.list[1..].iter().map(|file| file.path.clone()).collect(),
     }
 }

@@ -115,3 +115,13 @@ pub fn check_loop(
     });
     plain(&render::result(&files, &check::check(&files, &options(&custom_actions), run_vars.as_deref()), color))
 }
+
+#[wasm_bindgen(typescript_custom_section)]
+const EXPECT_CONTRACT: &str = "
+/** What a step's output must be. Every check that is set must hold. */
+export type ExpectContract =
+  | 'json'
+  | 'non-empty'
+  | 'nonempty'
+  | { json?: boolean; nonEmpty?: boolean; contains?: string; matches?: string };
+";

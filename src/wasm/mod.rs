@@ -1,7 +1,6 @@
 //! The boundary with JS, and the only place where `JsValue` appears.
 
 mod agent;
-mod constants;
 mod files;
 mod host;
 mod imports;

@@ -50,9 +50,3 @@ impl WorkerSession {
         Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
     }
 }
-
-/// The sandbox and the config overrides that hold Codex to an allowlist. Throws if nothing can.
-#[wasm_bindgen(js_name = codexConfinement)]
-pub fn codex_confinement(tools: Option<Vec<String>>) -> Result<Ts<codex::Confinement>, JsError> {
-    Ok(codex::Confinement::of(tools.as_deref()).map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
-}

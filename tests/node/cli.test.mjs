@@ -136,7 +136,7 @@ test('every example is valid, and those that need no account run', async (t) => 
   const checked = await p.cli('validate', ...files.filter((file) => file.endsWith('.loop')))
   assert.deepEqual([checked.code, checked.stderr], [0, ''])
   assert.equal((await p.cli('run', `${examples}hello.loop`, '--json')).json.outputs.greet[2], 'Hello from Mars, world!')
-  for (const script of files.filter((file) => file.endsWith('.mjs'))) {
+  for (const script of files.filter((file) => /\.m?js$/.test(file))) {
     const { code, stdout } = await p.exec('node', [script])
     assert.deepEqual([code, /completed in/.test(stdout)], [0, true], script)
   }

@@ -1,7 +1,7 @@
 // The packed package, installed in a project that has no Rust, on the real `claude`.
 
 import assert from 'node:assert/strict'
-import { realpathSync, rmSync, symlinkSync } from 'node:fs'
+import { readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
@@ -57,7 +57,10 @@ test('the tarball', async (t) => {
   rmSync(join(p.dir, '../node_modules/loop-sdk'))
   for (const tool of ['npm', 'npx']) symlinkSync(realpathSync(join(dirname(process.execPath), tool)), join(p.bin, tool))
   const [{ filename }] = (await p.exec('npm', ['pack', checkout, '--ignore-scripts', '--json'])).json
-  const installed = await p.exec('npm', ['install', '--no-audit', filename])
+  // The dependencies are linked from the checkout, as tests use no registry.
+  const { dependencies } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'))
+  const links = Object.keys(dependencies).map((name) => join(checkout, 'node_modules', name))
+  const installed = await p.exec('npm', ['install', '--no-audit', '--ignore-scripts', filename, ...links])
   assert.equal(installed.code, 0, installed.stderr)
 
   async function research(...script) {
@@ -94,7 +97,27 @@ test('the tarball', async (t) => {
     assert.match(log.steps[1].error, /claude reported: shorter/)
   })
 
+  const { values, types: typeNames } = JSON.parse(
+    readFileSync(join(checkout, 'tests/fixtures/interface-0.7.1.json'), 'utf8'),
+  )
+
+  await t.test('has every export and bin of 0.7.1, and importing it loads no other package', async () => {
+    const imports = Object.entries(values).map(
+      ([path, names], n) => `import { ${names.map((name) => `${name} as ${name}${n}`)} } from 'loop-sdk${path}'`,
+    )
+    const all = Object.values(values).flatMap((names, n) => names.map((name) => name + n))
+    const loaded = 'Object.keys(createRequire(import.meta.url).cache).length'
+    p.write(
+      'exports.mjs',
+      `${imports.join('\n')}\nimport { createRequire } from 'node:module'\nconsole.log([${all}].includes(undefined), ${loaded})`,
+    )
+    assert.equal((await p.exec('node', ['exports.mjs'])).stdout, 'false 1\n')
+    const ping = `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' })}\n`
+    assert.deepEqual((await p.exec('npx', ['loop-mcp'], { input: ping })).json.result, {})
+  })
+
   await t.test('has types that check', async () => {
+    p.write('typed.ts', `${TYPED}\nexport type { ${typeNames} } from 'loop-sdk'\nimport 'loop-sdk/mcp'`)
     const types = ['--types', 'node', '--typeRoots', join(checkout, 'node_modules/@types')]
     const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', ...types]
     const { code, stdout } = await p.exec('node', [

@@ -1,6 +1,7 @@
 //! The scheduler, run natively against a fake host.
 
 mod control;
+mod errands;
 mod fake;
 mod resume;
 mod values;

@@ -1,4 +1,8 @@
-//! `xtask INPUT.wasm OUT_DIR` writes `engine.js`, `engine.d.ts` and `engine_bg.wasm`.
+//! `xtask INPUT.wasm OUT_DIR` writes the bindings, at the wasm-bindgen version that Cargo.lock pins, and what the
+//! package takes from the action table.
+
+mod constants;
+mod schema;
 
 use anyhow::{Result, bail};
 use wasm_bindgen_cli_support::Bindgen;
@@ -15,5 +19,9 @@ fn main() -> Result<()> {
         .typescript(true)
         .omit_default_module_path(true)
         .remove_producers_section(true)
-        .generate(out_dir)
+        .generate(out_dir)?;
+    let write = |name: &str, text: String| std::fs::write(format!("{out_dir}/{name}"), text);
+    write("constants.ts", constants::constants())?;
+    write("loop.schema.json", format!("{:#}\n", schema::schema()))?;
+    Ok(write("fields.md", loop_core::plan::reference::markdown())?)
 }

@@ -1,8 +1,5 @@
 //! Codex has no allowlist. It has a sandbox and switches for whole tools, and a list that needs more is refused.
 
-use serde::Serialize;
-use tsify::Tsify;
-
 use crate::Json;
 use crate::syntax::problem::quote;
 use crate::worker::tools::Rule;
@@ -21,16 +18,12 @@ const ALWAYS_OFF: [&str; 10] = [
     "skill_mcp_dependency_install",
 ];
 
-#[derive(Debug, Serialize, Tsify)]
-#[tsify(hashmap_as_object)]
+#[derive(Debug)]
 pub struct Confinement {
-    #[tsify(type = "'read-only' | 'workspace-write' | 'danger-full-access'")]
     pub sandbox: &'static str,
     /// Values for `-c`, by key.
-    #[tsify(type = "Record<string, string | boolean>")]
     pub config: serde_json::Map<String, Json>,
     /// It may read files, but has no shell to read them with.
-    #[serde(skip)]
     pub cannot_read: bool,
 }
 

@@ -78,7 +78,8 @@ impl Session {
 
     fn conclude(&mut self, conclusion: (Ending, String)) -> Option<Activity> {
         self.conclusion.get_or_insert(conclusion);
-        self.effects.done = true;
+        // It has nothing to save, and with MCP servers it takes seconds to exit by itself.
+        self.effects.stop = true;
         None
     }
 }
@@ -88,10 +89,7 @@ impl Conversation for Session {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             match self.lines.push(piece) {
                 Ok(line) => line.and_then(lines::parse).iter().for_each(|event| self.event(event)),
-                Err(lines::TooLong) => {
-                    self.conclude((Ending::Failed, lines::too_large("codex")));
-                    self.effects.stop = true;
-                }
+                Err(lines::TooLong) => drop(self.conclude((Ending::Failed, lines::too_large("codex")))),
             }
         }
         std::mem::take(&mut self.effects)

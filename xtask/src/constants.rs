@@ -1,13 +1,10 @@
-//! What the package must know without starting the engine. The build calls this once and saves the result.
+//! What the package must know without starting the engine.
 
-use wasm_bindgen::prelude::*;
-
-use crate::plan::{reference, table};
-use crate::worker::tools;
-use crate::{Json, limits};
+use loop_core::plan::{reference, table};
+use loop_core::worker::tools;
+use loop_core::{Json, limits};
 
 /// A TypeScript module.
-#[wasm_bindgen]
 pub fn constants() -> String {
     format!(
         "import type {{ ExpectContract }} from './engine.js'
@@ -21,17 +18,7 @@ export const JOURNAL_FORMAT: number = {}
         tools::STRICT_DEFAULT.into_iter().collect::<Json>(),
         limits::SUBLOOP_DEPTH,
         limits::FILE_BYTES,
-        crate::run::journal::FORMAT,
+        loop_core::run::journal::FORMAT,
         reference::typescript(),
     )
 }
-
-#[wasm_bindgen(typescript_custom_section)]
-const EXPECT_CONTRACT: &str = "
-/** What a step's output must be. Every check that is set must hold. */
-export type ExpectContract =
-  | 'json'
-  | 'non-empty'
-  | 'nonempty'
-  | { json?: boolean; nonEmpty?: boolean; contains?: string; matches?: string };
-";

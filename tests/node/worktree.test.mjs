@@ -1,0 +1,184 @@
+// Worktrees and `onSuccess`, on real git and the real `claude`. `gh` is a script, as it has no server to talk to.
+
+import assert from 'node:assert/strict'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+import { call, loopFile, project } from '../kit/index.mjs'
+
+const GH = `#!/bin/sh
+[ "$1" = auth ] && exit 0
+[ -e "$HOME/gh-is-down" ] && echo 'no route' >&2 && exit 1
+printf '%s\\n' "$@" >> "$HOME/gh-calls"
+echo https://git.example/pull/1`
+
+/** The prompt of a step is the command that its worker runs. */
+const replies = ({ prompt, toolResults }) =>
+  toolResults.length > 0 ? toolResults[0].text : call('Bash', { command: prompt })
+const bash = (prompt, more) => ({ action: 'claudeCli', prompt, ...more })
+
+async function repo(t, steps, meta) {
+  const p = await project(t, {
+    replies,
+    files: { 'pkg/a.txt': 'old\n', 'a.loop': loopFile(steps, { worktree: true, ...meta }) },
+  })
+  const sh = async (script) => {
+    const { code, stdout, stderr } = await p.exec('sh', ['-ec', script])
+    assert.equal(code, 0, stderr)
+    return stdout.trim()
+  }
+  await sh('git init -qb main; git add pkg; git -c user.name=t -c user.email=t@example.com commit -qm start')
+  return {
+    ...p,
+    sh,
+    run: (...args) => p.cli('run', 'a.loop', '--json', ...args),
+    branches: () => sh('git branch --list "loop/*" --format="%(refname:short)"'),
+    trees: () => (p.exists('~/.loopdeloop/worktrees') ? readdirSync(p.path('~/.loopdeloop/worktrees')) : []),
+  }
+}
+
+test('steps and subloop files share one worktree, whose branch is kept', async (t) => {
+  const steps = {
+    top: bash('pwd; echo new > top.txt'),
+    inner: bash('pwd', { workdir: 'pkg' }),
+    child: { action: 'subloop', loop: 'b.loop' },
+  }
+  const p = await repo(t, steps, { name: "it's $(touch pwned)" })
+  p.write('b.loop', loopFile({ read: bash('cat top.txt', { workdir: p.dir }) }))
+  p.write('.git/hooks/pre-commit', '#!/bin/sh\nexit 1')
+  const { outputs, worktree } = (await p.run()).json
+  assert.deepEqual(outputs, { top: worktree.path, inner: join(worktree.path, 'pkg'), child: 'new' })
+  assert.deepEqual(
+    [worktree.outcome, await p.branches(), p.trees(), p.exists('top.txt')],
+    ['kept', worktree.branch, [], false],
+  )
+  assert.match(
+    await p.sh(`git show --stat ${worktree.branch}`),
+    /it's \$\(touch pwned\)[\s\S]*top\.txt[\s\S]*1 file changed/,
+  )
+})
+
+test('a failed run keeps its worktree, and a resume goes on in it and merges once', async (t) => {
+  const p = await repo(
+    t,
+    { write: bash('echo new > pkg/a.txt'), check: bash('cat pkg/a.txt', { expect: { contains: 'never' } }) },
+    { onSuccess: 'merge' },
+  )
+  const { worktree } = (await p.run()).json
+  assert.deepEqual([existsSync(worktree.path), p.read('pkg/a.txt')], [true, 'old\n'])
+  await p.sh('echo mine > mine; git add mine; git -c user.name=t -c user.email=t@example.com commit -qm mine')
+  p.write('a.loop', p.read('a.loop').replace('never', 'new'))
+  assert.match((await p.cli('resume')).stdout, /The work is merged into main/)
+  assert.deepEqual(
+    [p.read('pkg/a.txt'), p.read('mine'), await p.branches(), p.trees(), p.requests.length],
+    ['new\n', 'mine\n', '', [], 6],
+  )
+  const head = await p.sh('git rev-parse HEAD')
+  assert.deepEqual([(await p.cli('resume')).code, await p.sh('git rev-parse HEAD')], [0, head])
+})
+
+test("a merge into a dirty or conflicting checkout fails, and leaves the user's files", async (t) => {
+  for (const [meanwhile, why] of [
+    ['true', /uncommitted changes/],
+    ['git -c user.name=t -c user.email=t@example.com commit -qam mine', /conflicts with main, in pkg\/a\.txt/],
+  ]) {
+    const p = await repo(
+      t,
+      { write: bash(`echo new > pkg/a.txt; cd "$HOME/../project"; echo mine > pkg/a.txt; ${meanwhile}`) },
+      { onSuccess: 'merge' },
+    )
+    const { code, json } = await p.run()
+    assert.match(json.error, why)
+    assert.deepEqual(
+      [code, json.status, p.read('pkg/a.txt'), p.exists('.git/MERGE_HEAD')],
+      [1, 'failed', 'mine\n', false],
+    )
+    assert.equal(await p.sh(`git show ${await p.branches()}:pkg/a.txt`), 'new')
+  }
+})
+
+test('a pull request is opened once, and not for no changes', async (t) => {
+  const p = await repo(t, { write: bash('{{command}}; true') }, { onSuccess: 'pr' })
+  p.write(join(p.bin, 'gh'), GH)
+  await p.sh('git init -q --bare ../remote.git; git remote add origin ../remote.git')
+  assert.equal((await p.run('--var', 'command=true')).json.worktree.outcome, 'unchanged')
+  assert.deepEqual([await p.branches(), await p.sh('git ls-remote origin'), p.exists('~/gh-calls')], ['', '', false])
+
+  p.write('~/gh-is-down', '')
+  assert.match((await p.run('--var', 'command=echo new > b.txt')).json.error, /"onSuccess: pr" failed: no route/)
+  rmSync(p.path('~/gh-is-down'))
+  const { worktree } = (await p.cli('resume', '--json')).json
+  await p.cli('resume')
+  assert.deepEqual(
+    [worktree.url, await p.sh(`git -C ../remote.git show ${worktree.branch}:b.txt`)],
+    ['https://git.example/pull/1', 'new'],
+  )
+  assert.deepEqual(p.read('~/gh-calls').split('\n').slice(0, 6), [
+    'pr',
+    'create',
+    '--head',
+    worktree.branch,
+    '--base',
+    'main',
+  ])
+  assert.deepEqual([p.read('~/gh-calls').match(/^create$/gm).length, p.requests.length], [1, 4])
+})
+
+test('what is missing is found before the first paid step', async (t) => {
+  const p = await repo(t, { write: bash('true') }, { onSuccess: 'pr' })
+  p.write(join(p.bin, 'gh'), '#!/bin/sh\nexit 1')
+  for (const [change, missing] of [
+    ['true', /needs a remote/],
+    ['git remote add origin ../none', /gh auth login/],
+    ['rm -rf .git', /needs a git repo/],
+  ]) {
+    await p.sh(change)
+    const { code, stderr } = await p.run()
+    assert.match(stderr, missing)
+    assert.deepEqual([code, p.requests.length], [1, 0])
+  }
+  assert.deepEqual((await p.cli('runs', '--json')).json, [])
+})
+
+test('each concurrent item has a worktree, and one that conflicts fails alone', async (t) => {
+  // The items wait for each other, so that all start from the same commit.
+  const edit =
+    'touch ~/{{item}}; until [ -e ~/a -a -e ~/b -a -e ~/c ]; do sleep .1; done; cat early; echo {{item}} > $([ {{item}} = c ] && echo c || echo same)'
+  const items = {
+    action: 'each',
+    items: ['a', 'b', 'c'],
+    concurrency: 3,
+    continueOnError: true,
+    steps: [{ name: 'edit', ...bash(edit) }],
+  }
+  const p = await repo(t, { early: bash('echo seen > early'), items })
+  const { outputs, failedItems, worktree, otherWorktrees } = (await p.run()).json
+  const [winner, loser] = outputs.items[0] ? 'ab' : 'ba'
+  assert.deepEqual([failedItems, outputs.items.filter(Boolean), p.trees()], [1, ['seen', 'seen'], []])
+  const show = (tree, file) => p.sh(`git show ${tree.branch}:${file}`)
+  assert.deepEqual(
+    [await show(worktree, 'same'), await show(worktree, 'c'), await show(otherWorktrees[0], 'same')],
+    [winner, 'c', loser],
+  )
+})
+
+test('eight runs make worktrees of one repo at once, and a runner can finish them', async (t) => {
+  const p = await repo(t, { unused: bash('true') })
+  const source = `import { ensureWorktree, finishWorktree, Loop, WORKTREE_STATE_KEY } from 'loop-sdk'
+    import { writeFileSync } from 'node:fs'
+    let created
+    const log = await new Loop('l').on('worktree:created', (event) => { created = event }).step('a', (ctx) => {
+      writeFileSync(ensureWorktree(ctx, 'pkg', 'l') + '/' + process.pid, '')
+      if (ensureWorktree(ctx, '.', 'l') !== ctx.get(WORKTREE_STATE_KEY).pkg.path) throw new Error('two worktrees')
+    }).run({ quiet: true })
+    console.log(log.status, finishWorktree(created, 'merge', { title: 'Add a file' }).outcome)`
+  const runs = await Promise.all(Array.from({ length: 8 }, () => p.script(source)))
+  assert.deepEqual(
+    runs.map(({ stdout, stderr }) => stdout + stderr),
+    Array(8).fill('completed merged\n'),
+  )
+  assert.deepEqual(
+    [readdirSync(p.path('pkg')).length, await p.branches(), await p.sh('git status --porcelain -uno')],
+    [9, '', ''],
+  )
+})
