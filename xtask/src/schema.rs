@@ -33,7 +33,7 @@ fn object(fields: &[Field]) -> Value {
     };
     let properties: Map<String, Value> = fields.iter().filter(|field| !field.reserved).map(property).collect();
     let needs = fields.iter().filter(|field| field.required).map(|field| {
-        json!({"anyOf": [field.name].into_iter().chain(field.or).map(|name| json!({"required": [name]})).collect::<Value>()})
+        json!({"anyOf": std::iter::once(field.name).chain(field.or).map(|name| json!({"required": [name]})).collect::<Value>()})
     });
     let mut schema = json!({"type": "object", "properties": properties});
     if let needs @ [_, ..] = needs.collect::<Vec<_>>().as_slice() {
