@@ -2,11 +2,13 @@
 
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { requireBrowser } from './browser.mjs'
 import { installWorkers, root, run, tool } from './shell.mjs'
 import { rustEnvironment } from './toolchain.mjs'
 
 await import('./build.mjs')
 installWorkers()
+await requireBrowser(process.argv.includes('--install-browser'))
 
 const env = rustEnvironment()
 tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings', '--colors=off'])
