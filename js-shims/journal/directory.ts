@@ -1,13 +1,10 @@
 // A run's directory: its journal, its lock and its inbox.
 
-import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs'
+import { readFileSync, unlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { cannotWrite, hasCode, ifExists, randomName, replaceFile } from '../files.js'
-import { identify, isRunning, type ProcessId } from '../process-id.js'
+import { randomName, replaceFile } from '../files.js'
+import { LockedDirectory } from '../lock.js'
 import { decode, encode } from './codec.js'
-
-const LOCK = /^lock-(\d+)-(\d+)-/
-const LOCK_TRIES = 8
 
 export interface Delivery {
   key: string
@@ -15,92 +12,23 @@ export interface Delivery {
   at: string
 }
 
-export class RunDirectory {
-  readonly path: string
-  #lock: string | undefined
-
-  constructor(path: string) {
-    this.path = path
-  }
-
+export class RunDirectory extends LockedDirectory {
   get journal(): string {
     return join(this.path, 'journal.jsonl')
-  }
-
-  /** The pid of a living process, other than this object's, that holds the lock. */
-  owner(): number | undefined {
-    return this.#otherLocks().find(isRunning)?.pid
-  }
-
-  /**
-   * Takes the lock, or gives the pid that has it. Each contender leaves a file named for its process and then looks
-   * for a living rival, so at most one wins, and what a crash leaves counts for nothing. Two that meet both back off.
-   */
-  lock(tries = LOCK_TRIES): number | undefined {
-    const { pid, started } = identify(process.pid)
-    this.#lock = `lock-${pid}-${started}-${randomName()}`
-    this.#create(this.#lock, (path) => writeFileSync(path, '', { flag: 'wx' }))
-    const rival = this.owner()
-    if (rival === undefined) return undefined
-    this.#release()
-    if (tries <= 1 || rival === pid) return rival
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10 + Math.random() * 40)
-    return this.lock(tries - 1)
-  }
-
-  /** Also clears the locks that crashes left, and removes the directory if nothing else is in it. */
-  unlock(): void {
-    if (!this.#lock) return
-    for (const lock of this.#otherLocks()) if (!isRunning(lock)) rmSync(join(this.path, lock.name), { force: true })
-    this.#release()
-    try {
-      rmdirSync(this.path)
-    } catch (error) {
-      if (!hasCode(error, 'ENOTEMPTY', 'EEXIST', 'ENOENT')) throw error
-    }
   }
 
   /** Leaves a delivery for whoever owns the run now or next. It needs no lock. */
   post(key: string, payload: unknown): void {
     const text = encode(`the payload for "${key}"`, { key, payload, at: new Date().toISOString() } satisfies Delivery)
     const order = `${Date.now()}-${String(process.hrtime.bigint()).padStart(20, '0')}`
-    this.#create(`inbox-${order}-${randomName()}.json`, (path) => replaceFile(path, text))
+    this.create(`inbox-${order}-${randomName()}.json`, (path) => replaceFile(path, text))
   }
 
   /** Hands the deliveries over in order, and removes them only once `keep` has returned. */
   drain(keep: (deliveries: Delivery[]) => void): void {
-    const names = this.#list().filter((name) => name.startsWith('inbox-') && name.endsWith('.json'))
+    const names = this.list().filter((name) => name.startsWith('inbox-') && name.endsWith('.json'))
     const paths = names.sort().map((name) => join(this.path, name))
     if (paths.length > 0) keep(paths.map((path) => decode(readFileSync(path, 'utf8')) as Delivery))
     for (const path of paths) unlinkSync(path)
-  }
-
-  #list(): string[] {
-    return ifExists(() => readdirSync(this.path)) ?? []
-  }
-
-  #otherLocks(): (ProcessId & { name: string })[] {
-    return this.#list().flatMap((name) => {
-      const [, pid, started = 0] = (LOCK.exec(name) ?? []).map(Number)
-      return pid && name !== this.#lock ? [{ name, pid, started }] : []
-    })
-  }
-
-  /** An owner that is leaving may remove the directory at any moment. */
-  #create(name: string, write: (path: string) => void): void {
-    for (let tries = 1; ; tries++) {
-      try {
-        mkdirSync(this.path, { recursive: true, mode: 0o700 })
-        write(join(this.path, name))
-        return
-      } catch (error) {
-        if (!hasCode(error, 'ENOENT') || tries === LOCK_TRIES) throw cannotWrite(this.path, error)
-      }
-    }
-  }
-
-  #release(): void {
-    if (this.#lock) ifExists(() => unlinkSync(join(this.path, this.#lock ?? '')))
-    this.#lock = undefined
   }
 }

@@ -1,11 +1,16 @@
 // `onSuccess`: what becomes of a worktree when its run has completed.
 
+import { join } from 'node:path'
 import type { OnSuccess } from '../generated/engine.js'
+import { LockedDirectory } from '../lock.js'
 import type { Scope } from '../scope.js'
 import { errorMessage } from '../values.js'
 import { remember } from './enter.js'
-import { ask, CommandError, command, despiteRaces, git } from './git.js'
+import { ask, CommandError, command, git } from './git.js'
 import { close, commit, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
+
+/** About a minute. */
+const MERGE_LOCK_TRIES = 2000
 
 export interface FinishOptions {
   /** The commit message, and the title of a pull request. */
@@ -65,17 +70,23 @@ export function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: string):
 /** The real merge happens in the worktree, so all that the user's checkout ever sees is a fast-forward. */
 function mergeIntoCheckout(tree: Worktree): void {
   const checkout = { path: tree.repo }
-  despiteRaces(() => {
+  // git changes the files before it finds that the branch has moved, so runs that merge at once must take turns.
+  const turn = new LockedDirectory(join(git(checkout, ['rev-parse', '--absolute-git-dir']), 'loop-sdk-merge'))
+  const rival = turn.lock(MERGE_LOCK_TRIES)
+  if (rival) throw new Error(`process ${rival} is still merging into ${tree.repo}`)
+  try {
     const branch = ask(checkout, ['symbolic-ref', '--quiet', '--short', 'HEAD'])
     if (!branch || branch !== (tree.baseBranch ?? branch))
       throw new Error(`${tree.repo} is no longer on ${tree.baseBranch ?? 'a branch'}`)
     if (git(checkout, ['--no-optional-locks', 'status', '--porcelain', '--untracked-files=no'])) {
-      throw new CommandError(`${tree.repo} has uncommitted changes`)
+      throw new Error(`${tree.repo} has uncommitted changes`)
     }
     const conflicts = merge(tree, `refs/heads/${branch}`)
     if (conflicts) throw new Error(`it conflicts with ${branch}, in ${conflicts}`)
     git(checkout, ['merge', '--quiet', '--ff-only', '--no-overwrite-ignore', `refs/heads/${tree.branch}`])
-  })
+  } finally {
+    turn.unlock()
+  }
 }
 
 function remoteOf(repo: string): string {

@@ -4,6 +4,7 @@ import { project } from './project.mjs'
 
 const yaml = (fields) =>
   Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
     .join('')
 
