@@ -1,6 +1,7 @@
 // The WASM instance: made on first use, and replaced if it ever traps.
 
 import { instantiate } from './generated/engine.js'
+import { schemaProblem } from './json-schema.js'
 import { readEngine } from './wasm-file.js'
 
 export type Engine = ReturnType<typeof instantiate>
@@ -27,6 +28,7 @@ function create(): Instance {
       }
     })
   const instance: Instance = { engine: instantiate(compiled, schedule), waiting: new Set(), trapped: false }
+  instance.engine.useSchemaChecker(schemaProblem)
   return instance
 }
 

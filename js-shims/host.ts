@@ -3,7 +3,7 @@
 import { AsyncResource } from 'node:async_hooks'
 import { type Emitter, isThenable } from './emitter.js'
 import { awaitEngine, type Engine } from './engine.js'
-import type { Caller, Ended, ErrandJob, Event, Topic, WorkerJob } from './generated/engine.js'
+import type { Caller, Ended, ErrandJob, Event, ShellJob, Topic, WorkerJob } from './generated/engine.js'
 import type { Journal } from './journal/journal.js'
 import { readLoopText } from './loop-text.js'
 import type { Scope } from './scope.js'
@@ -118,6 +118,10 @@ class Host {
     return sleep(ms, scope.signal)
   }
 
+  deadline(scope: Scope, ms: number): Promise<void> {
+    return sleep(ms, scope.signal)
+  }
+
   breathe(): Promise<void> | undefined {
     return breathe()
   }
@@ -187,6 +191,10 @@ class Host {
 
   work(scope: Scope, job: WorkerJob): unknown {
     return this.#call(async () => (await import('./work.js')).work(scope, job, this.#code.drive))
+  }
+
+  shell(scope: Scope, job: ShellJob): unknown {
+    return this.#call(async () => (await import('./shell.js')).runShell(scope, job))
   }
 
   perform(scope: Scope, job: ErrandJob): unknown {

@@ -1,10 +1,12 @@
 // Handing a job to its worker's driver, and noting in the journal what was asked and spent.
 
-import type { Outcome, WorkerJob } from './generated/engine.js'
+import type { Outcome, Usage, WorkerJob } from './generated/engine.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
 import type { WorkerHost } from './worker-host.js'
+
+const NOTHING: Usage = { costUsd: 0, inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheCreationTokens: 0 }
 
 export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
 
@@ -24,20 +26,27 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
   const drive = async (): Promise<Outcome> => {
     if (job.browser) await session?.prepareMcp?.()
     run.journal?.append({ type: 'prompt', path, prompt: job.prompt })
+    // A crash must not hide what a worker under a budget may have spent.
+    run.journal?.append({ type: 'share', path, share: job.share }, job.share.usd !== null || job.share.tokens !== null)
     if (step) step.acted = true
+    let started = false
     const host: WorkerHost = {
       signal,
       cwd: run.cwd,
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
-      started: ({ pid, mark }, directory) =>
-        run.journal?.append({ type: 'child', path, process: identify(pid), mark, directory }),
+      started: ({ pid, mark }, directory) => {
+        started = true
+        run.journal?.append({ type: 'child', path, process: identify(pid), mark, directory })
+      },
       report: async (activity) => run.notify('agent', { ...activity, path }),
     }
     const outcome = await driver({ ...job, workdir }, host)
-    if (outcome.usage) run.journal?.append({ type: 'usage', path, usage: outcome.usage })
-    return outcome
+    // A worker that has no usage is charged its share, which one that never started must not be.
+    const usage = outcome.usage ?? (started ? undefined : NOTHING)
+    if (usage) run.journal?.append({ type: 'usage', path, usage })
+    return { ...outcome, usage }
   }
   return usesPage ? withPage(scope, drive) : drive()
 }

@@ -9,9 +9,12 @@ import type { WorkerHost } from './worker-host.js'
 
 /** The absolute directory for a workdir as written. Throws if there is no such directory. */
 export function workerDirectory(workdir: string | null, host: WorkerHost): string {
-  if (workdir === null) return host.scratch()
+  return workdir === null ? host.scratch() : existingDirectory(host.cwd, workdir)
+}
+
+export function existingDirectory(cwd: string, workdir: string): string {
   if (workdir.trim() === '') throw new Error('the workdir is empty text')
-  const path = resolveWorkdir(host.cwd, workdir)
+  const path = resolveWorkdir(cwd, workdir)
   const found = statSync(path, { throwIfNoEntry: false })
   if (!found?.isDirectory()) throw new Error(`the workdir ${path} ${found ? 'is not a directory' : 'does not exist'}`)
   return path

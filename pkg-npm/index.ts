@@ -1,6 +1,6 @@
 export { findBrowser } from '../js-shims/browser/find.js'
 export { Emitter } from '../js-shims/emitter.js'
-export type { RunStatus, StepResult, StepStatus, Usage } from '../js-shims/generated/engine.js'
+export type { Budget, RunStatus, StepResult, StepStatus, Usage } from '../js-shims/generated/engine.js'
 export type { Checkpoint } from '../js-shims/journal/checkpoint-file.js'
 export type { EffectRecord, WaitRecord } from '../js-shims/journal/records.js'
 export { type ClickOptions, NullSession, type ScrollOptions, Session } from '../js-shims/session.js'

@@ -1,7 +1,15 @@
 // Running a loop: setting up its scope and its store, and calling the scheduler.
 
 import { Emitter } from '../js-shims/emitter.js'
-import type { BuiltStep, Ended, LoopReport, LoopSource, OnSuccess, RunSummary } from '../js-shims/generated/engine.js'
+import type {
+  Budget,
+  BuiltStep,
+  Ended,
+  LoopReport,
+  LoopSource,
+  OnSuccess,
+  RunSummary,
+} from '../js-shims/generated/engine.js'
 import { schedule, type UserCode } from '../js-shims/host.js'
 import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
@@ -27,6 +35,8 @@ export interface RunOptions {
   signal?: AbortSignal | null
   /** Told when a step fails the run. */
   onError?: Handler | null
+  /** The most that the run may spend. A file's own budget holds as well. */
+  budget?: Budget
   /** Print nothing. Listeners still hear everything. */
   quiet?: boolean
   /** A directory that gets one JSON file per run. */
@@ -89,6 +99,11 @@ export async function runLoop(
   const head = { loop: parts.name, session: String(session?.id ?? 'none'), startedAt: new Date().toISOString() }
   const observer = new Emitter<LoopEvents>()
   const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer)
+  for (const [name, limit] of Object.entries(options.budget ?? {})) {
+    if (!['usd', 'tokens', 'calls'].includes(name) || (limit !== undefined && !(limit >= 0))) {
+      throw new TypeError(`budget takes the numbers usd, tokens and calls, not ${name}: ${limit}`)
+    }
+  }
   const store = options.store ?? checkpointOf(head, options)
   const cannotSuspend = (): Error =>
     new Error(`loop "${parts.name}" waits for a delivery, which requires checkpointFile`)
@@ -171,7 +186,7 @@ function checkpointOf(head: { loop: string; session: string }, options: RunOptio
 function callScheduler(
   parts: LoopParts,
   scope: Scope,
-  { startAt, stopAt, onError, store }: RunOptions,
+  { startAt, stopAt, onError, store, budget }: RunOptions,
   session?: string,
   hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
 ): Promise<LoopReport> {
@@ -189,6 +204,7 @@ function callScheduler(
     onError: onError ? RUN_HANDLER : undefined,
     history: store?.history,
     checkpoint: store?.checkpoint,
+    budget,
   }
   const code = { ...userCode(parts, onError), ...hooks }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use crate::Json;
 use crate::run::journal::{Entry, Seq};
-use crate::run::{Ended, ErrandJob, Event, Path, Topic};
+use crate::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 /// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.
@@ -46,6 +46,8 @@ pub trait Values {
 
     /// Why a JS regular expression does not compile, if it does not.
     fn regex_error(&self, pattern: &str) -> Option<String>;
+    /// What is wrong with a JSON Schema or, if given, with some JSON under it.
+    fn schema_problem(&self, schema: &str, json: Option<&str>) -> Option<String>;
     fn regex_matches(&self, pattern: &str, text: &str) -> bool;
 }
 
@@ -137,6 +139,8 @@ pub trait Host: Journal {
     fn now(&self) -> f64;
     /// Ends early if the scope is aborted.
     async fn sleep(&self, scope: &Self::Scope, ms: f64);
+    /// As [`Host::sleep`], for a time limit. A host that skips waits must not skip this.
+    async fn deadline(&self, scope: &Self::Scope, ms: f64);
     /// Lets timers and signals through now and then, so that a run that never waits can still be cancelled.
     async fn breathe(&self);
 
@@ -162,5 +166,6 @@ pub trait Host: Journal {
     ) -> Thrown<Option<Self::Value>, Self>;
     async fn perform(&self, scope: &Self::Scope, path: &Path<'_>, job: &ErrandJob)
     -> Thrown<Option<Self::Value>, Self>;
+    async fn shell(&self, scope: &Self::Scope, path: &Path<'_>, job: &ShellJob) -> Thrown<ShellOutcome, Self>;
     async fn work(&self, scope: &Self::Scope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome, Self>;
 }

@@ -6,7 +6,7 @@ use loop_core::plan::files::Files;
 use loop_core::syntax::document::Document;
 
 const OPTIONS: Options =
-    Options { custom_actions: &[], regex_error: &|pattern| (pattern == "(").then(|| "unterminated".into()) };
+    Options { custom_actions: &[], compile: &|_, pattern| (pattern == "(").then(|| "unterminated".into()) };
 
 /// The first file is the entry. `vars` is given for a run.
 fn result(texts: &[(&str, &str)], vars: Option<&[String]>) -> CheckResult {
@@ -218,9 +218,6 @@ fn only_a_run_is_refused_for_what_it_lacks() {
     let step = "## go\naction: navigate\nurl: x";
     assert_eq!(validate("", step), NONE);
     assert_eq!(run("session: browser", step, &[]), NONE);
-    let unavailable = r#"field "budget" is not available in this version of loop-sdk"#;
-    assert_eq!(validate("budget: {usd: 1}", ASK), [format!("Warning {unavailable}")]);
-    assert_eq!(run("budget: {usd: 1}", ASK, &[]), [format!("Error {unavailable}")]);
     assert_eq!(
         run("", step, &[])[0],
         r#"Error step "go": action "navigate" needs a browser — add "session: browser" to the front matter"#

@@ -45,7 +45,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_and_loading_agrees_with_checking(text in text()) {
-        let options = Options { custom_actions: &[], regex_error: &|_| None };
+        let options = Options { custom_actions: &[], compile: &|_, _| None };
         let files = Files::single(Document::parse(&text));
         let found = check::check(&files, &options, None);
         prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));

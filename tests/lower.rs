@@ -8,7 +8,7 @@ use loop_core::syntax::template::Template;
 use serde_json::json;
 
 fn plan(meta: &str, step: &str) -> Plan {
-    let options = Options { custom_actions: &["card".into(), "log".into()], regex_error: &|_| None };
+    let options = Options { custom_actions: &["card".into(), "log".into()], compile: &|_, _| None };
     check::load(&format!("---\nname: t\n{meta}\n---\n## s\n{step}\n"), &options).unwrap()
 }
 
@@ -83,7 +83,7 @@ fn a_verify_with_its_recovery_and_contract() {
     let fields = "action: verify\nprompt: p\nmaxSteps: 4\nretries: 2\nretryBackoff: linear\nskipOnError: true\nexpect: {nonEmpty: true, contains: 007}";
     let step = plan("reflexion: false", fields).steps.remove(0);
     let (Action::Verify(verify), Some(expect)) = (step.action, step.expect) else { panic!() };
-    assert_eq!((verify.reflexion, verify.assertion.text), (false, Template::literal("p")));
+    assert_eq!((verify.assertion.reflexion, verify.assertion.text), (false, Template::literal("p")));
     assert!(matches!(
         (verify.assertion.max_turns, step.recovery.retries),
         (Some(Quantity::Fixed(4.0)), Quantity::Fixed(2.0))
@@ -97,25 +97,14 @@ fn a_custom_action_owns_its_fields_and_does_not_replace_log() {
     let custom = plan("", "action: card\nmove: '{{to}}'\ntimeout: 5\ntool: x");
     let Action::Custom { step, .. } = &custom.steps[0].action else { panic!() };
     assert_eq!(**step, json!({"name": "s", "action": "card", "move": "{{to}}", "timeout": 5, "tool": "x"}));
-    assert_eq!(custom.unavailable, []);
     assert!(matches!(action("action: log\nmessage: m"), Action::Log { .. }));
 }
 
 #[test]
-fn what_cannot_run_is_listed_at_any_depth() {
-    let step = "action: parallel\nsteps:\n- {name: 1, action: send, message: m, if: x, expect: {schema: {}}}";
-    let plan = plan("worktree: true\nonSuccess: merge\nbudget: {usd: 1}", step);
-    let listed: Vec<_> = plan.unavailable.iter().map(|(what, _)| &**what).collect();
-    assert_eq!(listed.join(", "), r#"field "budget", field "if", field "expect.schema""#);
-    let Action::Parallel(parallel) = &plan.steps[0].action else { panic!() };
-    assert!(matches!((&*parallel.steps[0].name, &parallel.steps[0].action), ("1", Action::Errand(_))));
-}
-
-#[test]
 fn a_contract_from_js_is_checked_as_one_in_a_file_is() {
-    assert!(check::expect_from_json(&json!("json"), &|_| None).unwrap().json);
+    assert!(check::expect_from_json(&json!("json"), &|_, _| None).unwrap().json);
     assert_eq!(
-        check::expect_from_json(&json!({"contain": "z"}), &|_| None).unwrap_err(),
+        check::expect_from_json(&json!({"contain": "z"}), &|_, _| None).unwrap_err(),
         "\"expect\" has no check named \"contain\" — did you mean \"contains\"?"
     );
 }

@@ -44,8 +44,10 @@ export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: Call):
   void sleep(job.timeLimitMs, signal).then(abort)
   const cleanUps: (() => unknown)[] = []
   const maxTurns = job.maxTurns ?? DEFAULT_MAX_STEPS
+  const shape = job.schema && `Answer with only JSON that meets this JSON Schema: ${job.schema}`
+  const system = [job.system, shape].filter(Boolean).join('\n\n') || null
   const task: Task = {
-    job: { ...job, maxTurns },
+    job: { ...job, maxTurns, system, schema: null },
     host,
     signal,
     settings: call?.settings,
@@ -85,12 +87,14 @@ async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Repor
     messages: await messages(task),
     model: await meter.watch(sdk, model),
     system: job.system ?? undefined,
-    stopWhen: ({ steps }) => steps.length >= Number(job.maxTurns),
+    stopWhen: ({ steps }) => steps.length >= Number(job.maxTurns) || meter.isOver(job.share),
     abortSignal: signal,
     onStepFinish: (step) => meter.stepFinished(step),
   })
   const generation = await untilAborted(generating, signal)
-  return { outcome: { ...conclude(generation, job), usage: meter.usage }, generation }
+  const concluded = conclude(generation, job)
+  const ending = concluded.ending !== 'ok' && meter.isOver(job.share) ? 'overShare' : concluded.ending
+  return { outcome: { ...concluded, ending, usage: meter.usage }, generation }
 }
 
 /** The provider has a program do the work. The program's account of how it ended counts first. */

@@ -1,6 +1,6 @@
 // A run's journal while the run goes on. `src/wasm/imports.rs` has the calls that the engine makes.
 
-import type { Entry, History } from '../generated/engine.js'
+import type { Call, Entry, History } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
 import type { State } from '../state.js'
 import { encode } from './codec.js'
@@ -68,7 +68,7 @@ export class Journal {
     return {
       entries: latestSteps(this.past),
       edits: this.#edits,
-      usage: ofType(this.past, 'usage').map(({ usage }) => usage),
+      calls: callsIn(this.past),
       loop: ofType(this.past, 'start').at(-1)?.loop,
     }
   }
@@ -187,6 +187,22 @@ export class Journal {
     else this.#file?.append(line, durable)
     return ++this.#seq
   }
+}
+
+/** Each worker that was started, with the usage that was next reported at its path. */
+function callsIn(records: readonly Numbered[]): Call[] {
+  const calls: Call[] = []
+  const open = new Map<string, Call[]>()
+  for (const record of records) {
+    if (record.type === 'share') {
+      const call = { share: record.share }
+      calls.push(call)
+      open.set(record.path, [...(open.get(record.path) ?? []), call])
+    } else if (record.type === 'usage') {
+      Object.assign(open.get(record.path)?.pop() ?? {}, { usage: record.usage })
+    }
+  }
+  return calls
 }
 
 /** The latest record of each step, in the order of their first. */

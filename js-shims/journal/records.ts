@@ -1,6 +1,6 @@
 // The lines of a journal. docs/durability.md describes the format.
 
-import type { Entry, RunStatus, Usage } from '../generated/engine.js'
+import type { Entry, RunStatus, Share, Usage } from '../generated/engine.js'
 import type { ProcessId } from '../process-id.js'
 import type { Worktree } from '../worktree/tree.js'
 
@@ -16,7 +16,7 @@ export interface StartRecord {
   /** Ties the journal to one writing of its checkpoint. */
   generation?: string
   /** What the CLI needs to resume the run. The paths are as typed, in the directory that holds `.loop/`. */
-  command?: { file: string; actions?: string }
+  command?: { file: string; actions?: string; maxCost?: number }
 }
 
 export interface StopRecord {
@@ -101,6 +101,7 @@ export type JournalRecord =
   | { type: 'effect'; key: string; record: unknown }
   | { type: 'wait'; key: string; record: unknown }
   | { type: 'prompt'; path: string; prompt: string }
+  | { type: 'share'; path: string; share: Share }
   | { type: 'usage'; path: string; usage: Usage }
   | { type: 'child'; path: string; process: ProcessId; mark: string; directory?: string }
   /** With no path, it was empty and has been removed. */
@@ -119,6 +120,7 @@ const TYPES: Record<JournalRecord['type'], 1> = {
   effect: 1,
   wait: 1,
   prompt: 1,
+  share: 1,
   usage: 1,
   child: 1,
   scratch: 1,

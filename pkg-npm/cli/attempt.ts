@@ -26,7 +26,20 @@ export const VAR_OPTION = {
   help: 'Set a var. Repeat it for more',
 } as const
 
+export const MAX_COST_OPTION = {
+  type: 'string',
+  value: 'USD',
+  help: 'The most that the run may spend, over all its resumes',
+} as const
+
+export function parseCost(text: string | undefined): number | undefined {
+  if (text !== undefined && !/^\d*\.?\d+$/.test(text))
+    throw new UsageError(`--max-cost needs dollars, such as 2.50, not "${text}"`)
+  return text === undefined ? undefined : Number(text)
+}
+
 export interface Output {
+  maxCost?: number
   headed?: boolean
   json?: boolean
   quiet?: boolean
@@ -85,6 +98,7 @@ export async function attempt(
     quiet: silent || live,
     store: saved?.store,
     applyOnSuccess: true,
+    budget: { usd: output.maxCost },
   }
   const log = await loop
     .run(options)

@@ -7,7 +7,16 @@ import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/scope.js'
 import type { Loop } from '../loop.js'
 import { count, printable } from '../progress/format.js'
-import { attempt, loadChecked, OUTPUT_OPTIONS, type Output, parseVars, VAR_OPTION } from './attempt.js'
+import {
+  attempt,
+  loadChecked,
+  MAX_COST_OPTION,
+  OUTPUT_OPTIONS,
+  type Output,
+  parseCost,
+  parseVars,
+  VAR_OPTION,
+} from './attempt.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 
 export const resume: Command = command({
@@ -17,6 +26,7 @@ export const resume: Command = command({
     from: { type: 'string', value: 'STEP', help: 'Run this step again, and those after it' },
     plan: { type: 'boolean', help: 'Only say what would run, and why' },
     var: VAR_OPTION,
+    'max-cost': MAX_COST_OPTION,
     ...OUTPUT_OPTIONS,
   },
   run: ([id], options) => goOn(HistoryRun.find(id), options),
@@ -49,7 +59,7 @@ export const approve: Command = command({
 
 async function goOn(
   run: HistoryRun,
-  options: Output & { from?: string; plan?: boolean; var?: string[] },
+  options: Output & { from?: string; plan?: boolean; var?: string[]; 'max-cost'?: string },
 ): Promise<number> {
   const given = parseVars(options.var)
   if (!options.plan) run.lock()
@@ -57,13 +67,17 @@ async function goOn(
     const past = run.read()
     const { command } = ofType(past.records, 'start').at(-1) ?? {}
     if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
+    const maxCost = parseCost(options['max-cost']) ?? command.maxCost
     const vars = { ...savedVars(past.records), ...given }
     const loaded = await loadChecked(command.file, command.actions, vars, options)
     if (!loaded) return EXIT.failed
-    const store = run.open({ loop: loaded.loop.name, vars, command, from: options.from, planOnly: options.plan }, past)
+    const store = run.open(
+      { loop: loaded.loop.name, vars, command: { ...command, maxCost }, from: options.from, planOnly: options.plan },
+      past,
+    )
     return await (options.plan
       ? plan(loaded.loop, vars, store, options)
-      : attempt(loaded, vars, { id: run.id, store }, options))
+      : attempt(loaded, vars, { id: run.id, store }, { ...options, maxCost }))
   } finally {
     run.directory.unlock()
   }

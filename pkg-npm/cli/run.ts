@@ -2,19 +2,23 @@ import { cannotWrite, hasCode } from '../../js-shims/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import { ACTIONS_OPTION } from './actions.js'
-import { attempt, loadChecked, OUTPUT_OPTIONS, parseVars, VAR_OPTION } from './attempt.js'
+import { attempt, loadChecked, MAX_COST_OPTION, OUTPUT_OPTIONS, parseCost, parseVars, VAR_OPTION } from './attempt.js'
 import { type Command, command, EXIT } from './command.js'
 
 export const run: Command = command({
   summary: 'Run a .loop file',
   operands: 'FILE',
-  options: { var: VAR_OPTION, ...OUTPUT_OPTIONS, actions: ACTIONS_OPTION },
+  options: { var: VAR_OPTION, 'max-cost': MAX_COST_OPTION, ...OUTPUT_OPTIONS, actions: ACTIONS_OPTION },
   async run([file = ''], options): Promise<number> {
     const { actions } = options
+    const maxCost = parseCost(options['max-cost'])
     const vars = parseVars(options.var)
     const loaded = await loadChecked(file, actions, vars, options)
     if (!loaded) return EXIT.failed
-    return attempt(loaded, vars, save({ loop: loaded.loop.name, vars, command: { file, actions } }), options)
+    return attempt(loaded, vars, save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost } }), {
+      ...options,
+      maxCost,
+    })
   },
 })
 

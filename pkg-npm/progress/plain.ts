@@ -34,7 +34,7 @@ export function printResults(events: Events): void {
       else if (level === 'step') console.log(paint('dim', `✓ ${printable(path)} (done earlier)`))
     })
     events.on(`${level}:retry`, ({ path, plugin, attempt, delay, error }) => {
-      const next = plugin === 'reflexion' ? 'repairing the step before' : `retry ${attempt}`
+      const next = plugin === 'reflexion' ? 'asking once more' : `retry ${attempt}`
       note(paint('yellow', '↻'), path, `: ${error.message} (${next}${delay ? ` in ${duration(delay)}` : ''})`)
     })
   }

@@ -8,15 +8,14 @@ pub use diagnostic::{Diagnostic, Rule, Severity};
 
 use crate::Json;
 use crate::plan::files::Files;
-use crate::plan::read::{self, RegexError};
+use crate::plan::read::{self, Compiler};
 use crate::plan::{Expect, Plan, lower};
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
 
 pub struct Options<'a> {
     pub custom_actions: &'a [String],
-    /// The host's `RegExp`: why a pattern does not compile, if it does not.
-    pub regex_error: RegexError<'a>,
+    pub compile: Compiler<'a>,
 }
 
 /// Every problem in the files, by file and then by place. `run_vars` holds the names that the run supplies if the CLI
@@ -52,10 +51,9 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
 }
 
 /// An `expect` value that a JS caller passed.
-pub fn expect_from_json(json: &Json, regex_error: RegexError) -> Result<Expect, String> {
+pub fn expect_from_json(json: &Json, compile: Compiler) -> Result<Expect, String> {
     let node = Node::from_json(json);
-    match read::expect(&node, regex_error) {
-        _ if node.get("schema").is_some() => Err(rules::unavailable::message("field \"expect.schema\"")),
+    match read::expect(&node, compile) {
         (expect, problems) if problems.is_empty() => Ok(expect),
         (_, problems) => Err(problems.iter().map(|it| format!("\"expect\" {it}")).collect::<Vec<_>>().join("; ")),
     }

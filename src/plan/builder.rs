@@ -75,7 +75,7 @@ pub struct BuiltPrompt {
 }
 
 fn step(name: Rc<str>, action: Action, recovery: Recovery) -> Step {
-    Step { name, label: None, span: Default::default(), action, recovery, expect: None }
+    Step { name, label: None, span: Default::default(), action, when: None, timeout: None, recovery, expect: None }
 }
 
 /// Adds built steps after a file's, and tells apart those that share a name.
@@ -134,6 +134,7 @@ impl BuiltPrompt {
             max_turns: self.max_turns.map(Quantity::Fixed),
             screenshot: self.screenshot.unwrap_or_default(),
             time_limit: self.timeout,
+            ..Prompt::default()
         };
         let recovery = Recovery { retries: Quantity::Fixed(self.retries.unwrap_or_default()), ..Default::default() };
         step("".into(), Action::Prompt(Box::new(prompt)), recovery)

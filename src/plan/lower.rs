@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use super::quantity::Quantity;
+use super::quantity::{Quantity, Unit};
 use super::table::{Type, Verb};
 use super::written::Written;
 use super::*;
+use crate::syntax::condition::{Condition, Expression};
 use crate::syntax::document::Document;
 use crate::syntax::template::Template;
 use crate::syntax::tree::{Node, Value};
-use crate::worker::job::Worker;
 
 const DEFAULT_WAIT_MS: f64 = 1000.0;
 
@@ -23,7 +23,10 @@ pub fn lower(document: &Document, custom_actions: &[String]) -> Plan {
         workers: lowering.settings(meta),
         mode: Mode::of(meta),
         worktree: read::is_set(meta, "worktree"),
-        unavailable: unavailable::list(document, custom_actions),
+        budget: meta.get("budget").and_then(|budget| read::budget(budget).ok()).unwrap_or_default(),
+        timeout: meta.get("timeout").and_then(|limit| read::quantity(limit, Unit::Duration, document.source).ok()),
+        reads_endings: document.source.contains("steps."),
+        reads_last_result: document.source.contains("lastResult"),
         steps: lowering.steps(&document.steps),
     }
 }
@@ -48,6 +51,9 @@ impl Lowering<'_> {
             label: None,
             span: step.span_of("name"),
             action: self.action(step),
+            when: self.condition(step, "if").map(Box::new),
+            // A gate's time limit goes on counting while the run is suspended, so the action keeps it itself.
+            timeout: self.quantity(step, "timeout").filter(|_| node.text_of("action") != Some("approve")),
             recovery: Recovery {
                 retries: self.quantity(step, "retries").unwrap_or_default(),
                 delay: self.quantity(step, "retryDelay").unwrap_or_default(),
@@ -55,7 +61,7 @@ impl Lowering<'_> {
                 handler: None,
                 skip: read::is(node, "onError", "skip") || read::is_set(node, "skipOnError"),
             },
-            expect: node.get("expect").map(|expect| read::expect(expect, &|_| None).0.into()),
+            expect: node.get("expect").map(|expect| read::expect(expect, &|_, _| None).0.into()),
         }
     }
 
@@ -68,9 +74,32 @@ impl Lowering<'_> {
         match verb {
             Verb::Claude | Verb::Codex | Verb::Agent => Action::Prompt(self.prompt(step, "prompt").into()),
             Verb::Verify => {
-                let reflexion = self.reflexion && allows_reflexion(node);
-                Action::Verify(Verify { assertion: self.prompt(step, "assert"), reflexion }.into())
+                let target = node.text_of("target").map(Rc::from);
+                Action::Verify(Verify { assertion: self.prompt(step, "assert"), target }.into())
             }
+            Verb::Shell => {
+                let env = node.get("env").map_or(&[][..], Node::entries).iter();
+                Action::Shell(Box::new(Shell {
+                    run: self.template(node.get("run")),
+                    workdir: self.settings(node).workdir,
+                    env: env.map(|entry| (Rc::from(&*entry.key), self.template(Some(&entry.node)))).collect(),
+                    stdin: node.get("stdin").map(|stdin| self.template(Some(stdin))),
+                    allow_failure: read::is_set(node, "allowFailure"),
+                }))
+            }
+            Verb::If => {
+                let never =
+                    Condition { text: String::new(), expression: Expression::Literal(Json::Null), lenient: false };
+                let [then, otherwise] = ["then", "else"].map(|key| self.steps(node.get(key).map_or(&[], Node::items)));
+                Action::If(If { condition: self.condition(step, "condition").unwrap_or(never), then, otherwise }.into())
+            }
+            Verb::While => Action::While(Box::new(While {
+                condition: self.condition(step, "condition"),
+                until: self.condition(step, "until"),
+                body: self.body(step),
+                max_rounds: self.quantity(step, "maxIterations").unwrap_or_default(),
+                warns_at_cap: false,
+            })),
             Verb::Log => Action::Log { message: self.template(step.get("message")) },
             Verb::SetVariable => Action::SetVariable { key: word("key"), value: self.text_or_shape(node.get("value")) },
             Verb::Wait => Action::Wait { ms: self.quantity(step, "ms").unwrap_or(Quantity::Fixed(DEFAULT_WAIT_MS)) },
@@ -93,13 +122,10 @@ impl Lowering<'_> {
     }
 
     fn prompt(&self, step: Written, key: &str) -> Prompt {
-        let worker = match step.verb() {
-            Some(Verb::Codex) => Worker::Codex,
-            Some(Verb::Agent) => Worker::Agent,
-            _ => Worker::Claude,
-        };
         Prompt {
-            worker,
+            worker: step.worker().unwrap_or_default(),
+            token_budget: self.quantity(step, "tokenBudget"),
+            reflexion: self.reflexion && allows_reflexion(step.node),
             system: step.get("system").map(|system| self.template(Some(system))),
             text: self.template(step.get(key)),
             settings: self.settings(step.node),
@@ -140,6 +166,10 @@ impl Lowering<'_> {
             output: step.node.text_of("output").map(Rc::from),
             tools: tools(step.node),
         }
+    }
+
+    fn condition(&self, step: Written, key: &str) -> Option<Condition> {
+        read::condition(step.node.get(key)?, self.source).ok()
     }
 
     fn quantity(&self, step: Written, key: &str) -> Option<Quantity> {

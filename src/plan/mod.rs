@@ -1,5 +1,6 @@
 //! The one typed form of a loop. Every way to write a loop lowers to a [`Plan`], and the scheduler runs nothing else.
 
+mod budget;
 pub mod builder;
 pub mod describe;
 pub mod files;
@@ -11,7 +12,6 @@ pub mod reference;
 pub mod scope;
 mod step;
 pub mod table;
-pub mod unavailable;
 pub mod written;
 
 use std::rc::Rc;
@@ -19,10 +19,10 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+pub use budget::Budget;
 pub use step::*;
 
 use crate::Json;
-use crate::syntax::span::Span;
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -34,8 +34,11 @@ pub struct Plan {
     /// The mode after auto-escalation.
     pub mode: Mode,
     pub worktree: bool,
-    /// What the file asks for and this engine cannot carry out, such as `field "budget"`. A run refuses to start.
-    pub unavailable: Vec<(String, Span)>,
+    pub budget: Budget,
+    pub timeout: Option<quantity::Quantity>,
+    /// Whether it may ask how a step ended, or about the step that ran last.
+    pub reads_endings: bool,
+    pub reads_last_result: bool,
     pub steps: Vec<Step>,
 }
 

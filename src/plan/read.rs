@@ -1,8 +1,9 @@
 //! One reader per [`Type`](super::table::Type). The checks report their errors and lowering takes their values, so the
 //! two cannot disagree. Each error completes a sentence that starts with the field's name.
 
-use super::Expect;
 use super::quantity::{Quantity, Unit};
+use super::{Budget, Expect};
+use crate::syntax::condition::Condition;
 use crate::syntax::problem::{Problem, nearest, quote};
 use crate::syntax::scalar::{Kind, print_number};
 use crate::syntax::template::{Form, Tags, Template};
@@ -10,8 +11,14 @@ use crate::syntax::tree::{Node, Value};
 
 pub type Read<T> = Result<T, Box<Problem>>;
 
-/// The host's `RegExp`: why a pattern does not compile, if it does not.
-pub type RegexError<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// What only the host can check: why a pattern for its `RegExp`, or a JSON Schema, does not compile.
+pub type Compiler<'a> = &'a dyn Fn(Language, &str) -> Option<String>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Regex,
+    Schema,
+}
 
 pub fn mismatch(node: &Node, wanted: &str) -> Box<Problem> {
     Problem::new(node.span, format!("must be {wanted}, not {}", node.shown())).into()
@@ -69,6 +76,34 @@ pub fn quantity(node: &Node, unit: Unit, source: &str) -> Read<Quantity> {
     number.map(Quantity::Fixed).map_err(|message| Problem::new(node.span, message).into())
 }
 
+pub fn condition(node: &Node, source: &str) -> Read<Condition> {
+    Condition::parse(text(node)?, node.span, source)
+}
+
+pub fn budget(node: &Node) -> Read<Budget> {
+    const LIMITS: [&str; 3] = ["usd", "tokens", "calls"];
+    if node.entries().is_empty() {
+        return Err(mismatch(node, "a map of usd, tokens or calls"));
+    }
+    if let Some(entry) = node.entries().iter().find(|entry| !LIMITS.contains(&&*entry.key)) {
+        let unknown = Problem::new(entry.key_span, format!("has no limit named {}", quote(&entry.key)));
+        return Err(unknown
+            .help(format!("use {}", one_of(&LIMITS)))
+            .suggest(nearest(&entry.key, &mut LIMITS.into_iter()))
+            .into());
+    }
+    let limit = |key: &str| {
+        let Some(entry) = node.entries().iter().find(|entry| entry.key == key) else { return Ok(None) };
+        let number =
+            entry.node.text().and_then(|text| text.trim_start_matches('$').replace('_', "").parse::<f64>().ok());
+        number
+            .filter(|number| number.is_finite() && *number >= 0.0)
+            .map(Some)
+            .ok_or_else(|| mismatch(&entry.node, "a map of numbers"))
+    };
+    Ok(Budget { usd: limit("usd")?, tokens: limit("tokens")?, calls: limit("calls")? })
+}
+
 /// Permission rules, from a list or from text. As in Claude Code, commas and spaces outside parentheses part them.
 pub fn tools(node: &Node) -> Read<Vec<String>> {
     let mut rules = Vec::new();
@@ -113,8 +148,8 @@ pub fn mcp<'a>(node: &'a Node) -> Read<Vec<(&'a str, crate::syntax::span::Span)>
 }
 
 /// The contract, and all that is wrong with it.
-pub fn expect(node: &Node, regex_error: RegexError) -> (Expect, Vec<Problem>) {
-    const CHECKS: [&str; 4] = ["json", "nonEmpty", "contains", "matches"];
+pub fn expect(node: &Node, compile: Compiler) -> (Expect, Vec<Problem>) {
+    const CHECKS: [&str; 5] = ["json", "nonEmpty", "contains", "matches", "schema"];
     let mut expect = Expect::default();
     let mut problems = Vec::new();
     if !node.is_map() {
@@ -136,10 +171,14 @@ pub fn expect(node: &Node, regex_error: RegexError) -> (Expect, Vec<Problem>) {
             "matches" => text(value).and_then(|pattern| {
                 expect.matches = Some(pattern.into());
                 let invalid = |why| Problem::new(value.span, format!("is not a valid regular expression ({why})"));
-                regex_error(pattern).map_or(Ok(()), |why| Err(invalid(why).into()))
+                compile(Language::Regex, pattern).map_or(Ok(()), |why| Err(invalid(why).into()))
             }),
-            // Reserved: see `unavailable`.
-            "schema" => Ok(()),
+            "schema" if !value.is_map() => Err(mismatch(value, "a JSON Schema")),
+            "schema" => {
+                let invalid =
+                    |why| Err(Problem::new(entry.key_span, format!("is not a valid JSON Schema ({why})")).into());
+                compile(Language::Schema, expect.schema.insert(value.to_json().to_string())).map_or(Ok(()), invalid)
+            }
             key => {
                 let unknown = Problem::new(entry.key_span, format!("has no check named {}", quote(key)));
                 problems.push(

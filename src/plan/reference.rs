@@ -21,17 +21,13 @@ pub fn markdown() -> String {
 
 fn rows(fields: &[Field]) -> String {
     let mut rows = String::from("| Field | Type | Takes refs | Meaning |\n| --- | --- | --- | --- |\n");
-    for field in fields.iter().filter(|field| !field.reserved) {
+    for field in fields {
         let need = match field.or {
             Some(other) => format!("Required, or `{other}`. "),
             None => if field.required { "Required. " } else { "" }.into(),
         };
         let refs = if field.templated { "yes" } else { "" };
         rows += &format!("| `{}` | {} | {refs} | {need}{} |\n", field.name, in_words(field.kind), field.help);
-    }
-    let reserved: Vec<_> = fields.iter().filter(|field| field.reserved).map(|field| field.name).collect();
-    if !reserved.is_empty() {
-        rows += &format!("\nReserved, and refused by a run: `{}`.\n", reserved.join("`, `"));
     }
     rows
 }
@@ -51,6 +47,9 @@ fn in_words(kind: Type) -> String {
         Type::Expect => "word or map",
         Type::Map => "map",
         Type::Steps => "list",
+        Type::Condition => "condition",
+        Type::Script => "text",
+        Type::Budget => "map",
         Type::Any => "any",
     }
     .into()
@@ -64,7 +63,7 @@ pub fn typescript() -> String {
 fn interface(name: &str, fields: &mut dyn Iterator<Item = &'static Field>) -> String {
     let mut text = format!("export interface {name} {{\n");
     let mut seen = Vec::new();
-    for field in fields.filter(|field| !field.reserved) {
+    for field in fields {
         if !seen.contains(&field.name) {
             seen.push(field.name);
             let mark = if matches!(field.name, "name" | "action") { "" } else { "?" };
@@ -86,6 +85,9 @@ fn in_typescript(kind: Type) -> String {
         Type::Expect => "ExpectContract",
         Type::Map => "Record<string, unknown>",
         Type::Steps => "LoopFileStep[]",
+        Type::Condition => "string | boolean",
+        Type::Script => "string",
+        Type::Budget => "{ usd?: number; tokens?: number; calls?: number }",
         Type::Any => "unknown",
     }
     .into()

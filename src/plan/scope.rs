@@ -5,8 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::{File, Files};
 use super::quantity::{Quantity, Unit};
 use super::read;
-use super::table::{self, Verb};
+use super::table::{self, Type, Verb};
 use super::written::{self, Written};
+use crate::syntax::condition::Expression;
+use crate::syntax::span::Span;
 use crate::syntax::template::{Form, Tag, Tags};
 use crate::syntax::tree::{Node, Value};
 
@@ -127,6 +129,11 @@ impl<'a> Walk<'_, 'a> {
         let node = step.node;
         for entry in node.entries() {
             match step.field(&entry.key) {
+                Some(field)
+                    if field.kind == Type::Condition && (field.name == "if" || step.verb() == Some(Verb::If)) =>
+                {
+                    self.condition(&entry.node);
+                }
                 Some(field) if field.templated => self.uses(&entry.node, true),
                 None if entry.key != "steps" && !LITERAL_FIELDS.contains(&&*entry.key) => {
                     self.uses(&entry.node, step.builtin.is_none());
@@ -151,6 +158,14 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             Some(Verb::Parallel) => self.parallel(step),
+            Some(Verb::If) => step.lists().for_each(|list| self.steps(list, step.depth + 1)),
+            Some(Verb::While) => {
+                self.body(step, &["_index"]);
+                // From the second round on, both see what the steps inside have written.
+                self.add("_index", Origin::Bound);
+                ["condition", "until"].into_iter().filter_map(|key| node.get(key)).for_each(|it| self.condition(it));
+                self.remove("_index");
+            }
             Some(_) => {}
             None => {
                 self.summary.is_open = true;
@@ -218,6 +233,10 @@ impl<'a> Walk<'_, 'a> {
         match &node.value {
             Value::Scalar(text, _) => {
                 for tag in Tags::new(text, node.span, self.file.document.source) {
+                    if tag.form == Form::Ref && tag.inner.contains('.') && self.is_ending(tag.inner, tag.span, is_read)
+                    {
+                        continue;
+                    }
                     match (tag.form, self.has_source(tag.name())) {
                         (Form::Literal, _) | (Form::Ref, true) => {}
                         (Form::Spaced, true) => self.summary.spaced.extend(is_read.then_some(tag)),
@@ -229,6 +248,45 @@ impl<'a> Walk<'_, 'a> {
             Value::Map(entries) => entries.iter().for_each(|entry| self.uses(&entry.node, is_read)),
             Value::Foreign(_) | Value::Unread => {}
         }
+    }
+
+    /// A name in a condition cannot be another tool's template, so even a dotted one needs a source.
+    fn condition(&mut self, node: &'a Node<'a>) {
+        let (Some(text), Ok(condition)) = (node.text(), read::condition(node, self.file.document.source)) else {
+            return;
+        };
+        let mut rest = text;
+        condition.expression.walk(&mut |part| {
+            let Expression::Name(name) = part else { return };
+            let written = name.to_string();
+            let written = written.trim_matches(['{', '}']);
+            let Some(at) = rest.find(written) else { return };
+            let path = &rest[at..at + written.len()];
+            rest = &rest[at + written.len()..];
+            if !self.is_ending(path, name.span, true) && !self.has_source(&name.name) {
+                self.lacks(&path[..name.name.len()], name.span);
+            }
+        });
+    }
+
+    /// Whether a path is `lastResult` or `steps.NAME.ok` or the like. Then it is the step that needs a source.
+    fn is_ending(&mut self, path: &'a str, span: Span, is_read: bool) -> bool {
+        match path.split('.').collect::<Vec<_>>()[..] {
+            [first, ..] if self.has_source(first) => false,
+            ["lastResult", _, ..] => true,
+            ["steps", name, "ok" | "error" | "exitCode" | "stderr"] => {
+                if is_read && !self.has_source(name) && self.summary.origins.get(name) != Some(&Origin::Silent) {
+                    self.lacks(name, span);
+                }
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn lacks(&mut self, name: &'a str, span: Span) {
+        let tag = Tag { form: Form::Ref, inner: name, range: 0..0, span };
+        self.summary.free.push(Use { file: self.index, tag, is_read: true, sibling: false });
     }
 
     fn has_source(&self, name: &str) -> bool {

@@ -5,6 +5,7 @@ use tsify::Tsify;
 
 use super::quantity::Quantity;
 use crate::Json;
+use crate::syntax::condition::Condition;
 use crate::syntax::span::Span;
 use crate::syntax::template::Template;
 use crate::worker::job::Worker;
@@ -17,6 +18,10 @@ pub struct Step {
     /// Where its name stands.
     pub span: Span,
     pub action: Action,
+    /// Its `if` field.
+    pub when: Option<Box<Condition>>,
+    /// For each try.
+    pub timeout: Option<Quantity>,
     pub recovery: Recovery,
     pub expect: Option<Box<Expect>>,
 }
@@ -56,11 +61,14 @@ pub enum Action {
         keep_output: bool,
     },
     Errand(Errand),
+    Shell(Box<Shell>),
+    If(Box<If>),
+    While(Box<While>),
 }
 
 impl Action {
     pub fn holds_steps(&self) -> bool {
-        matches!(self, Self::Subloop(_) | Self::Each(_) | Self::Parallel(_))
+        matches!(self, Self::Subloop(_) | Self::Each(_) | Self::Parallel(_) | Self::If(_) | Self::While(_))
     }
 }
 
@@ -72,7 +80,10 @@ pub struct Prompt {
     pub text: Template,
     pub settings: WorkerSettings,
     pub max_turns: Option<Quantity>,
+    pub token_budget: Option<Quantity>,
     pub screenshot: bool,
+    /// Whether a failed check gets another try. The step or the front matter can turn it off.
+    pub reflexion: bool,
     /// In milliseconds.
     pub time_limit: Option<f64>,
 }
@@ -87,8 +98,8 @@ pub struct Errand {
 #[derive(Debug)]
 pub struct Verify {
     pub assertion: Prompt,
-    /// False if the step or the front matter turns it off.
-    pub reflexion: bool,
+    /// The step that reflexion retries, if not the one just before.
+    pub target: Option<Rc<str>>,
 }
 
 /// The fields that a step shares with the front matter. The step's own win.
@@ -119,6 +130,34 @@ pub struct Each {
 }
 
 #[derive(Debug)]
+pub struct Shell {
+    pub run: Template,
+    pub workdir: Option<Template>,
+    pub env: Vec<(Rc<str>, Template)>,
+    pub stdin: Option<Template>,
+    pub allow_failure: bool,
+}
+
+#[derive(Debug)]
+pub struct If {
+    pub condition: Condition,
+    pub then: Vec<Step>,
+    pub otherwise: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub struct While {
+    /// Checked before each round.
+    pub condition: Option<Condition>,
+    /// Checked after each round.
+    pub until: Option<Condition>,
+    pub body: Body,
+    pub max_rounds: Quantity,
+    /// Using up the rounds is only logged.
+    pub warns_at_cap: bool,
+}
+
+#[derive(Debug)]
 pub struct Parallel {
     pub steps: Vec<Step>,
     /// As [`Body::tools`].
@@ -133,6 +172,13 @@ pub struct Body {
     pub output: Option<Rc<str>>,
     /// The most that any worker inside may use.
     pub tools: Option<Vec<String>>,
+}
+
+impl Body {
+    /// Its steps, unless they are in a file.
+    pub fn inline(&self) -> &[Step] {
+        if let Source::Inline(steps) = &self.source { steps } else { &[] }
+    }
 }
 
 #[derive(Debug)]
@@ -180,4 +226,6 @@ pub struct Expect {
     pub contains: Option<String>,
     /// A JS regular expression, known to compile.
     pub matches: Option<String>,
+    /// A JSON Schema, as JSON, known to compile.
+    pub schema: Option<String>,
 }

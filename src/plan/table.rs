@@ -13,8 +13,6 @@ pub struct Field {
     pub templated: bool,
     /// It limits what a run may do or spend, so a misspelling is an error and not a warning.
     pub limits: bool,
-    /// The engine cannot honour it, so a loop that sets it does not run.
-    pub reserved: bool,
     pub help: &'static str,
 }
 
@@ -34,6 +32,10 @@ pub enum Type {
     Map,
     Items,
     Steps,
+    Condition,
+    /// A shell script.
+    Script,
+    Budget,
     Any,
 }
 
@@ -52,6 +54,9 @@ pub enum Verb {
     Subloop,
     Each,
     Parallel,
+    Shell,
+    If,
+    While,
 }
 
 #[derive(Debug)]
@@ -68,15 +73,11 @@ pub struct Builtin {
 
 const fn field(name: &'static str, kind: Type, help: &'static str) -> Field {
     let templated = matches!(kind, Type::Number(_) | Type::Pixels | Type::Items);
-    Field { name, kind, required: false, or: None, templated, limits: false, reserved: false, help }
+    Field { name, kind, required: false, or: None, templated, limits: false, help }
 }
 
 const fn template(name: &'static str, help: &'static str) -> Field {
     field(name, Type::Text, help).templated()
-}
-
-const fn reserved(name: &'static str) -> Field {
-    Field { reserved: true, ..field(name, Type::Any, "Reserved. A loop that sets it does not run.").limits() }
 }
 
 impl Field {
@@ -102,6 +103,10 @@ const fn action(name: &'static str, verb: Verb, help: &'static str, fields: &'st
 }
 
 impl Builtin {
+    const fn yielding(self) -> Self {
+        Self { yields: true, ..self }
+    }
+
     const fn without_output(self) -> Self {
         Self { has_output: false, ..self }
     }
@@ -116,10 +121,15 @@ const TOOLS: Field =
         .limits();
 const MCP: Field = field("mcp", Type::Mcp, "MCP servers: a list of registered names, or a map of definitions.");
 const MAX_STEPS: Field = field("maxSteps", Type::Number(Unit::Positive), "The most turns that it may take.").limits();
+const TOKEN_BUDGET: Field =
+    field("tokenBudget", Type::Number(Unit::Positive), "The most tokens that one of its workers may use.").limits();
 const SCREENSHOT: Field = field("screenshot", Type::Flag, "Show it the session's page.");
-const REFLEXION: Field =
-    field("reflexion", Type::Flag, "`false` stops a failed `verify` from giving the step before it a second try.")
-        .limits();
+const REFLEXION: Field = field(
+    "reflexion",
+    Type::Flag,
+    "`false` stops a failed `verify` or `expect` from giving a prompt step a second try.",
+)
+.limits();
 const MESSAGE: Field = template("message", "The text.").required_or("prompt");
 const CEILING: Field = Field { help: "The most that any worker inside may use.", ..TOOLS };
 const STEPS: Field = field("steps", Type::Steps, "The steps to run, each with a `name`.");
@@ -152,8 +162,8 @@ pub const FRONT_MATTER: &[Field] = &[
     field("worktree", Type::Flag, "Make file changes in a git worktree of their own.").limits(),
     field("onSuccess", Type::Choice(&["keep", "merge", "pr"]), "What becomes of the worktree's branch."),
     field("notify", Type::Any, "Desktop notifications: `{onStart, onComplete, onError, onStepError, title, sound}`."),
-    reserved("timeout"),
-    reserved("budget"),
+    field("timeout", Type::Number(Unit::Duration), "The longest that one attempt at the run may take.").limits(),
+    field("budget", Type::Budget, "`{usd, tokens, calls}`: the most that the run may spend.").limits(),
 ];
 
 /// The fields of every step, whether its action is built in or custom.
@@ -163,9 +173,11 @@ pub const STEP: &[Field] = &[
     field(
         "expect",
         Type::Expect,
-        "`json`, `non-empty`, or `{json, nonEmpty, contains, matches}`: what the output must be.",
+        "`json`, `non-empty`, or `{json, nonEmpty, contains, matches, schema}`: what the output must be.",
     )
     .limits(),
+    field("if", Type::Condition, "Skips the step unless this holds.").limits(),
+    field("timeout", Type::Number(Unit::Duration), "Stops a try that takes longer, and fails it.").limits(),
     field("retries", Type::Number(Unit::Count), "How many more times to try after a failure."),
     field("retryDelay", Type::Number(Unit::Duration), "How long to wait before a retry."),
     field("retryBackoff", Type::Choice(&["flat", "linear", "exponential"]), "How the wait grows. Default: `flat`."),
@@ -174,8 +186,7 @@ pub const STEP: &[Field] = &[
 ];
 
 /// The further fields of every built-in action. On a custom action these names are its own.
-pub const BUILTIN_STEP: &[Field] =
-    &[DESCRIPTION, reserved("if"), reserved("timeout"), reserved("budget"), reserved("tokenBudget")];
+pub const BUILTIN_STEP: &[Field] = &[DESCRIPTION];
 
 const SUBLOOP: &[Field] =
     &[LOOP, STEPS, field("vars", Type::Map, "Names for the steps inside.").templated(), OUTPUT, CEILING];
@@ -185,14 +196,30 @@ pub const ACTIONS: &[Builtin] = &[
         "claudeCli",
         Verb::Claude,
         "Runs Claude Code. The output is its reply.",
-        &[PROMPT, MODEL, MAX_STEPS, WORKDIR, TOOLS, MCP, SCREENSHOT],
+        &[PROMPT, MODEL, MAX_STEPS, WORKDIR, TOOLS, MCP, SCREENSHOT, REFLEXION, TOKEN_BUDGET],
     ),
-    action("codexCli", Verb::Codex, "Runs Codex. The output is its reply.", &[PROMPT, MODEL, WORKDIR, TOOLS, MCP]),
+    action(
+        "codexCli",
+        Verb::Codex,
+        "Runs Codex. The output is its reply.",
+        &[PROMPT, MODEL, WORKDIR, TOOLS, MCP, REFLEXION, TOKEN_BUDGET],
+    ),
     action(
         "agent",
         Verb::Agent,
         "Asks an AI SDK model, named here or in the front matter. The output is its reply.",
-        &[PROMPT, MODEL, template("system", "The system prompt."), MAX_STEPS, WORKDIR, TOOLS, MCP, SCREENSHOT],
+        &[
+            PROMPT,
+            MODEL,
+            template("system", "The system prompt."),
+            MAX_STEPS,
+            WORKDIR,
+            TOOLS,
+            MCP,
+            SCREENSHOT,
+            REFLEXION,
+            TOKEN_BUDGET,
+        ],
     ),
     action(
         "verify",
@@ -208,7 +235,8 @@ pub const ACTIONS: &[Builtin] = &[
             MCP,
             SCREENSHOT,
             REFLEXION,
-            reserved("target"),
+            TOKEN_BUDGET,
+            field("target", Type::Text, "The earlier step that reflexion retries. Default: the one just before."),
         ],
     ),
     action(
@@ -289,6 +317,51 @@ pub const ACTIONS: &[Builtin] = &[
         &[STEPS.required(), CEILING],
     )
     .without_output(),
+    action(
+        "shell",
+        Verb::Shell,
+        "Runs a command with `/bin/sh`. The output is its stdout, less the last newline.",
+        &[
+            field("run", Type::Script, "The command. A ref's value reaches it as data, never as code.")
+                .templated()
+                .required(),
+            Field { help: "Default: the loop's, or else where the run started.", ..WORKDIR },
+            field("env", Type::Map, "Variables to add to its environment.").templated(),
+            template("stdin", "Its input."),
+            field("allowFailure", Type::Flag, "Go on after a non-zero exit, with `steps.NAME.ok` false."),
+        ],
+    )
+    .yielding(),
+    action(
+        "if",
+        Verb::If,
+        "Runs one of two lists of steps. The output is that of the last step to run.",
+        &[
+            field("condition", Type::Condition, "What decides.").required(),
+            field("then", Type::Steps, "The steps to run if it holds.").required(),
+            field("else", Type::Steps, "The steps to run if it does not.").limits(),
+        ],
+    )
+    .yielding(),
+    action(
+        "while",
+        Verb::While,
+        "Runs steps again and again, with `{{_index}}`. The output is that of the last round.",
+        &[
+            field("condition", Type::Condition, "Goes on while this holds, checked before each round.")
+                .required_or("until")
+                .limits(),
+            field("until", Type::Condition, "Stops once this holds, checked after each round.").limits(),
+            field("maxIterations", Type::Number(Unit::Positive), "The most rounds. Needing more fails the step.")
+                .required()
+                .limits(),
+            LOOP,
+            STEPS,
+            OUTPUT,
+            CEILING,
+        ],
+    )
+    .yielding(),
 ];
 
 /// The built-in action that a step with this `action` runs, if it runs one.

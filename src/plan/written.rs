@@ -4,6 +4,7 @@ use super::table::{self, Builtin, Field, Type, Verb};
 use crate::syntax::problem::quote;
 use crate::syntax::span::Span;
 use crate::syntax::tree::Node;
+use crate::worker::job::Worker;
 
 /// A step as written, which may be wrong in any way.
 #[derive(Clone, Copy)]
@@ -53,10 +54,28 @@ impl<'a> Written<'a> {
         self.node.get(key).or_else(|| self.node.get(field.or?))
     }
 
-    /// The inline steps of a built-in action.
+    /// The lists of inline steps of a built-in action.
+    pub fn lists(self) -> impl Iterator<Item = &'a [Node<'a>]> {
+        let fields = self
+            .builtin
+            .map_or(&[][..], |action| action.fields)
+            .iter()
+            .filter(|field| matches!(field.kind, Type::Steps));
+        fields.map(move |field| self.node.get(field.name).map_or(&[][..], Node::items))
+    }
+
+    /// The first of those.
     pub fn children(self) -> &'a [Node<'a>] {
-        let list = self.builtin.and_then(|action| action.fields.iter().find(|field| matches!(field.kind, Type::Steps)));
-        list.and_then(|field| self.node.get(field.name)).map_or(&[], Node::items)
+        self.lists().next().unwrap_or_default()
+    }
+
+    pub fn worker(self) -> Option<Worker> {
+        match self.verb()? {
+            Verb::Claude | Verb::Verify => Some(Worker::Claude),
+            Verb::Codex => Some(Worker::Codex),
+            Verb::Agent => Some(Worker::Agent),
+            _ => None,
+        }
     }
 
     /// The `loop:` path, if it runs a file.
@@ -81,6 +100,6 @@ pub fn walk<'a>(steps: &'a [Node<'a>], depth: usize, custom_actions: &[String], 
     for node in steps {
         let step = Written::new(node, depth, custom_actions);
         visit(step);
-        walk(step.children(), depth + 1, custom_actions, visit);
+        step.lists().for_each(|list| walk(list, depth + 1, custom_actions, visit));
     }
 }

@@ -52,13 +52,25 @@ pub async fn over<H: Host>(
     };
     if rounds.isolated {
         let scope = host.fork(frame.scope);
-        let frame = Frame { scope: &scope, ..frame };
+        let frame = Frame { scope: &scope, lanes: frame.lanes.saturating_mul(concurrency.min(rounds.total)), ..frame };
         let lanes = (0..concurrency.min(rounds.total)).map(|_| -> Branch<H> { Box::pin(rounds.lane(frame)) });
         parallel::all(frame, lanes.collect(), &rounds.joined).await?;
     } else {
         rounds.lane(frame).await?;
     }
     Ok(host.list(rounds.slots.into_inner()))
+}
+
+/// Tells listeners how an item or a round ended.
+pub async fn conclude<H: Host>(frame: Frame<'_, H>, event: ItemEvent<'_>, mut result: Output<H>) -> Output<H> {
+    if frame.listens(Topic::Item) {
+        match &mut result {
+            Ok(_) => frame.emit(Event::ItemComplete(event), None).await,
+            Err(failure) if failure.cause.postpones() => {}
+            Err(failure) => frame.emit(Event::ItemError(event), Some(&failure.error(frame.host()))).await,
+        }
+    }
+    result
 }
 
 /// The work of one `each`, which its lanes share.
@@ -110,17 +122,9 @@ impl<H: Host> Rounds<'_, H> {
         if frame.listens(Topic::Item) {
             frame.emit(Event::ItemStart(event), None).await;
         }
-        let mut result = self.item(frame, index, &value).await;
+        let result = self.item(frame, index, &value).await;
         branch.iter().for_each(|branch| self.joined.join(branch));
-        if frame.listens(Topic::Item) {
-            match &mut result {
-                Ok(_) => frame.emit(Event::ItemComplete(event), None).await,
-                Err(failure) if failure.cause.postpones() => {}
-                Err(failure) => frame.emit(Event::ItemError(event), Some(&failure.error(host))).await,
-            }
-        }
-
-        let output = match result {
+        let output = match conclude(frame, event, result).await {
             Ok(output) => {
                 journaled.iter().try_for_each(|(items, item)| items.succeed(frame, item))?;
                 output

@@ -163,6 +163,8 @@ pub struct StepSkipEvent<'a> {
 pub enum SkipReason {
     /// It finished before the run was resumed.
     Checkpoint,
+    /// Its `if` does not hold.
+    Condition,
     /// It is outside `startAt` and `stopAt`.
     Range,
     /// It failed under `onError: skip`.

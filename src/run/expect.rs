@@ -9,15 +9,19 @@ pub fn check<'a>(
     output: &'a str,
     expect: &Expect,
     matches: &dyn Fn(&str, &str) -> bool,
+    schema_problem: &dyn Fn(&str, Option<&str>) -> Option<String>,
 ) -> Result<&'a str, String> {
     let fail = |reason: String| format!("Step \"{step}\": output contract failed — {reason}");
     if expect.non_empty && output.trim().is_empty() {
         return Err(fail("expected non-empty output".into()));
     }
     let mut kept = output;
-    if expect.json {
+    if expect.json || expect.schema.is_some() {
         let not_json = |problem: String| fail(format!("expected valid JSON, but {problem}"));
         kept = json_text::find(output).map_err(not_json)?.ok_or_else(|| not_json(got(output)))?;
+    }
+    if let Some(problem) = expect.schema.as_ref().and_then(|schema| schema_problem(schema, Some(kept))) {
+        return Err(fail(format!("the JSON does not meet the schema: {problem}")));
     }
     if let Some(part) = expect.contains.as_ref().filter(|part| !kept.contains(*part)) {
         return Err(fail(format!("expected the output to contain \"{part}\", but {}", got(kept))));

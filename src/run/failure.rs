@@ -19,6 +19,8 @@ pub enum Cause {
     Rejected,
     /// A worker reached its turn limit.
     Limit,
+    /// A budget is spent, or the loop's time is.
+    Budget,
     Cancelled,
     /// The step waits for a delivery.
     Suspended,

@@ -1,6 +1,6 @@
 use super::allowance::Allowance;
 use super::journal::Trail;
-use super::{Event, Failure, Path, Run, Topic};
+use super::{Cause, Event, Failure, Path, Run, Topic};
 use crate::host::{Host, Thrown, Values};
 use crate::plan::Plan;
 
@@ -13,6 +13,8 @@ pub struct Frame<'a, H: Host> {
     pub allowance: &'a Allowance,
     /// How many subloop and `each` bodies enclose it.
     pub subloops: usize,
+    /// How many steps may be running beside it, itself included.
+    pub lanes: usize,
     /// Set if its steps are journaled. Those that a JS step calls are not: it runs again whole or not at all.
     pub trail: Option<&'a Trail<'a, H>>,
 }
@@ -21,9 +23,20 @@ pub struct File<'a> {
     pub plan: &'a Plan,
     pub path: Option<&'a str>,
     pub caller: Option<&'a File<'a>>,
+    /// Whether it or a caller may ask how a step ended.
+    pub reads_endings: bool,
 }
 
-impl File<'_> {
+impl<'a> File<'a> {
+    pub fn new(plan: &'a Plan, path: Option<&'a str>, caller: Option<&'a File<'a>>) -> Self {
+        Self {
+            plan,
+            path,
+            caller,
+            reads_endings: plan.reads_endings || caller.is_some_and(|caller| caller.reads_endings),
+        }
+    }
+
     /// The outermost file that asks for a worktree, of this one and its callers.
     pub fn worktree(&self) -> Option<&Self> {
         self.caller.and_then(Self::worktree).or(self.plan.worktree.then_some(self))
@@ -56,8 +69,19 @@ impl<'a, H: Host> Frame<'a, H> {
         if self.aborted() { Err(Failure::cancelled()) } else { Ok(()) }
     }
 
+    /// When only planning: whether a step would have run by now, so that what follows is a guess.
+    pub fn is_past_what_is_known(self) -> bool {
+        self.trail.is_some_and(|trail| trail.memory.has_doubts())
+    }
+
     pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {
-        result.map_err(|error| Failure::thrown(self.host(), error))
+        result.map_err(|error| match Failure::thrown(self.host(), error) {
+            // A refusal that passes through JS comes back as a plain error, which a skip would get past.
+            failure if failure.cause == Cause::Error && self.run.ledger.has_refused.get() => {
+                failure.with_cause(Cause::Budget)
+            }
+            failure => failure,
+        })
     }
 
     pub fn listens(self, topic: Topic) -> bool {

@@ -4,13 +4,17 @@
 //! `step.rs` holds what all steps share, and each kind of step has a file of its own.
 
 mod allowance;
+mod branch;
 mod call;
+mod condition;
 mod each;
+mod ending;
 mod errand;
 mod events;
 pub mod expect;
 mod failure;
 mod frame;
+mod interrupt;
 mod items;
 pub mod journal;
 mod json_text;
@@ -21,13 +25,16 @@ mod path;
 mod prompt;
 mod recovery;
 mod render;
+mod repeat;
 mod sequence;
 mod set_variable;
+mod shell;
 mod step;
 mod subloop;
 mod top_level;
 mod verify;
 mod wait;
+mod work;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -40,6 +47,7 @@ pub use failure::{Cause, Failure};
 pub use ledger::Ledger;
 pub use path::Path;
 pub use recovery::backoff_delay;
+pub use shell::{ShellJob, ShellOutcome};
 pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
 
 use crate::host::Host;
@@ -68,6 +76,8 @@ pub struct Settings {
     pub file: Option<String>,
     pub custom_actions: Vec<String>,
     pub max_turns_cap: Option<u32>,
+    /// Outputs are placeholders: check none, and come to every step once.
+    pub dry_run: bool,
 }
 
 impl<'a, H: Host> Run<'a, H> {
@@ -125,13 +135,22 @@ struct Root<'a> {
 impl<'a> Root<'a> {
     fn new(settings: &'a Settings, plan: &'a Plan) -> Self {
         Self {
-            file: File { plan, path: settings.file.as_deref(), caller: None },
+            file: File::new(plan, settings.file.as_deref(), None),
             path: Path::root(&settings.path, settings.depth),
             allowance: Allowance::default().enter_file(plan),
         }
     }
 
     fn frame<H: Host>(&'a self, run: &'a Run<'a, H>, scope: &'a H::Scope) -> Frame<'a, H> {
-        Frame { run, scope, file: &self.file, path: &self.path, allowance: &self.allowance, subloops: 0, trail: None }
+        Frame {
+            run,
+            scope,
+            file: &self.file,
+            path: &self.path,
+            allowance: &self.allowance,
+            subloops: 0,
+            lanes: 1,
+            trail: None,
+        }
     }
 }

@@ -14,7 +14,12 @@ use crate::plan::Parallel;
 pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H> {
     let allowance = outer.allowance.enter_group(parallel.tools.as_deref());
     let scope = outer.host().fork(outer.scope);
-    let frame = Frame { scope: &scope, allowance: &allowance, ..outer };
+    let frame = Frame {
+        scope: &scope,
+        allowance: &allowance,
+        lanes: outer.lanes.saturating_mul(parallel.steps.len()),
+        ..outer
+    };
     let joined = &Order::default();
     let branches = parallel.steps.iter().enumerate().map(|(index, step)| -> Branch<H> {
         Box::pin(async move {
@@ -22,7 +27,7 @@ pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H>
             let scope = frame.host().fork(frame.scope);
             let order = frame.trail.map(|trail| trail.order.branch());
             let trail = frame.trail.zip(order.as_ref()).map(|(trail, order)| trail.with_order(order));
-            let position = Position::nested(index, parallel.steps.len(), None);
+            let position = Position::nested(index, parallel.steps.len(), &[]);
             let done = step::run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }, step, position).await;
             order.iter().for_each(|order| joined.join(order));
             done.map(drop)

@@ -29,6 +29,11 @@ impl<'a> Path<'a> {
         Self { parent: (self.depth > 0).then_some(self), last: Segment::Step(name), depth: self.depth + 1 }
     }
 
+    /// Another step of the same list.
+    pub fn sibling(&self, name: &'a str) -> Self {
+        Self { last: Segment::Step(name), ..*self }
+    }
+
     pub fn item(&'a self, index: usize) -> Self {
         Self { parent: Some(self), last: Segment::Item(index), depth: self.depth }
     }

@@ -1,28 +1,52 @@
 //! Steps that put a prompt to a worker.
 
 use super::frame::{Attempt, File, Frame};
-use super::{Cause, Event, Failure, Topic, UsageEvent, render};
+use super::step::{self, Running};
+use super::{recovery, render, work};
 use crate::Json;
 use crate::host::Host;
-use crate::plan::Prompt;
 use crate::plan::quantity::Unit;
+use crate::plan::{Action, Prompt, Step};
 use crate::syntax::template::{Part, Template};
-use crate::worker::job::{Ending, Role, Worker, WorkerJob};
+use crate::worker::job::{Role, Share, Worker, WorkerJob};
 use crate::worker::tools::covers;
 
 const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
+const DEFAULT_JUDGE_TURNS: u32 = 10;
 
-/// `feedback` follows the prompt when the step runs again after a failed check.
-pub async fn run<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, feedback: Option<&str>) -> Attempt<H::Value, H> {
-    let mut job = job(frame, prompt, None).await?;
-    if let Some(feedback) = feedback {
-        job.authored_mentions &= !feedback.contains('@');
-        job.prompt.push_str(feedback);
+/// An answer that breaks the step's contract gets one more try, with the reason.
+pub async fn run<H: Host>(running: &Running<'_, H>, prompt: &Prompt) -> Attempt<H::Value, H> {
+    let Running { frame, step, .. } = *running;
+    let answer = work::run(frame, job(frame, step, prompt).await?).await?;
+    match step::check(frame, step, Some(answer.clone())) {
+        Err(mut breach) if prompt.reflexion => {
+            recovery::report(running, "reflexion", 1, 0.0, &mut breach).await;
+            reflect(frame, step, prompt, &answer, &breach.message).await
+        }
+        _ => Ok(answer),
     }
-    work(frame, &job).await
 }
 
-pub async fn job<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, default_turns: Option<u32>) -> Attempt<WorkerJob, H> {
+/// Asks again, with the answer that failed a check and what was wrong with it.
+pub async fn reflect<H: Host>(
+    frame: Frame<'_, H>,
+    step: &Step,
+    prompt: &Prompt,
+    answer: &H::Value,
+    critique: &str,
+) -> Attempt<H::Value, H> {
+    let answer = frame.catch(frame.host().read(answer))?;
+    let feedback = format!(
+        "\n\nYou have tried this once, and the result failed a check.\n\n<previous_answer>\n{answer}\n\
+         </previous_answer>\n\n<critique>\n{critique}\n</critique>\n\nFix what the critique names, and give your whole answer again."
+    );
+    let mut job = job(frame, step, prompt).await?;
+    job.authored_mentions &= !feedback.contains('@');
+    job.prompt.push_str(&feedback);
+    work::run(frame, job).await
+}
+
+pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Attempt<WorkerJob, H> {
     let (own, file) = (&prompt.settings, &frame.file.plan.workers);
     let text = render::text(frame, &prompt.text).await?;
     let literals =
@@ -31,7 +55,11 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, default_turns: O
 
     let turns = match &prompt.max_turns {
         Some(turns) => Some(render::quantity(frame, turns, "maxSteps", Unit::Positive).await? as u32),
-        None => default_turns,
+        None => matches!(step.action, Action::Verify(_)).then_some(DEFAULT_JUDGE_TURNS),
+    };
+    let tokens = match &prompt.token_budget {
+        Some(tokens) => Some(render::quantity(frame, tokens, "tokenBudget", Unit::Positive).await?),
+        None => None,
     };
     let tools = frame.allowance.tools(own.tools.as_deref());
     let mut mcp = own.mcp.as_ref().or(file.mcp.as_ref()).cloned();
@@ -48,14 +76,24 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, prompt: &Prompt, default_turns: O
         authored_mentions: text.matches('@').count() == authored_ats,
         prompt: text,
         model: render::setting(frame, model(frame.file, prompt)).await?,
-        workdir: render::setting(frame, workdir(frame.file, prompt)).await?,
+        workdir: render::setting(frame, workdir(frame.file, own.workdir.as_ref())).await?,
         worktree: frame.file.worktree().map(|file| file.plan.name.clone()),
         browser: tools.as_ref().is_none_or(|tools| !tools.is_empty()),
         tools,
         mcp,
         screenshot: prompt.screenshot,
         max_turns: turns.into_iter().chain(frame.run.settings.max_turns_cap).min(),
-        time_limit_ms: prompt.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_MS),
+        time_limit_ms: prompt.time_limit.unwrap_or(if step.timeout.is_some() {
+            f64::MAX
+        } else {
+            DEFAULT_TIME_LIMIT_MS
+        }),
+        share: Share { usd: None, tokens },
+        schema: step
+            .expect
+            .as_ref()
+            .and_then(|expect| expect.schema.clone())
+            .filter(|_| matches!(step.action, Action::Prompt(_))),
     })
 }
 
@@ -65,9 +103,9 @@ pub fn model<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
 }
 
 /// A file that names no directory works in its caller's worktree, if there is one.
-pub fn workdir<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
+pub fn workdir<'a>(file: &'a File, own: Option<&'a Template>) -> Option<&'a Template> {
     let files = [Some(file), file.worktree()].into_iter().flatten();
-    prompt.settings.workdir.iter().chain(files.filter_map(|file| file.plan.workers.workdir.as_ref())).next()
+    own.into_iter().chain(files.filter_map(|file| file.plan.workers.workdir.as_ref())).next()
 }
 
 /// Starting a server runs its command, so a file gets no server whose tools its caller does not allow.
@@ -78,24 +116,4 @@ fn keep_allowed_servers(mcp: &mut Json, tools: &[String]) {
         Json::Object(servers) => servers.retain(|name, _| allowed(name)),
         _ => {}
     }
-}
-
-/// Hands the job to the host, and charges what it used whether or not it succeeded.
-pub async fn work<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<H::Value, H> {
-    frame.unless_aborted()?;
-    let outcome = frame.catch(frame.host().work(frame.scope, frame.path, job).await)?;
-    if let Some(usage) = &outcome.usage {
-        frame.run.ledger.charge(usage);
-        if frame.listens(Topic::Usage) {
-            frame.emit(Event::Usage(UsageEvent { usage, path: frame.path }), None).await;
-        }
-    }
-    let cause = match outcome.ending {
-        Ending::Ok => return Ok(frame.host().text(&outcome.text)),
-        Ending::Cancelled => return Err(Failure::cancelled()),
-        Ending::Rejected => Cause::Rejected,
-        Ending::Failed => Cause::Error,
-        Ending::Limit => Cause::Limit,
-    };
-    Err(Failure::new(cause, outcome.text))
 }

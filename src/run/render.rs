@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::frame::{Attempt, Frame};
-use super::json_text;
+use super::{ending, json_text};
 use crate::host::{Host, Kind};
 use crate::plan::Shape;
 use crate::plan::quantity::{Quantity, Unit};
@@ -21,7 +21,16 @@ pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H:
 }
 
 pub fn resolve<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt<Option<H::Value>, H> {
-    lookup(frame, &reference.name)?.map(|value| read_fields(frame, reference, value)).transpose()
+    let (found, fields) = match (lookup(frame, &reference.name)?, reference.fields.as_slice()) {
+        (None, [step, fields @ ..]) if &*reference.name == "steps" && !fields.is_empty() => {
+            (ending::of(frame, step)?, fields)
+        }
+        (found, fields) => (found, fields),
+    };
+    match found.map(|value| read_fields(frame, reference, fields, value)).transpose() {
+        Err(_) if frame.run.settings.dry_run => Ok(None),
+        read => read,
+    }
 }
 
 /// A template's text, in which a ref that has no value or fails is left out, and not logged.
@@ -48,14 +57,19 @@ pub async fn reference<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt
     }
 }
 
-fn read_fields<H: Host>(frame: Frame<'_, H>, reference: &Ref, mut value: H::Value) -> Attempt<H::Value, H> {
+fn read_fields<H: Host>(
+    frame: Frame<'_, H>,
+    reference: &Ref,
+    fields: &[Rc<str>],
+    mut value: H::Value,
+) -> Attempt<H::Value, H> {
     let host = frame.host();
     let missing = |problem: String| format!("{reference}: {problem}");
-    for (at, field) in reference.fields.iter().enumerate() {
+    for (at, field) in fields.iter().enumerate() {
         value = match host.kind(&value) {
             Kind::Text => {
                 let text = frame.catch(host.read(&value))?;
-                return parse(frame, json_text::read_fields(&text, &reference.fields[at..]).map_err(missing)?);
+                return parse(frame, json_text::read_fields(&text, &fields[at..]).map_err(missing)?);
             }
             kind => match frame.catch(host.field(&value, &host.constant(field)))? {
                 Some(inner) => inner,

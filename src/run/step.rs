@@ -5,16 +5,17 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use super::frame::{Attempt, Frame, Output};
+use super::interrupt::Deadline;
 use super::journal::group::{self, Tries};
 use super::journal::leaf;
 use super::{
     Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
-    StepStatus, Topic, call, each, errand, expect, log, parallel, prompt, recovery, set_variable, subloop, verify,
-    wait,
+    StepStatus, Topic, branch, call, condition, each, ending, errand, expect, log, parallel, prompt, recovery, repeat,
+    set_variable, shell, subloop, verify, wait,
 };
 use crate::host::{Host, Kind, Stamp};
 use crate::limits;
-use crate::plan::{Action, Source, Step, table};
+use crate::plan::{Action, Step, table};
 
 /// Each level of nesting is a level of the stack when a future is polled.
 const MAX_DEPTH: usize = 200;
@@ -24,16 +25,16 @@ const MAX_DEPTH: usize = 200;
 pub struct Position<'a> {
     pub index: usize,
     pub total: usize,
-    /// The step just before, if it ran and succeeded.
-    pub previous: Option<&'a Step>,
+    /// The prompt steps before it that succeeded, with their positions.
+    pub answered: &'a [(usize, &'a Step)],
     pub topic: Topic,
     /// The names of the plugins that may retry it.
     pub plugins: &'a [String],
 }
 
 impl<'a> Position<'a> {
-    pub fn nested(index: usize, total: usize, previous: Option<&'a Step>) -> Self {
-        Self { index, total, previous, topic: Topic::Substep, plugins: &[] }
+    pub fn nested(index: usize, total: usize, answered: &'a [(usize, &'a Step)]) -> Self {
+        Self { index, total, answered, topic: Topic::Substep, plugins: &[] }
     }
 }
 
@@ -133,6 +134,20 @@ pub fn run<'a, H: Host>(
     Box::pin(async move {
         let path = outer.path.step(step.label());
         let running = Running { frame: Frame { path: &path, ..outer }, step, position, tries: None };
+        if let Some(condition) = &step.when {
+            match Box::pin(condition::holds(running.frame, condition)).await {
+                Ok(true) => {}
+                Ok(false) => {
+                    let output = pass_over(running.frame, step, outer.host().stamp());
+                    running.report_skip(SkipReason::Condition, None).await;
+                    return Ok(Done { status: StepStatus::Skipped, output, error: None, reused: false });
+                }
+                Err(failure) => {
+                    running.announce().await;
+                    return running.conclude(Err(failure), outer.host().now()).await;
+                }
+            }
+        }
         match outer.trail {
             Some(trail) if step.action.holds_steps() => Box::pin(group::run(&running, *trail)).await,
             Some(trail) => Box::pin(leaf::run(&running, *trail)).await,
@@ -148,10 +163,12 @@ pub fn run<'a, H: Host>(
 /// Tries a step, and recovers from a failure as far as it is told to.
 pub async fn execute<H: Host>(running: &Running<'_, H>) -> Attempt<Done<H::Value>, H> {
     let began = running.frame.host().stamp();
-    match attempt(running).await {
-        Ok(output) => Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
-        Err(failure) => Box::pin(recovery::run(running, failure, began)).await,
-    }
+    let done = match attempt(running).await {
+        Ok(output) => Done { status: StepStatus::Ok, output, error: None, reused: false },
+        Err(failure) => Box::pin(recovery::run(running, failure, began)).await?,
+    };
+    ending::note(running.frame, running.step, &done, began);
+    Ok(done)
 }
 
 /// One try of a step.
@@ -167,9 +184,30 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
     if frame.path.depth() > MAX_DEPTH {
         return Err(format!("steps nest more than {MAX_DEPTH} deep").into());
     }
+    let output = match &step.timeout {
+        None => dispatch(running).await,
+        Some(limit) => {
+            let deadline = Box::pin(Deadline::new(frame, Some(limit))).await?;
+            let inside = Running { frame: deadline.inside(frame), ..*running };
+            Box::pin(deadline.enforce(frame, "the step", Cause::Error, Box::pin(dispatch(&inside)))).await
+        }
+    };
+    match output {
+        Ok(output) => accept(frame, step, output),
+        // Whatever the work threw on being aborted, the cause is the abort.
+        Err(failure) if failure.cause.is_recoverable() && frame.aborted() => Err(Failure::cancelled()),
+        Err(failure) => Err(failure),
+    }
+}
+
+async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
+    let Running { frame, step, .. } = *running;
     // The larger futures are boxed so that a small step does not pay for their room.
-    let output = match &step.action {
-        Action::Prompt(request) => Box::pin(prompt::run(frame, request, None)).await.map(Some),
+    match &step.action {
+        Action::Prompt(request) => Box::pin(prompt::run(running, request)).await.map(Some),
+        Action::Shell(shell) => Box::pin(shell::run(frame, step, shell)).await.map(Some),
+        Action::If(branches) => Box::pin(branch::run(frame, branches)).await,
+        Action::While(repeat) => Box::pin(repeat::run(frame, repeat)).await,
         Action::Verify(verify) => Box::pin(verify::run(running, verify)).await.map(Some),
         Action::Log { message } => log::run(frame, message).await,
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
@@ -180,31 +218,16 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
         Action::Errand(errand) => Box::pin(errand::run(frame, errand)).await,
-    };
-    match output {
-        Ok(output) => accept(frame, step, output),
-        // Whatever the work threw on being aborted, the cause is the abort.
-        Err(failure) if failure.cause.is_recoverable() && frame.aborted() => Err(Failure::cancelled()),
-        Err(failure) => Err(failure),
     }
 }
 
 /// Stores an output, but only once it is known to meet the step's contract.
-pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::Value>) -> Output<H> {
+pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, output: Option<H::Value>) -> Output<H> {
     let host = frame.host();
     if output.as_ref().is_some_and(|value| host.size(value) > limits::OUTPUT_BYTES) {
         return Err(format!("the output is over the limit of {} MiB", limits::OUTPUT_BYTES >> 20).into());
     }
-    if let Some(contract) = &step.expect {
-        let text = match output.as_ref().filter(|value| host.kind(value) != Kind::Null) {
-            Some(value) => frame.catch(host.read(value))?,
-            None => String::new(),
-        };
-        let checked = expect::check(&step.name, &text, contract, &|pattern, text| host.regex_matches(pattern, text))?;
-        if checked.len() != text.len() {
-            output = Some(host.text(checked));
-        }
-    }
+    let output = check(frame, step, output)?;
     if let Some(value) = output.as_ref().filter(|_| !step.name.is_empty()) {
         host.store(frame.scope, &step.name, value);
         if let Action::SetVariable { key, .. } = &step.action {
@@ -212,6 +235,34 @@ pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::V
         }
     }
     Ok(output)
+}
+
+/// Holds an output to the step's contract, and gives the output to keep.
+pub fn check<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::Value>) -> Output<H> {
+    let host = frame.host();
+    if let Some(contract) = step.expect.as_ref().filter(|_| !frame.run.settings.dry_run) {
+        let text = match output.as_ref().filter(|value| host.kind(value) != Kind::Null) {
+            Some(value) => frame.catch(host.read(value))?,
+            None => String::new(),
+        };
+        let (matches, schema) = (
+            |pattern: &str, text: &str| host.regex_matches(pattern, text),
+            |schema: &str, json: Option<&str>| host.schema_problem(schema, json),
+        );
+        let checked = expect::check(&step.name, &text, contract, &matches, &schema)?;
+        if checked.len() != text.len() {
+            output = Some(host.text(checked));
+        }
+    }
+    Ok(output)
+}
+
+/// Leaves the refs of a step that a condition has ruled out as those of a skipped one.
+pub fn pass_over<H: Host>(frame: Frame<'_, H>, step: &Step, began: Stamp) -> Option<H::Value> {
+    if ending::is_asked_for(frame, step) {
+        ending::store(frame, step, Some(""), None);
+    }
+    blank(frame, step, began)
 }
 
 /// Makes a skipped step's ref empty text, and those of the steps inside it that stored nothing since `began`.
@@ -222,6 +273,9 @@ pub fn blank<H: Host>(frame: Frame<'_, H>, step: &Step, began: Stamp) -> Option<
     for_each_output(step, &mut |inner| {
         if std::ptr::eq(inner, step) || stored_since(frame, &inner.name, began).is_none() {
             host.store(frame.scope, &inner.name, &empty);
+            if !std::ptr::eq(inner, step) && ending::is_asked_for(frame, inner) {
+                ending::store(frame, inner, Some(""), None);
+            }
         }
     });
     has_output(step).then_some(empty)
@@ -234,15 +288,14 @@ pub fn stored_since<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, began: Stamp) 
 
 /// Visits the steps whose output a later step can refer to once `step` is over.
 pub fn for_each_output<'a>(step: &'a Step, visit: &mut dyn FnMut(&'a Step)) {
-    let inside = match &step.action {
-        Action::Parallel(parallel) => parallel.steps.as_slice(),
-        Action::Subloop(subloop) => match &subloop.body.source {
-            Source::Inline(steps) => steps,
-            Source::File(_) => &[][..],
-        },
-        _ => &[],
+    let (inside, others) = match &step.action {
+        Action::Parallel(parallel) => (&parallel.steps[..], &[][..]),
+        Action::Subloop(subloop) => (subloop.body.inline(), &[][..]),
+        Action::While(repeat) => (repeat.body.inline(), &[][..]),
+        Action::If(branches) => (&branches.then[..], &branches.otherwise[..]),
+        _ => (&[][..], &[][..]),
     };
-    inside.iter().for_each(|inner| for_each_output(inner, visit));
+    inside.iter().chain(others).for_each(|inner| for_each_output(inner, visit));
     if has_output(step) {
         visit(step);
     }

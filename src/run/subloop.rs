@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use super::allowance::Allowance;
 use super::frame::{Attempt, File, Frame, Output};
+use super::interrupt::Deadline;
 use super::journal::Digest;
-use super::{render, sequence};
+use super::{Cause, render, sequence};
 use crate::check;
 use crate::host::Host;
 use crate::limits::SUBLOOP_DEPTH;
+use crate::plan::read::Language;
 use crate::plan::{Body, Plan, Source, Subloop};
 use crate::syntax::file_path;
 
@@ -24,12 +26,16 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
     body.run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }).await
 }
 
-/// Refuses a plan that cannot be carried out, and applies its defaults.
+/// Applies a file's budget and defaults. A run has one account, so a file that it calls cannot have a tighter one.
 pub fn begin_file<H: Host>(frame: Frame<'_, H>) -> Result<(), String> {
-    let (host, plan) = (frame.host(), frame.file.plan);
-    if !plan.unavailable.is_empty() {
-        let features: Vec<&str> = plan.unavailable.iter().map(|(feature, _)| feature.as_str()).collect();
-        return Err(format!("loop \"{}\" uses what this version cannot run: {}", plan.name, features.join(", ")));
+    let (host, plan, ledger) = (frame.host(), frame.file.plan, &frame.run.ledger);
+    if frame.path.depth() == 0 {
+        ledger.tighten(plan.budget);
+    } else if ledger.budget().least(plan.budget) != ledger.budget() {
+        return Err(format!(
+            "loop \"{}\" has a tighter budget than the run. Give the loop that calls it that budget",
+            plan.name
+        ));
     }
     for (name, value) in &plan.defaults {
         if host.bound_at(frame.scope, name).is_none() {
@@ -68,10 +74,12 @@ impl<'a> Loaded<'a> {
         let last = match (&self.file, &self.body.source) {
             (Some((path, hash, plan)), _) => {
                 frame.trail.iter().try_for_each(|trail| trail.enter_file(frame, *hash))?;
-                let file = File { plan, path: Some(path), caller: Some(outer.file) };
+                let file = File::new(plan, Some(path), Some(outer.file));
                 let frame = Frame { file: &file, ..frame };
                 begin_file(frame)?;
-                Box::pin(sequence::run(frame, &plan.steps)).await?
+                let deadline = Deadline::new(frame, plan.timeout.as_ref()).await?;
+                let work = Box::pin(sequence::run(deadline.inside(frame), &plan.steps));
+                deadline.enforce(frame, "the subloop", Cause::Error, work).await?
             }
             (None, Source::Inline(steps)) => sequence::run(frame, steps).await?,
             (None, Source::File(_)) => None,
@@ -103,8 +111,10 @@ async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<(u64, Rc<Plan
     if let Some(known) = run.files.borrow().get(path).filter(|(known, _)| *known == hash) {
         return Ok(known.clone());
     }
-    let regex_error = |pattern: &str| host.regex_error(pattern);
-    let options = check::Options { custom_actions: &run.settings.custom_actions, regex_error: &regex_error };
+    let compile = |language, text: &str| {
+        if language == Language::Regex { host.regex_error(text) } else { host.schema_problem(text, None) }
+    };
+    let options = check::Options { custom_actions: &run.settings.custom_actions, compile: &compile };
     let plan = Rc::new(check::load(&text, &options).map_err(|problems| format!("{path}: {problems}"))?);
     run.files.borrow_mut().insert(path.into(), (hash, plan.clone()));
     Ok((hash, plan))

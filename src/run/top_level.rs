@@ -6,7 +6,9 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::frame::{Attempt, Frame};
+use super::interrupt::Deadline;
 use super::journal::{Memory, start};
+use super::sequence::Answered;
 use super::step::{self, Position, Running};
 use super::{
     Cause, CheckpointSavedEvent, Event, Failure, LoopCompleteEvent, LoopStartEvent, LoopSuspendEvent, SkipReason,
@@ -96,7 +98,14 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     }
 
     let mut steps = Vec::with_capacity(plan.steps.len());
-    let result = run_steps(frame, options, &mut steps).await;
+    let deadline = Deadline::new(frame, plan.timeout.as_ref()).await.map_err(|refusal| refusal.message.clone())?;
+    let work = Box::pin(run_steps(deadline.inside(frame), options, &mut steps));
+    let result = deadline.enforce(frame, "the loop", Cause::Budget, work).await;
+    if let Some((failure, last)) =
+        result.as_ref().err().zip(steps.last_mut().filter(|last| last.status == StepStatus::Error))
+    {
+        last.error = Some(failure.message.clone());
+    }
     // A last step that saw the signal and returned early has not done its work.
     let mut failure = result.and_then(|()| frame.unless_aborted()).err();
     let mut status = match failure.as_ref().map(|failure| failure.cause) {
@@ -149,10 +158,10 @@ async fn run_steps<H: Host>(
 ) -> Attempt<(), H> {
     let (host, plan) = (frame.host(), frame.file.plan);
     let total = plan.steps.len();
-    let mut previous = None;
+    let mut answered = Answered::default();
     for (index, step) in plan.steps.iter().enumerate() {
         step::admit(frame).await?;
-        let position = Position { index, total, previous, topic: Topic::Step, plugins: &options.plugins };
+        let position = Position { index, total, answered: &answered.0, topic: Topic::Step, plugins: &options.plugins };
         let mut record = |status, error| results.push(StepResult { name: step.name.clone(), status, error });
 
         // What a finished step wrote must be put back, also for a resume that starts after it.
@@ -180,7 +189,7 @@ async fn run_steps<H: Host>(
                 return Err(failure);
             }
         };
-        previous = done.succeeded().then_some(step);
+        answered.note(index, step, &done);
         record(if done.reused { StepStatus::Skipped } else { done.status }, done.error);
 
         let Some(trail) = frame.trail else { continue };

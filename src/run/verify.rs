@@ -1,48 +1,54 @@
-//! The `verify` step: a worker judges an assertion, and a rejection gives the step before one more try.
+//! The `verify` step: a worker judges an assertion, and a rejection gives an earlier step one more try.
 
 use super::frame::{Attempt, Frame};
+use super::interrupt::Deadline;
 use super::journal::leaf;
 use super::step::{self, Running};
-use super::{Cause, Failure, prompt, recovery};
+use super::{Cause, Failure, prompt, recovery, work};
 use crate::host::Host;
-use crate::plan::{Action, Prompt, Verify};
+use crate::plan::{Action, Prompt, Step, Verify};
 use crate::syntax::template::Part;
 use crate::worker::job::Role;
 use crate::worker::verdict;
 
-const DEFAULT_TURNS: u32 = 10;
-
 pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<H::Value, H> {
-    let (frame, host) = (running.frame, running.frame.host());
-    let mut rejection = match judge(frame, &verify.assertion).await {
-        Err(failure) if failure.cause == Cause::Rejected && verify.reflexion => failure,
+    let Running { frame, step, position, .. } = *running;
+    let mut rejection = match judge(frame, step, &verify.assertion).await {
+        Err(failure) if failure.cause == Cause::Rejected && verify.assertion.reflexion => failure,
         verdict => return verdict,
     };
-    let Some(target) = running.position.previous else { return Err(rejection) };
+    let is_target = |(index, step): &&(usize, &Step)| {
+        verify.target.as_ref().map_or(index + 1 == position.index, |name| *name == step.name)
+    };
+    let Some((_, target)) = position.answered.iter().rfind(is_target) else { return Err(rejection) };
     let Action::Prompt(request) = &target.action else { return Err(rejection) };
+    if !request.reflexion {
+        return Err(rejection);
+    }
 
     recovery::report(running, "reflexion", 1, 0.0, &mut rejection).await;
-    let answer = frame.catch(host.read(&host.stored(frame.scope, &target.name)))?;
-    let feedback = feedback(&answer, verdict::critique(&rejection.message));
-    let repaired = prompt::run(frame, request, Some(&feedback)).await;
+    let (answer, path) = (frame.host().stored(frame.scope, &target.name), frame.path.sibling(target.label()));
+    let again = Frame { path: &path, ..frame };
+    let deadline = Deadline::new(again, target.timeout.as_ref()).await?;
+    let work = Box::pin(prompt::reflect(
+        deadline.inside(again),
+        target,
+        request,
+        &answer,
+        verdict::critique(&rejection.message),
+    ));
+    let repaired = deadline.enforce(again, "the step", Cause::Error, work).await;
     repaired.and_then(|output| step::accept(frame, target, Some(output))).map_err(|failure| {
         let message =
             format!("{}; then \"{}\" failed on its second try: {}", rejection.message, target.name, failure.message);
         Failure::new(failure.cause, message)
     })?;
     leaf::amend(frame, target)?;
-    judge(frame, &verify.assertion).await
+    judge(frame, step, &verify.assertion).await
 }
 
-fn feedback(answer: &str, critique: &str) -> String {
-    format!(
-        "\n\nYou have tried this once, and the result failed a check.\n\n<previous_answer>\n{answer}\n\
-         </previous_answer>\n\n<critique>\n{critique}\n</critique>\n\nFix what the critique names, and give your whole answer again."
-    )
-}
-
-async fn judge<H: Host>(frame: Frame<'_, H>, assertion: &Prompt) -> Attempt<H::Value, H> {
-    let mut job = prompt::job(frame, assertion, Some(DEFAULT_TURNS)).await?;
+async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Attempt<H::Value, H> {
+    let mut job = prompt::job(frame, step, assertion).await?;
     let has_subject = job.workdir.is_some()
         || job.worktree.is_some()
         || job.mcp.is_some()
@@ -51,7 +57,7 @@ async fn judge<H: Host>(frame: Frame<'_, H>, assertion: &Prompt) -> Attempt<H::V
         || frame.allowance.declared
         || assertion.text.parts.iter().any(|part| matches!(part, Part::Text(text) if names_a_place(text)));
     job.role = if has_subject { Role::Judge } else { Role::TextJudge };
-    prompt::work(frame, &job).await
+    work::run(frame, job).await
 }
 
 /// Whether text holds something like a URL, a path or a file name. A false alarm only costs a larger request.

@@ -1,10 +1,12 @@
 //! Text to trees. Everything here keeps byte spans into the file, so that a problem can be pointed at.
 
+pub mod condition;
 pub mod document;
 pub mod file_path;
 pub mod lines;
 pub mod problem;
 pub mod scalar;
+pub mod script;
 pub mod span;
 pub mod template;
 pub mod tree;

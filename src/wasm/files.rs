@@ -11,6 +11,7 @@ use crate::Json;
 use crate::check::{self, Options, render};
 use crate::plan::files::Files;
 use crate::plan::mode::OnSuccess;
+use crate::plan::read::Language;
 use crate::plan::{Mode, describe};
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
@@ -30,7 +31,14 @@ fn message_of(thrown: JsValue) -> String {
 }
 
 fn options(custom_actions: &[String]) -> Options<'_> {
-    Options { custom_actions, regex_error: &regex_error }
+    Options { custom_actions, compile: &compile }
+}
+
+pub(super) fn compile(language: Language, text: &str) -> Option<String> {
+    match language {
+        Language::Regex => regex_error(text),
+        Language::Schema => super::schema::problem(text, None),
+    }
 }
 
 fn thrown(message: String) -> JsValue {
@@ -123,5 +131,5 @@ export type ExpectContract =
   | 'json'
   | 'non-empty'
   | 'nonempty'
-  | { json?: boolean; nonEmpty?: boolean; contains?: string; matches?: string };
+  | { json?: boolean; nonEmpty?: boolean; contains?: string; matches?: string; schema?: object };
 ";

@@ -12,7 +12,7 @@ use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
 use crate::run::journal::{Entry, EntryStatus, Seq};
-use crate::run::{Ended, ErrandJob, Event, Path, Topic};
+use crate::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
 use crate::worker::job::{Outcome, WorkerJob};
 
 type Thrown<T> = Result<T, JsValue>;
@@ -162,6 +162,10 @@ impl Values for WasmHost {
         super::files::regex_error(pattern)
     }
 
+    fn schema_problem(&self, schema: &str, json: Option<&str>) -> Option<String> {
+        super::schema::problem(schema, json)
+    }
+
     fn regex_matches(&self, pattern: &str, text: &str) -> bool {
         regex_matches(pattern, text)
     }
@@ -275,6 +279,10 @@ impl Host for WasmHost {
         drop(settle(self.js.sleep(scope, ms)).await);
     }
 
+    async fn deadline(&self, scope: &JsScope, ms: f64) {
+        drop(settle(self.js.deadline(scope, ms)).await);
+    }
+
     async fn breathe(&self) {
         if let Some(pause) = self.js.breathe() {
             drop(JsFuture::from(pause).await);
@@ -331,6 +339,12 @@ impl Host for WasmHost {
             Callee::Plugin { plugin, error, step, index } => self.js.call_plugin(scope, plugin, error, step, index),
         };
         settle(result).await.map(defined)
+    }
+
+    async fn shell(&self, scope: &JsScope, path: &Path<'_>, job: &ShellJob) -> Thrown<ShellOutcome> {
+        self.enter(scope, path);
+        let outcome = settle(self.js.shell(scope, &to_js(job)?)).await?;
+        Ok(Ts::<ShellOutcome>::new_unchecked(outcome).to_rust().map_err(JsError::from)?)
     }
 
     async fn work(&self, scope: &JsScope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome> {

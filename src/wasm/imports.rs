@@ -74,6 +74,10 @@ extern "C" {
     // Each of the rest gives its result at once, or else a promise of it.
     #[wasm_bindgen(method, catch)]
     pub fn sleep(this: &JsHost, scope: &JsScope, ms: f64) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn deadline(this: &JsHost, scope: &JsScope, ms: f64) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn shell(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method)]
     pub fn breathe(this: &JsHost) -> Option<js_sys::Promise>;
     #[wasm_bindgen(method, catch)]

@@ -6,5 +6,6 @@ mod host;
 mod imports;
 mod journal;
 mod run;
+mod schema;
 mod tree;
 mod worker;

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use super::files::regex_error;
+use super::files::compile;
 use super::host::{self, WasmHost};
 use super::imports::{JsHost, JsScope};
 use crate::check;
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
-use crate::plan::{Backoff, Plan};
+use crate::plan::{Backoff, Budget, Plan};
 use crate::run::journal::{History, Memory};
 use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult};
 use crate::syntax::template::Template;
@@ -50,6 +50,11 @@ pub struct LoopRequest {
     history: Option<History>,
     #[tsify(optional)]
     checkpoint: Option<String>,
+    /// It holds beside the file's own.
+    #[tsify(optional)]
+    budget: Option<Budget>,
+    #[tsify(optional)]
+    dry_run: Option<bool>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -132,16 +137,30 @@ pub async fn run_loop(
     caller: Ts<Caller>,
     request: Ts<LoopRequest>,
 ) -> Result<Ts<LoopReport>, JsError> {
-    let LoopRequest { name, file, steps, plugins, session, start_at, stop_at, on_error, history, checkpoint } =
-        request.to_rust()?;
+    let LoopRequest {
+        name,
+        file,
+        steps,
+        plugins,
+        session,
+        start_at,
+        stop_at,
+        on_error,
+        history,
+        checkpoint,
+        budget,
+        dry_run,
+    } = request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
     if let Some(LoopSource { path, text, custom_actions, max_turns_cap }) = file {
-        let options = check::Options { custom_actions: &custom_actions, regex_error: &regex_error };
+        let options = check::Options { custom_actions: &custom_actions, compile: &compile };
         plan = check::load(&text, &options).map_err(|problems| JsError::new(&problems))?;
         settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
     }
     plan.name = name;
+    plan.budget = plan.budget.least(budget.unwrap_or_default());
+    settings.dry_run = dry_run.unwrap_or_default();
     builder::extend(&mut plan.steps, steps);
 
     let host = WasmHost::new(host);
@@ -167,7 +186,10 @@ pub async fn run_loop(
             .as_ref()
             .filter(|failure| !failure.cause.postpones())
             .and_then(|failure| failure.path.clone()),
-        limit_reached: report.failure.filter(|failure| failure.cause == Cause::Limit).map(|_| true),
+        limit_reached: report
+            .failure
+            .filter(|failure| matches!(failure.cause, Cause::Limit | Cause::Budget))
+            .map(|_| true),
     };
     Ok(LoopReport { summary, error }.into_ts()?)
 }
@@ -218,7 +240,8 @@ pub fn backoff_delay(delay: f64, backoff: Ts<Backoff>, attempt: u32) -> Result<f
 /// `expect` is the contract as JSON.
 #[wasm_bindgen(js_name = checkOutput)]
 pub fn check_output(step: &str, output: &str, expect: &str) -> Result<(), JsError> {
-    let checked = check::expect_from_json(&serde_json::from_str(expect)?, &regex_error)
-        .and_then(|expect| crate::run::expect::check(step, output, &expect, &host::regex_matches).map(drop));
+    let checked = check::expect_from_json(&serde_json::from_str(expect)?, &compile).and_then(|expect| {
+        crate::run::expect::check(step, output, &expect, &host::regex_matches, &super::schema::problem).map(drop)
+    });
     checked.map_err(|problem| JsError::new(&problem))
 }

@@ -34,6 +34,24 @@ pub struct WorkerJob {
     pub screenshot: bool,
     pub max_turns: Option<u32>,
     pub time_limit_ms: f64,
+    pub share: Share,
+    /// A JSON Schema that the answer must meet, as JSON.
+    pub schema: Option<String>,
+}
+
+/// What one worker may spend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Tsify)]
+pub struct Share {
+    #[tsify(type = "number | null")]
+    pub usd: Option<f64>,
+    #[tsify(type = "number | null")]
+    pub tokens: Option<f64>,
+}
+
+/// Only Claude Code prices its work, which is what a model with no provider in its name runs on.
+pub fn reports_cost(worker: Worker, model: Option<&str>) -> bool {
+    let provider = model.and_then(|model| model.split_once(':')).map(|(provider, _)| provider);
+    worker == Worker::Claude || worker == Worker::Agent && matches!(provider, None | Some("claude" | "claude-code"))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
@@ -78,6 +96,8 @@ pub enum Ending {
     Failed,
     /// It reached its turn limit.
     Limit,
+    /// It was stopped for using up its [`Share`].
+    OverShare,
     Cancelled,
 }
 
@@ -95,6 +115,13 @@ pub struct Usage {
     #[tsify(optional)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub num_turns: Option<u32>,
+}
+
+impl Usage {
+    /// Those that a budget counts.
+    pub fn tokens(&self) -> f64 {
+        self.input_tokens + self.output_tokens + self.cache_creation_tokens
+    }
 }
 
 /// Something that a running worker did.

@@ -119,7 +119,7 @@ impl Stop {
     }
 }
 
-fn duration(ms: u64) -> String {
+pub fn duration(ms: u64) -> String {
     let units = [(60_000, "min"), (1000, "s")];
     let (size, unit) = units.into_iter().find(|&(size, _)| ms.is_multiple_of(size)).unwrap_or((1, "ms"));
     format!("{} {unit}", ms / size)

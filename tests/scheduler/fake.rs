@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use loop_core::Json;
 use loop_core::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
 use loop_core::run::journal::{Entry, Seq};
-use loop_core::run::{Ended, ErrandJob, Event, Path, Topic};
+use loop_core::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
 use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
 use serde_json::json;
 
@@ -165,6 +165,9 @@ impl Values for Fake {
     fn regex_error(&self, _: &str) -> Option<String> {
         None
     }
+    fn schema_problem(&self, _: &str, json: Option<&str>) -> Option<String> {
+        json.filter(|json| !json.starts_with('{')).map(|_| "it must be object".into())
+    }
     fn regex_matches(&self, pattern: &str, text: &str) -> bool {
         text.contains(pattern)
     }
@@ -272,6 +275,10 @@ impl Host for Fake {
         .await;
     }
 
+    async fn deadline(&self, scope: &Scope, ms: f64) {
+        self.sleep(scope, ms).await;
+    }
+
     async fn breathe(&self) {}
 
     fn listens(&self, _: Topic) -> bool {
@@ -338,6 +345,18 @@ impl Host for Fake {
         Ok(step.get("give").cloned())
     }
 
+    /// A command takes a second and prints itself. `below N` fails until it has run N times at any path.
+    async fn shell(&self, scope: &Scope, _: &Path<'_>, job: &ShellJob) -> Result<ShellOutcome, Json> {
+        let calls = *self.calls.borrow_mut().entry(job.script.clone()).and_modify(|calls| *calls += 1).or_insert(1);
+        self.sleep(scope, 1000.0).await;
+        let fails = job.shown.strip_prefix("below ").is_some_and(|needed| calls < needed.parse().unwrap());
+        Ok(ShellOutcome {
+            exit_code: if fails { 2 } else { 0 },
+            stdout: format!("{}\n", job.shown),
+            stderr: format!("call {calls}"),
+        })
+    }
+
     async fn work(&self, scope: &Scope, _: &Path<'_>, job: &WorkerJob) -> Result<Outcome, Json> {
         let before = self.jobs.borrow().len();
         self.jobs.borrow_mut().push(job.clone());
@@ -347,6 +366,11 @@ impl Host for Fake {
             Some(worker) => worker(job, before),
             None => (Ending::Ok, "done".into()),
         };
-        Ok(Outcome { ending, text, usage: Some(Usage { cost_usd: 1.0, ..Usage::default() }) })
+        Ok(Outcome {
+            ending,
+            text: text.clone(),
+            usage: (text != "died")
+                .then(|| Usage { cost_usd: if ending == Ending::Cancelled { 0.0 } else { 1.0 }, ..Usage::default() }),
+        })
     }
 }

@@ -10,6 +10,8 @@ fn start(tools: &[&str], mcp_servers: Json) -> Session {
         worker: Default::default(),
         system: None,
         worktree: None,
+        share: Default::default(),
+        schema: None,
         role: Role::Worker,
         prompt: "Do it".into(),
         authored_start: true,

@@ -12,12 +12,14 @@ export const BUILTIN_ACTIONS: readonly string[] = {}
 export const STRICT_DEFAULT_TOOLS: string[] = {}
 export const MAX_SUBLOOP_DEPTH: number = {}
 export const MAX_FILE_BYTES: number = {}
+export const MAX_OUTPUT_BYTES: number = {}
 export const JOURNAL_FORMAT: number = {}
 {}",
         table::ACTIONS.iter().map(|action| action.name).collect::<Json>(),
         tools::STRICT_DEFAULT.into_iter().collect::<Json>(),
         limits::SUBLOOP_DEPTH,
         limits::FILE_BYTES,
+        limits::OUTPUT_BYTES,
         loop_core::run::journal::FORMAT,
         reference::typescript(),
     )

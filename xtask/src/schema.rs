@@ -31,7 +31,7 @@ fn object(fields: &[Field]) -> Value {
         schema["description"] = field.help.into();
         (field.name.to_string(), schema)
     };
-    let properties: Map<String, Value> = fields.iter().filter(|field| !field.reserved).map(property).collect();
+    let properties: Map<String, Value> = fields.iter().map(property).collect();
     let needs = fields.iter().filter(|field| field.required).map(|field| {
         json!({"anyOf": std::iter::once(field.name).chain(field.or).map(|name| json!({"required": [name]})).collect::<Value>()})
     });
@@ -45,14 +45,14 @@ fn object(fields: &[Field]) -> Value {
 fn of_type(kind: Type) -> Value {
     let any_of = |types: &[&str]| json!({"anyOf": types.iter().map(|name| json!({"type": name})).collect::<Value>()});
     match kind {
-        Type::Text => any_of(&["string", "number", "boolean"]),
+        Type::Text | Type::Condition | Type::Script => any_of(&["string", "number", "boolean"]),
         Type::Flag => json!({"type": "boolean"}),
         Type::Number(_) | Type::Pixels => any_of(&["number", "string"]),
         Type::Choice(words) => json!({"enum": words}),
         Type::Tools | Type::Items => any_of(&["array", "string"]),
         Type::Mcp => any_of(&["array", "object"]),
         Type::Expect => any_of(&["string", "object"]),
-        Type::Map => json!({"type": "object"}),
+        Type::Map | Type::Budget => json!({"type": "object"}),
         Type::Steps => json!({"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/step"}}),
         Type::Any => json!({}),
     }

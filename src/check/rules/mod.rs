@@ -10,12 +10,13 @@ mod no_worktree;
 mod outline;
 mod spaced_ref;
 mod syntax;
-pub(super) mod unavailable;
 mod unenforceable;
 mod unknown_action;
 mod unknown_field;
 mod unknown_output;
 mod unknown_ref;
+mod unknown_target;
+mod unpriced_worker;
 mod unreadable_loop;
 mod unusable_mcp;
 
@@ -39,6 +40,7 @@ pub const ALL: &[Rule] = &[
     invalid_value::RULE,
     unknown_field::RULE,
     unknown_output::RULE,
+    unknown_target::RULE,
     unknown_ref::RULE,
     spaced_ref::RULE,
     dropped_text::RULE,
@@ -47,7 +49,7 @@ pub const ALL: &[Rule] = &[
     no_browser::RULE,
     no_worktree::RULE,
     unenforceable::RULE,
-    unavailable::RULE,
+    unpriced_worker::RULE,
 ];
 
 pub(super) fn for_parsing(document: &Document) -> Vec<Diagnostic> {
@@ -72,10 +74,10 @@ pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>)
         found.file = index;
         spaced_ref::check(&summaries[index], &mut found);
         unusable_mcp::check(&file.document, custom_actions, &mut found);
-        unavailable::check(&file.document, custom_actions, run_vars.is_some(), &mut found);
         walk(&file.document.steps, 0, custom_actions, &mut |step| {
             unreadable_loop::check(step, file, &mut found);
             unenforceable::check(step, &file.document, &mut found);
+            unpriced_worker::check(step, &file.document, files, &mut found);
             if lacks_browser {
                 no_browser::check(step, &file.document, &mut found);
             }
@@ -110,16 +112,18 @@ fn steps(
     found: &mut Findings,
 ) {
     let mut names = duplicate_name::Names::with_capacity(nodes.len());
+    let mut prompts = unknown_target::Prompts::default();
     for node in nodes {
         let step = Written::new(node, depth, options.custom_actions);
         outline::check_step(step, found);
         invalid_name::check(step, found);
         names.check(step, found);
+        prompts.check(step, found);
         unknown_action::check(step, options.custom_actions, found);
         missing_field::check(step, &document.meta, found);
         fields(Owner::Step(step), document, options, found);
         unknown_output::check(step, summary, found);
-        steps(step.children(), depth + 1, document, summary, options, found);
+        step.lists().for_each(|list| steps(list, depth + 1, document, summary, options, found));
     }
 }
 
@@ -128,7 +132,7 @@ fn fields(owner: Owner, document: &Document, options: &Options, found: &mut Find
     for entry in owner.node().entries() {
         match written::find(&tables, &entry.key) {
             Some(field) => {
-                invalid_value::check(owner, field, &entry.node, options, found);
+                invalid_value::check(owner, field, &entry.node, document.source, options, found);
                 dropped_text::check(field, &entry.node, document.source, found);
             }
             None => unknown_field::check(owner, entry, found),

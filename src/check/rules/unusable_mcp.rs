@@ -1,5 +1,4 @@
 use super::{Document, Findings, Node, Problem, Rule, walk};
-use crate::plan::table::Verb;
 use crate::plan::{Mode, read};
 use crate::syntax::problem::quote;
 use crate::syntax::template::is_name_char;
@@ -19,7 +18,7 @@ pub fn check(document: &Document, custom_actions: &[String], found: &mut Finding
     let shared = meta.get("mcp");
     let mut has_checked_defaults = false;
     walk(&document.steps, 0, custom_actions, &mut |step| {
-        let is_worker = matches!(step.verb(), Some(Verb::Claude | Verb::Codex | Verb::Agent | Verb::Verify));
+        let is_worker = step.worker().is_some();
         let Some(servers) = step.node.get("mcp").or(shared).filter(|_| is_worker) else { return };
         let own = allowlist(step.node);
         // The front matter's servers under its own allowlist are one problem, however many steps share them.

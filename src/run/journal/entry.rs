@@ -52,7 +52,7 @@ pub enum EntryKind {
     /// It costs nothing and changes nothing outside the run.
     #[default]
     Plain,
-    /// It costs money, and reads the files in its directory.
+    /// A worker or a command, which reads the files in its directory.
     Worker,
     /// It acts on the world, so only a change to its own inputs repeats it.
     Action,

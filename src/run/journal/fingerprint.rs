@@ -15,7 +15,7 @@ use crate::run::prompt::{model, workdir};
 use crate::run::render;
 use crate::syntax::template::{Part, Template};
 
-const RECOVERY_FIELDS: [&str; 5] = ["retries", "retryDelay", "retryBackoff", "onError", "skipOnError"];
+const RECOVERY_FIELDS: [&str; 7] = ["if", "timeout", "retries", "retryDelay", "retryBackoff", "onError", "skipOnError"];
 
 pub(crate) struct Digest(SipHasher13);
 
@@ -112,6 +112,24 @@ impl<H: Host> Walk<'_, H> {
             Action::Each(each) => self.body(&each.name, &each.body),
             Action::Parallel(parallel) => parallel.steps.iter().for_each(|inner| self.step(inner)),
             Action::Custom { step, .. } => self.json("action", step),
+            Action::Shell(shell) => {
+                self.template("run", &shell.run);
+                shell.env.iter().for_each(|(name, value)| self.template(name, value));
+                shell.stdin.iter().for_each(|stdin| self.template("stdin", stdin));
+                workdir(self.frame.file, shell.workdir.as_ref()).iter().for_each(|it| self.template("workdir", it));
+                self.field("worktree", self.frame.file.worktree().map(|_| ""));
+                self.field("allowFailure", shell.allow_failure.then_some(""));
+            }
+            Action::If(branches) => {
+                self.field("if", Some(&branches.condition.text));
+                branches.then.iter().chain(&branches.otherwise).for_each(|inner| self.step(inner));
+            }
+            Action::While(repeat) => {
+                self.field("while", repeat.condition.as_ref().map(|condition| &*condition.text));
+                self.field("until", repeat.until.as_ref().map(|condition| &*condition.text));
+                self.quantity("maxIterations", &repeat.max_rounds);
+                self.body("rounds", &repeat.body);
+            }
             Action::Call { .. } => {}
         }
         if let Some(expect) = &step.expect {
@@ -119,7 +137,10 @@ impl<H: Host> Walk<'_, H> {
             self.field("nonEmpty", expect.non_empty.then_some(""));
             self.field("contains", expect.contains.as_deref());
             self.field("matches", expect.matches.as_deref());
+            self.field("schema", expect.schema.as_deref());
         }
+        // A condition decides whether a step runs, not what it does, so it is part only of the group around it.
+        self.field("when", step.when.as_ref().filter(|_| !self.resolve).map(|condition| &*condition.text));
     }
 
     fn body(&mut self, name: &str, body: &Body) {
@@ -134,9 +155,11 @@ impl<H: Host> Walk<'_, H> {
         let (own, file) = (&prompt.settings, &self.frame.file.plan.workers);
         self.template(action, &prompt.text);
         let place = self.frame.file;
-        for (name, setting) in
-            [("model", model(place, prompt)), ("workdir", workdir(place, prompt)), ("system", prompt.system.as_ref())]
-        {
+        for (name, setting) in [
+            ("model", model(place, prompt)),
+            ("workdir", workdir(place, own.workdir.as_ref())),
+            ("system", prompt.system.as_ref()),
+        ] {
             setting.iter().for_each(|setting| self.template(name, setting));
         }
         self.field("worktree", place.worktree().map(|_| ""));

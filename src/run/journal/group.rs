@@ -15,7 +15,7 @@ use crate::host::Host;
 use crate::plan::{Action, Shape};
 use crate::run::frame::{Attempt, Frame, Output};
 use crate::run::step::{self, Done, Running};
-use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, recovery};
+use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, ending, recovery};
 use crate::syntax::template::Part;
 
 /// The tries of one group, over all attempts at the run.
@@ -70,6 +70,7 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
         }
     };
 
+    result.iter().for_each(|done| ending::note(frame, step, done, began));
     if !silent.announced.get() {
         if result.is_ok() {
             announcer.report_skip(SkipReason::Checkpoint, None).await;

@@ -18,7 +18,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Atte
     let print = fingerprint::of(frame, step, trail.bindings);
     let mut entry = trail.entry(frame, kind(step));
     let past = trail.memory.take(&entry.id);
-    let directory = prompt(step).map(|prompt| directory(frame, prompt));
+    let directory = directory(frame, step);
 
     let objection = match (&past, trail.settled.filter(|settled| settled.get())) {
         (None, Some(_)) => return Err(replayed(None)),
@@ -113,10 +113,10 @@ pub(super) async fn reuse<H: Host>(
     Ok(Done { status, output: step::stored_since(frame, &step.name, began), error: None, reused: true })
 }
 
-/// Records that reflexion has replaced the output of the step before.
+/// Records that reflexion has replaced the output of an earlier step.
 pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Attempt<(), H> {
     let Some(trail) = frame.trail else { return Ok(()) };
-    let Some(mut entry) = trail.order.last.take() else { return Ok(()) };
+    let Some(mut entry) = trail.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
     entry.wrote = wrote(frame, target);
     entry.seq = trail.record(frame, &entry, None)?;
     trail.order.pass(entry);
@@ -137,7 +137,7 @@ fn replayed<V: Clone>(message: Option<String>) -> Failure<V> {
 
 fn kind(step: &Step) -> EntryKind {
     match &step.action {
-        Action::Prompt(_) | Action::Verify(_) => EntryKind::Worker,
+        Action::Prompt(_) | Action::Verify(_) | Action::Shell(_) => EntryKind::Worker,
         Action::Custom { action, .. } if &**action == "approve" => EntryKind::Gate,
         Action::Errand(errand) if matches!(errand.action, "navigate" | "scroll" | "screenshot") => EntryKind::Plain,
         Action::Custom { .. } | Action::Errand(_) => EntryKind::Action,
@@ -154,20 +154,22 @@ fn prompt(step: &Step) -> Option<&Prompt> {
     }
 }
 
-fn directory<H: Host>(frame: Frame<'_, H>, prompt: &Prompt) -> String {
-    let workdir = crate::run::prompt::workdir(frame.file, prompt);
-    match workdir.map(|workdir| render::silently(frame, workdir)).filter(|workdir| !workdir.trim().is_empty()) {
+/// The directory whose files a step can see.
+fn directory<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
+    let own = if let Action::Shell(shell) = &step.action { &shell.workdir } else { &prompt(step)?.settings.workdir };
+    let workdir = crate::run::prompt::workdir(frame.file, own.as_ref()).map(|workdir| render::silently(frame, workdir));
+    Some(match workdir.filter(|workdir| !workdir.trim().is_empty()) {
         Some(workdir) => frame.host().directory(workdir.trim()),
-        None if frame.file.worktree().is_some() => frame.host().directory("."),
+        None if frame.file.worktree().is_some() || prompt(step).is_none() => frame.host().directory("."),
         None => SCRATCH.into(),
-    }
+    })
 }
 
 /// The directory that a step which has just run may have changed.
 fn wrote<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
-    let allowed = |prompt: &Prompt| frame.allowance.tools(prompt.settings.tools.as_deref());
-    let writer = prompt(step).filter(|prompt| allowed(prompt).is_none_or(|rules| !tools::only_read(&rules)))?;
-    Some(directory(frame, writer)).filter(|directory| directory != SCRATCH || frame.host().scratch_used())
+    let rules = prompt(step).and_then(|prompt| frame.allowance.tools(prompt.settings.tools.as_deref()));
+    let can_write = rules.is_none_or(|rules| !tools::only_read(&rules));
+    directory(frame, step).filter(|directory| can_write && (directory != SCRATCH || frame.host().scratch_used()))
 }
 
 /// Says that the step would run, and goes on as if it gave what it gave before.

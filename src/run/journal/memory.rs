@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tsify::Tsify;
 
 use super::{Entry, Seq};
-use crate::worker::job::Usage;
+use crate::worker::job::{Share, Usage};
 
 /// What earlier attempts at a run left. For a new run it is empty.
 #[derive(Default, Deserialize, Tsify)]
@@ -15,7 +15,7 @@ pub struct History {
     /// In the order written.
     pub entries: Vec<Entry>,
     pub edits: Vec<Edit>,
-    pub usage: Vec<Usage>,
+    pub calls: Vec<Call>,
     /// The loop that it belongs to, if that is known.
     #[tsify(optional)]
     #[serde(rename = "loop")]
@@ -34,6 +34,15 @@ pub struct History {
     /// Only say what would run.
     #[tsify(optional)]
     pub plan_only: Option<bool>,
+}
+
+/// A worker that was started.
+#[derive(Deserialize, Tsify)]
+pub struct Call {
+    pub share: Share,
+    /// Absent if it never reported.
+    #[tsify(optional)]
+    pub usage: Option<Usage>,
 }
 
 /// A change to the state that no step made, such as an edit to a checkpoint.
@@ -77,6 +86,10 @@ impl Memory {
 
     pub fn plan_only(&self) -> bool {
         self.history.plan_only.unwrap_or_default()
+    }
+
+    pub fn has_doubts(&self) -> bool {
+        !self.uncertain.borrow().is_empty()
     }
 
     /// No id comes up twice in one attempt, so an entry is needed only once.

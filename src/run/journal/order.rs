@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, Seq};
+use super::{Entry, EntryKind, Seq};
 
 /// The newest entries among the steps that come before some point of the plan. A step whose own entry is older than
 /// one of these ran out of turn with it. Steps that run at once do not come before each other, so each gets a branch.
@@ -12,8 +12,8 @@ pub struct Order<'a> {
     latest: Cell<Seq>,
     /// For each directory, the newest entry that wrote to it, and the newest that wrote to it or anywhere below.
     writes: RefCell<FxHashMap<String, (Seq, Seq)>>,
-    /// The entry of the step just before.
-    pub(super) last: RefCell<Option<Entry>>,
+    /// The latest entry of each worker step, by its name, for reflexion to amend.
+    pub(super) workers: RefCell<FxHashMap<String, Entry>>,
 }
 
 impl<'a> Order<'a> {
@@ -36,7 +36,9 @@ impl<'a> Order<'a> {
             self.raise(directory, entry.seq, entry.seq);
             ancestors(directory).for_each(|ancestor| self.raise(ancestor, 0, entry.seq));
         }
-        self.last.replace(Some(entry));
+        if entry.kind == EntryKind::Worker {
+            self.workers.borrow_mut().insert(entry.path.rsplit('/').next().unwrap_or_default().into(), entry);
+        }
     }
 
     pub(super) fn latest(&self) -> Seq {

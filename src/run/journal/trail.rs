@@ -44,6 +44,10 @@ impl<'a, H: Host> Trail<'a, H> {
         Self { id: Digest::new().number(self.id).text(name).number(number).finish(), ..self }
     }
 
+    pub fn round(self, index: usize) -> Self {
+        self.child("/round", index as u64)
+    }
+
     pub fn id(self) -> String {
         Digest::hex(self.id)
     }

@@ -18,6 +18,8 @@ pub(super) struct Brief {
     pub rules: Option<Vec<String>>,
     pub servers: Servers,
     pub command: Option<Command>,
+    /// The job's schema, if claude can take it: it is a tool's input, so it must describe an object.
+    pub schema: Option<String>,
 }
 
 impl Brief {
@@ -25,7 +27,18 @@ impl Brief {
         let Equipment { rules, servers } = Equipment::of(job, setting)?;
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
         let rules = if is_blind { Some(Vec::new()) } else { rules };
-        Ok(Brief { role: job.role, is_blind, rules, servers, command: Command::of(job, place, &setting.private_dir) })
+        let schema = job
+            .schema
+            .clone()
+            .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
+        Ok(Brief {
+            schema,
+            role: job.role,
+            is_blind,
+            rules,
+            servers,
+            command: Command::of(job, place, &setting.private_dir),
+        })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
@@ -58,13 +71,23 @@ impl Brief {
                 switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
             }
         }
-        let instruction = if self.role == Role::Worker { prompts::WORKER } else { prompts::JUDGE };
-        add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, instruction]);
+        let instruction = if self.role == Role::Worker {
+            prompts::worker(job.schema.as_deref().filter(|_| self.schema.is_none()))
+        } else {
+            prompts::JUDGE.into()
+        };
+        add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
         if let Some(model) = job.model.as_deref().filter(|model| !model.is_empty()) {
             add(&["--model", model]);
         }
         if let Some(turns) = job.max_turns {
             add(&["--max-turns", &turns.to_string()]);
+        }
+        if let Some(usd) = job.share.usd {
+            add(&["--max-budget-usd", &usd.to_string()]);
+        }
+        if let Some(schema) = &self.schema {
+            add(&["--json-schema", schema]);
         }
         if self.command.is_some() && !job.authored_mentions {
             switches.push("CLAUDE_CODE_DISABLE_ATTACHMENTS");

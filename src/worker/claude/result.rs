@@ -15,6 +15,9 @@ pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
     if subtype == "error_max_turns" {
         return (Ending::Limit, format!("claude reached its turn limit: {}", reason(result)));
     }
+    if subtype == "error_max_budget_usd" {
+        return (Ending::OverShare, String::new());
+    }
     if result["is_error"] == true || subtype.starts_with("error") {
         let reason = reason(result);
         let is_signed_out = result["api_error_status"] == 401 || reason.contains("/login");
@@ -29,7 +32,10 @@ pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
     let cut = result["stop_reason"].as_str().filter(|&reason| matches!(reason, "max_tokens" | "refusal"));
     match stopped.or(cut) {
         Some(reason) => (Ending::Failed, format!("claude stopped before it had finished ({reason})")),
-        None => verdict::conclude("claude", role, reply),
+        None => match (verdict::conclude("claude", role, reply), &result["structured_output"]) {
+            ((Ending::Ok, _), structured) if !structured.is_null() => (Ending::Ok, structured.to_string()),
+            (conclusion, _) => conclusion,
+        },
     }
 }
 

@@ -15,6 +15,8 @@ const INITIALIZE: &str =
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
 const MCP_STATUS: &str = r#"{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_status"}}"#;
 const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no substitution or redirection.";
+/// The tool through which claude gives an answer that has a schema.
+const STRUCTURED_OUTPUT: &str = "StructuredOutput";
 const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
@@ -23,6 +25,9 @@ pub struct Session {
     brief: Brief,
     place: Place,
     time_limit_ms: f64,
+    /// claude has no cap on tokens, so they are counted here, once for each message.
+    tokens_left: f64,
+    counted: Vec<Json>,
     /// The prompt, held back until all that can be checked for free has been.
     message: Option<String>,
     lines: Lines,
@@ -35,7 +40,7 @@ pub struct Session {
     conclusion: Option<(Ending, String)>,
     usage: Option<Usage>,
     /// Why the session ended the process.
-    fault: Option<String>,
+    fault: Option<(Ending, String)>,
     lacking: Option<String>,
     noise: String,
 }
@@ -55,6 +60,8 @@ impl Session {
             brief,
             place,
             time_limit_ms: job.time_limit_ms,
+            tokens_left: job.share.tokens.unwrap_or(f64::INFINITY),
+            counted: Vec::new(),
             lines: Lines::default(),
             effects: Effects::default(),
             is_busy: false,
@@ -88,7 +95,7 @@ impl Session {
     }
 
     fn fail(&mut self, message: String) {
-        self.fault.get_or_insert(message);
+        self.fault.get_or_insert((Ending::Failed, message));
         self.effects.stop = true;
     }
 
@@ -113,6 +120,7 @@ impl Session {
                 self.effects.activities.push(activity::warning(retry));
             }
             (role @ ("assistant" | "user"), _) => {
+                self.count(&message["message"]);
                 let blocks = items(&message["message"]["content"]);
                 self.effects.activities.extend(blocks.iter().filter_map(|block| blocks::activity(role, block)));
             }
@@ -129,6 +137,21 @@ impl Session {
         }
         if self.conclusion.is_some() && !self.is_busy && !self.is_done {
             (self.is_done, self.effects.done, self.effects.close_input) = (true, true, true);
+        }
+    }
+
+    /// Stops a worker that is over its tokens and wants another turn. One that has its answer may give it.
+    fn count(&mut self, message: &Json) {
+        if self.tokens_left.is_finite() && message["usage"].is_object() && !self.counted.contains(&message["id"]) {
+            self.counted.push(message["id"].clone());
+            let counts = ["input_tokens", "output_tokens", "cache_creation_input_tokens"]
+                .map(|name| message["usage"][name].as_f64());
+            self.tokens_left -= counts.into_iter().flatten().sum::<f64>();
+        }
+        let goes_on = |block: &Json| block["type"] == "tool_use" && block["name"] != STRUCTURED_OUTPUT;
+        if self.tokens_left <= 0.0 && items(&message["content"]).iter().any(goes_on) {
+            self.fault.get_or_insert((Ending::OverShare, String::new()));
+            self.effects.stop = true;
         }
     }
 
@@ -223,7 +246,7 @@ impl Conversation for Session {
         // Work that was finished stands, even if the driver stepped in before the process had gone.
         let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
         let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
-            (Some(fault), ..) => (Ending::Failed, fault),
+            (Some(fault), ..) => fault,
             (_, Some(stop), _) => stop.explain("claude", self.time_limit_ms),
             (_, _, Some(conclusion)) if self.is_done || conclusion.0 != Ending::Ok || exit.code == Some(0) => {
                 conclusion
@@ -245,7 +268,9 @@ impl Conversation for Session {
 
 /// The hook only ever denies. What it lets by must still pass claude's own reading of the rules.
 fn decide(rules: &[String], call: &Json, place: &Place) -> String {
-    if tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place) {
+    if call["tool_name"] == STRUCTURED_OUTPUT
+        || tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place)
+    {
         return "{}".into();
     }
     let advice = if call["tool_name"] == "Bash" { BASH_ADVICE } else { "" };

@@ -29,7 +29,7 @@ pub fn of(
     // JSON's text, lists and booleans are also TOML's.
     let mut set = |key: &str, value: &Json| args.extend(["-c".into(), format!("{key}={value}")]);
     confinement.config.iter().for_each(|(key, value)| set(key, value));
-    set("developer_instructions", &prompts::WORKER.into());
+    set("developer_instructions", &prompts::worker(job.schema.as_deref()).into());
 
     let path = format!("{}/mcp.json", setting.private_dir);
     for name in equipment.servers.names() {

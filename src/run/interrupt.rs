@@ -1,0 +1,72 @@
+//! Stopping work when something else happens first: its time runs out, or the budget is spent.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::Poll;
+
+use futures_util::future::LocalBoxFuture;
+
+use super::frame::{Attempt, Frame};
+use super::{Cause, Failure, render};
+use crate::host::Host;
+use crate::plan::quantity::{Quantity, Unit};
+use crate::worker::process::duration;
+
+/// Awaits `work`, which runs in `scope`, and aborts that scope if `trigger` comes first. It says whether it did.
+pub async fn race<H: Host, T>(
+    host: &H,
+    scope: &H::Scope,
+    mut work: LocalBoxFuture<'_, T>,
+    mut trigger: Pin<&mut dyn Future<Output = ()>>,
+) -> (T, bool) {
+    let mut fired = false;
+    let output = poll_fn(|context| {
+        let polled = work.as_mut().poll(context);
+        if polled.is_pending() && !fired && trigger.as_mut().poll(context) == Poll::Ready(()) {
+            fired = true;
+            host.abort(scope);
+        }
+        polled
+    })
+    .await;
+    (output, fired)
+}
+
+/// A scope that ends at a time limit, if there is one.
+pub struct Deadline<H: Host>(Option<(H::Scope, f64)>);
+
+impl<H: Host> Deadline<H> {
+    /// Follow it with [`Deadline::enforce`].
+    pub async fn new(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Attempt<Self, H> {
+        let Some(limit) = limit else { return Ok(Self(None)) };
+        let ms = render::quantity(frame, limit, "timeout", Unit::Duration).await?;
+        let scope = frame.host().fork(frame.scope);
+        frame.host().guard(&scope);
+        Ok(Self(Some((scope, ms))))
+    }
+
+    pub fn inside<'a>(&'a self, frame: Frame<'a, H>) -> Frame<'a, H> {
+        Frame { scope: self.0.as_ref().map_or(frame.scope, |(scope, _)| scope), ..frame }
+    }
+
+    /// `work` must run [`Deadline::inside`], and `frame` is the one outside.
+    pub async fn enforce<T>(
+        &self,
+        frame: Frame<'_, H>,
+        what: &str,
+        cause: Cause,
+        work: LocalBoxFuture<'_, Attempt<T, H>>,
+    ) -> Attempt<T, H> {
+        let (host, Some((scope, ms))) = (frame.host(), &self.0) else { return work.await };
+        let timer = host.fork(frame.scope);
+        host.guard(&timer);
+        let (result, fired) = race(host, scope, work, std::pin::pin!(host.deadline(&timer, *ms))).await;
+        host.abort(&timer);
+        host.release(&timer);
+        host.release(scope);
+        if fired && !frame.aborted() {
+            return Err(Failure::new(cause, format!("{what} timed out after {}", duration(*ms as u64))));
+        }
+        result
+    }
+}

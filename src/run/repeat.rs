@@ -1,0 +1,58 @@
+//! The `while` action.
+
+use std::rc::Rc;
+
+use super::frame::{Attempt, Frame, Output};
+use super::subloop::Loaded;
+use super::{Event, ItemEvent, Topic, condition, render, step};
+use crate::host::Host;
+use crate::plan::While;
+use crate::plan::quantity::Unit;
+use crate::syntax::condition::Condition;
+
+/// Gives the output of the last round.
+pub async fn run<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
+    let host = outer.host();
+    let total = render::quantity(outer, &repeat.max_rounds, "maxIterations", Unit::Positive).await? as usize;
+    let body = Loaded::new(outer, &repeat.body).await?;
+    let (name, began) = (Rc::from("_index"), host.stamp());
+    let mut output = None;
+    for index in 0.. {
+        step::admit(outer).await?;
+        let (scope, path) = (host.fork(outer.scope), outer.path.item(index));
+        let trail = outer.trail.map(|trail| trail.round(index));
+        let frame = Frame { scope: &scope, path: &path, trail: trail.as_ref(), ..outer };
+        host.bind(&scope, &name, &host.number(index as f64));
+        if is(frame, &repeat.condition, false).await? {
+            if index == 0 {
+                repeat.body.inline().iter().for_each(|passed| drop(step::pass_over(frame, passed, began)));
+            }
+            break;
+        }
+        if index == total {
+            let message = format!("it used up maxIterations ({total}), and the condition still asks for more");
+            if !repeat.warns_at_cap {
+                return Err(message.into());
+            }
+            outer.log(&format!("{}: {message}", outer.path)).await;
+            break;
+        }
+
+        let event = ItemEvent { path: &path, index, total };
+        if frame.listens(Topic::Item) {
+            frame.emit(Event::ItemStart(event), None).await;
+        }
+        output = super::each::conclude(frame, event, body.run(frame).await).await?;
+        if is(frame, &repeat.until, true).await? || frame.run.settings.dry_run || frame.is_past_what_is_known() {
+            break;
+        }
+    }
+    Ok(output.or_else(|| Some(host.text(""))))
+}
+
+async fn is<H: Host>(frame: Frame<'_, H>, condition: &Option<Condition>, wanted: bool) -> Attempt<bool, H> {
+    match condition {
+        Some(condition) => Ok(condition::holds(frame, condition).await? == wanted),
+        None => Ok(false),
+    }
+}

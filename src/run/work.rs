@@ -1,0 +1,55 @@
+//! Handing a job to a worker, within the budget.
+
+use std::pin::pin;
+
+use super::frame::{Attempt, Frame};
+use super::{Cause, Event, Failure, Topic, UsageEvent, interrupt};
+use crate::host::Host;
+use crate::worker::job::{Ending, Share, WorkerJob, reports_cost};
+
+/// `job.share` comes with the step's own cap, if it has one. What the worker used is charged however it ends.
+pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H::Value, H> {
+    let (host, ledger, own) = (frame.host(), &*frame.run.ledger, job.share.tokens);
+    let refuse = |message| {
+        ledger.has_refused.set(true);
+        Failure::new(Cause::Budget, message)
+    };
+    let priced = reports_cost(job.worker, job.model.as_deref());
+    if !priced && ledger.budget().counts_only_dollars() {
+        return Err(refuse("this worker reports no cost, so the budget needs \"tokens\" or \"calls\" too".into()));
+    }
+    frame.unless_aborted()?;
+    let reserved = ledger.reserve(frame.lanes).await.map_err(refuse)?;
+    let tokens = reserved.tokens.into_iter().chain(own).reduce(f64::min);
+    job.share = Share { usd: reserved.usd.filter(|_| priced), tokens };
+
+    let scope = host.fork(frame.scope);
+    host.guard(&scope);
+    let work = Box::pin(host.work(&scope, frame.path, &job));
+    let (outcome, _) = interrupt::race(host, &scope, work, pin!(ledger.until(&|| ledger.spent().is_some()))).await;
+    host.release(&scope);
+    // If the host threw, no worker started.
+    let nothing = Default::default();
+    ledger.settle(reserved, job.share, outcome.as_ref().map_or(Some(&nothing), |outcome| outcome.usage.as_ref()));
+
+    let outcome = frame.catch(outcome)?;
+    if let Some(usage) = outcome.usage.as_ref().filter(|usage| **usage != nothing && frame.listens(Topic::Usage)) {
+        frame.emit(Event::Usage(UsageEvent { usage, path: frame.path }), None).await;
+    }
+    let is_over_own = |cap: &f64| {
+        outcome.usage.as_ref().is_some_and(|usage| usage.tokens() >= *cap)
+            || tokens == Some(*cap) && reserved.usd.is_none()
+    };
+    let (cause, message) = match (outcome.ending, ledger.spent(), own.filter(is_over_own)) {
+        (Ending::Ok, ..) => return Ok(host.text(&outcome.text)),
+        (Ending::Rejected, ..) => (Cause::Rejected, outcome.text),
+        (_, Some(spent), _) if !frame.aborted() => return Err(refuse(spent)),
+        (Ending::Cancelled, ..) => return Err(Failure::cancelled()),
+        (Ending::OverShare, _, Some(cap)) => (Cause::Budget, format!("the step's tokenBudget of {cap} is spent")),
+        // Others have left some of theirs, so a retry can have a new share.
+        (Ending::OverShare, ..) => (Cause::Limit, "the worker used up its share of the budget".into()),
+        (Ending::Limit, ..) => (Cause::Limit, outcome.text),
+        (Ending::Failed, ..) => (Cause::Error, outcome.text),
+    };
+    Err(Failure::new(cause, message))
+}
