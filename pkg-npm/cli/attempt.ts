@@ -76,7 +76,9 @@ export async function loadChecked(
   if (checked.report) console.error(checked.report)
   if (!checked.ok) return undefined
   const { browser } = checked
-  const session = new NullSession(browser && headed ? 'browser' : 'cli')
+  const session = browser
+    ? await (await import('./browser.js')).sessionFor(browser, vars, headed)
+    : new NullSession('cli')
   return { loop: loadLoop(file, actions), session }
 }
 

@@ -13,6 +13,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
   install: async () => (await import('./install.js')).install,
+  doctor: async () => (await import('./doctor.js')).doctor,
 }
 
 async function overview(): Promise<string> {
