@@ -10,6 +10,8 @@ interface Entry {
   readonly isMarked: boolean
 }
 
+const FEW_PIDS = 16
+
 function readProc(pid: string, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'latin1')
@@ -19,8 +21,15 @@ function readProc(pid: string, file: string): string {
   }
 }
 
-function fromProc(mark: string): Entry[] {
-  return readdirSync('/proc').flatMap((pid) => {
+/** Linux hands out pids in order. If it has handed out only a few since `first`, no others can be its descendants. */
+function candidates(first: number | undefined): string[] {
+  const since = first === undefined ? -1 : Number(readProc('', 'loadavg').split(' ')[4]) - first
+  if (first === undefined || !(since >= 0 && since < FEW_PIDS)) return readdirSync('/proc')
+  return Array.from({ length: since + 1 }, (_, index) => String(first + index))
+}
+
+function fromProc(mark: string, first: number | undefined): Entry[] {
+  return candidates(first).flatMap((pid) => {
     const stat = /^\d+$/.test(pid) ? readProc(pid, 'stat') : ''
     const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
     if (!state || state === 'Z' || group === '0') return []
@@ -42,9 +51,10 @@ function fromPs(mark: string): Entry[] {
 /**
  * The live processes that have `mark` in their environment or are in one of `groups`, and their descendants.
  * Their groups are added to `groups`, so that a later call still finds them when their parents have gone.
+ * `recent` is the child's pid, if it started so lately that pids cannot have come full circle.
  */
-export function family(mark: string, groups: Set<number>): number[] {
-  const all = process.platform === 'linux' ? fromProc(mark) : fromPs(mark)
+export function family(mark: string, groups: Set<number>, recent?: number): number[] {
+  const all = process.platform === 'linux' ? fromProc(mark, recent) : fromPs(mark)
   const found = new Set(all.filter((entry) => entry.isMarked || groups.has(entry.group)))
   groups.clear()
   for (const member of found) {

@@ -11,6 +11,7 @@ import { family } from './process-family.js'
 
 /** How long a process has to heed a signal. */
 const SIGNAL_GRACE_MS = 1000
+const RECENT_MS = 100
 const POLL_MS = 20
 const STDERR_CHARS = 4000
 /** Node runs a longer timer at once. This is 24 days. */
@@ -76,7 +77,8 @@ export async function startProcess(command: string, args: string[], options: Pro
   if (pid === undefined) throw (await once(child, 'error'))[0]
 
   const groups = new Set([pid])
-  const survivors = (): number[] => family(mark, groups)
+  const started = performance.now()
+  const survivors = (): number[] => family(mark, groups, performance.now() - started < RECENT_MS ? pid : undefined)
   // The second pass is for what was forked during the first.
   const release = atExit(() => {
     for (let pass = 0; pass < 2; pass++) signalAll(survivors(), 'SIGKILL')

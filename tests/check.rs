@@ -60,11 +60,11 @@ fn bad_values_are_errors() {
         ("expect: {contain: z}", r#""expect" has no check named "contain" — did you mean "contains"?"#),
         (
             "expect: [json]",
-            r#""expect" must be json, non-empty, or a map of json, nonEmpty, contains or matches, not a list"#,
+            r#""expect" must be json, non-empty, or a map of json, nonEmpty, contains, matches or schema, not a list"#,
         ),
         (
             "expect: jsno",
-            r#""expect" must be json, non-empty, or a map of json, nonEmpty, contains or matches, not "jsno" — did you mean "json"?"#,
+            r#""expect" must be json, non-empty, or a map of json, nonEmpty, contains, matches or schema, not "jsno" — did you mean "json"?"#,
         ),
         ("expect: {matches: '('}", r#""expect" check "matches" is not a valid regular expression (unterminated)"#),
         ("tools:", r#""tools" must be a list of tools, not empty — write [] to allow none"#),
@@ -246,4 +246,31 @@ fn the_report_windows_long_lines_and_hides_control_characters() {
     let report = result(&[("\x1b.loop", &text)], None).report;
     assert!(report.len() < 500 && report.contains("x\u{fffd}2J {{nope}} x"), "{report}");
     assert!(!report.contains(['\x1b', '\u{9b}']));
+}
+
+#[test]
+fn conditions_commands_and_budgets_are_checked_before_the_run() {
+    let log = |field: &str| format!("## a\naction: log\nmessage: x\n{field}");
+    let shell = |run: &str| format!("## a\naction: shell\nrun: {}", serde_json::json!(run));
+    for (front, steps, problem) in [
+        ("", log("if: v = 1"), "\"if\" needs \"and\", \"or\" or a comparison here, not \"=\" — compare with =="),
+        ("", log("if: '{{v}}'"), "write names without braces"),
+        ("", log("if: v matches '('"), "invalid regular expression"),
+        ("", log("if:"), "\"if\" must be text"),
+        ("", log("if: steps.tset.ok"), "nothing is named \"tset\""),
+        ("", log("if: typo.field"), "nothing is named \"typo\""),
+        ("", log("timout: 5s"), "did you mean \"timeout\""),
+        ("", "## a\naction: while\nuntil: v\nmaxIterations: 0\nloop: b.loop".into(), "must be a whole number from 1"),
+        ("", "## a\naction: verify\nassert: x\ntarget: a".into(), "no earlier prompt step is named \"a\""),
+        ("", shell("echo $(( {{v}} + 1 ))"), "has {{v}} in arithmetic"),
+        ("", shell("cat <<'E'\n{{v}}\nE"), "has {{v}} in a quoted heredoc"),
+        ("", shell("echo `echo {{v}}`"), "has {{v}} in backticks"),
+        ("budget: {used: 1}", log(""), "did you mean \"usd\""),
+        ("budget: 5", log(""), "must be a map of usd, tokens or calls"),
+        ("budget: {usd: 1}", "## a\naction: codexCli\nprompt: x".into(), "it reports no cost"),
+        ("onSuccess: pr", log(""), "has no worktree to act on"),
+    ] {
+        let found = run(&format!("vars: {{v: 1}}\n{front}"), &steps, &[]);
+        assert!(found.iter().any(|it| it.starts_with("Error") && it.contains(problem)), "{steps}: {found:?}");
+    }
 }

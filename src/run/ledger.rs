@@ -45,9 +45,13 @@ impl Ledger {
         }
         let calls_left = self.budget().calls.map(|calls| calls - f64::from(self.calls.get()));
         if calls_left.is_some_and(|left| left < 1.0) {
+            // The failure will abort the workers that had the last calls, so they finish first.
+            self.until(&|| self.running.get() == 0).await;
             return Err(format!("the budget of {} calls is spent", self.budget().calls.unwrap_or_default()));
         }
-        let ways = (lanes.saturating_sub(self.running.get()).max(1) as f64).min(calls_left.unwrap_or(f64::MAX));
+        let idle = lanes.saturating_sub(self.running.get()).max(1) as f64;
+        // Where more calls are planned, half is held back for them, or one crash would be charged the whole budget.
+        let ways = calls_left.map_or(idle, |left| left.min(2.0 * idle));
         let [usd, tokens] = free().map(|free| free.map(|free| free / ways));
         let share = Share { usd, tokens };
         self.reserved.set(add(self.reserved.get(), share, 1.0));

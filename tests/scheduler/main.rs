@@ -1,6 +1,8 @@
 //! The scheduler, run natively against a fake host.
 
+mod budgets;
 mod control;
+mod deciding;
 mod errands;
 mod fake;
 mod resume;

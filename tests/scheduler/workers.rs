@@ -130,3 +130,26 @@ fn a_job_says_which_commands_and_mentions_are_the_authors() {
     assert_eq!(authored("{{c}}"), (false, true));
     assert_eq!(authored(" {{c}} {{m}}"), (false, false));
 }
+
+#[test]
+fn a_broken_contract_gets_one_more_try_with_the_reason() {
+    let step = "## s\naction: codexCli\nprompt: list\nexpect: {schema: {type: object}}";
+    let ran = scripted(&[(Ending::Ok, "[1]"), (Ending::Ok, "{}")]).run("", step);
+    assert_eq!(
+        (ran.output("s"), jobs(&ran, |job| job.schema.clone().unwrap())[0].as_str()),
+        (json!("{}"), r#"{"type":"object"}"#)
+    );
+    assert!(jobs(&ran, |job| job.prompt.clone())[1].contains("does not meet the schema: it must be object"));
+    assert!(scripted(&[(Ending::Ok, "1"), (Ending::Ok, "2")]).run("", step).error().contains("output contract failed"));
+    assert!(scripted(&[(Ending::Ok, "1")]).run("reflexion: false", step).error().contains("output contract failed"));
+}
+
+#[test]
+fn a_target_says_which_step_reflexion_retries() {
+    let steps =
+        DRAFT_AND_CHECK.replace("## check", "## other\naction: claudeCli\nprompt: other\n## check") + "\ntarget: draft";
+    let script =
+        &[(Ending::Ok, "v1"), (Ending::Ok, "o"), (Ending::Rejected, "no"), (Ending::Ok, "v2"), (Ending::Ok, "")];
+    let ran = scripted(script).run("", &steps);
+    assert_eq!((ran.output("draft"), ran.output("other")), (json!("v2"), json!("o")));
+}
