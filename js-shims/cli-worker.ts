@@ -60,9 +60,9 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
 }
 
 async function drive(session: WorkerSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
-  const { args, switches, mcpConfig, copy } = withEngine(() => session.launch())
+  const { args, switches, mcpConfig, copies } = withEngine(() => session.launch())
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
-  if (copy) cpSync(copy.from, copy.to, { recursive: true })
+  for (const { from, to } of copies) cpSync(from, to, { recursive: true })
   const child = await startProcess(programOf(job), args, {
     cwd: setting.cwd,
     env: Object.fromEntries(switches.map((name) => [name, '1'])),

@@ -11,6 +11,7 @@ const NOTHING: Usage = { costUsd: 0, inputTokens: 0, outputTokens: 0, cacheReadT
 export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
 
 async function driverOf({ worker }: WorkerJob): Promise<Driver> {
+  if (worker === 'opencode') return (await import('./opencode.js')).runOpencode
   return worker === 'agent' ? (await import('./agent/run.js')).runAgent : (await import('./cli-worker.js')).runCliWorker
 }
 

@@ -3,6 +3,7 @@
 import { withEngine } from '../js-shims/engine.js'
 import type { CheckResult, LoopOutline } from '../js-shims/generated/engine.js'
 import { readLoopText } from '../js-shims/loop-text.js'
+import { isFlowPath } from './flows-file.js'
 
 export type { CheckResult, FileDiagnostic, LoopOutline } from '../js-shims/generated/engine.js'
 
@@ -25,5 +26,6 @@ export function checkFile(
   path: string,
   { customActions = [], vars, color = false, text = readLoopText(path) }: CheckOptions = {},
 ): CheckResult {
+  if (isFlowPath(path)) return withEngine((engine) => engine.checkFlow(path, text, color, vars))
   return withEngine((engine) => engine.checkLoop(path, text, readLoopText, customActions, color, vars))
 }

@@ -3,6 +3,7 @@ import { readLoopText } from '../js-shims/loop-text.js'
 import type { Session } from '../js-shims/session.js'
 import type { RunHandle } from './background.js'
 import { inspectLoop } from './check.js'
+import { isFlowPath, parseFlowContent } from './flows-file.js'
 import { type ActionRegistry, Loop } from './loop.js'
 import { notifyOn } from './notify.js'
 import type { RunLog, RunOptions } from './run.js'
@@ -12,13 +13,15 @@ export interface LoadOptions {
   maxTurnsCap?: number
   /** Ignore the file's `notify`. */
   skipNotify?: boolean
+  /** Let a flow's skill steps use every tool. */
+  skipPermissions?: boolean
 }
 
 /** Reads and checks a file, and throws with every problem in it. More steps and listeners can be added to the loop. */
 export function loadLoop(
   path: string,
   actions: ActionRegistry = {},
-  { maxTurnsCap, skipNotify }: LoadOptions = {},
+  { maxTurnsCap, skipNotify, skipPermissions }: LoadOptions = {},
 ): Loop {
   const customActions = Object.keys(actions)
   for (const name of customActions) {
@@ -28,8 +31,13 @@ export function loadLoop(
     throw new TypeError(`maxTurnsCap must be a whole number from 1, not ${maxTurnsCap}`)
   }
   const text = readLoopText(path)
-  const { name, notify, onSuccess } = inspectLoop(text, customActions)
   const source = { path: resolve(path), text, customActions, maxTurnsCap }
+  if (isFlowPath(path)) {
+    const skills = skipPermissions ? 'unconfined' : 'confined'
+    const { name } = parseFlowContent({ content: text })
+    return Loop.fromFile(name, { source: { ...source, skills }, actions: {}, onSuccess: 'keep' })
+  }
+  const { name, notify, onSuccess } = inspectLoop(text, customActions)
   const loop = Loop.fromFile(name, { source, actions: { ...actions }, onSuccess })
   return notify && !skipNotify ? notifyOn(loop, typeof notify === 'object' ? notify : {}) : loop
 }

@@ -1,6 +1,7 @@
 //! The loop-sdk engine. It decides everything and touches nothing: all I/O and time go through [`host::Host`].
 
 pub mod check;
+pub mod flow;
 pub mod host;
 pub mod limits;
 pub mod plan;

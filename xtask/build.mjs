@@ -13,7 +13,8 @@ rmSync(dist, { recursive: true, force: true })
 // It needs the packages that have only just been installed.
 const { bundle } = await import('./bundle.mjs')
 await bundle(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')), dist)
-for (const name of ['engine.wasm', 'loop.schema.json']) copyFileSync(join(generated, name), join(dist, name))
+for (const name of ['engine.wasm', 'loop.schema.json', 'flow-schema.json'])
+  copyFileSync(join(generated, name), join(dist, name))
 const skill = [join(root, 'pkg-npm/skill/SKILL.md'), join(generated, 'fields.md')].map((file) =>
   readFileSync(file, 'utf8'),
 )

@@ -16,7 +16,7 @@ export interface StartRecord {
   /** Ties the journal to one writing of its checkpoint. */
   generation?: string
   /** What the CLI needs to resume the run. The paths are as typed, in the directory that holds `.loop/`. */
-  command?: { file: string; actions?: string; maxCost?: number }
+  command?: { file: string; actions?: string; maxCost?: number; skipPermissions?: boolean }
 }
 
 export interface StopRecord {

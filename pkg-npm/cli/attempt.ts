@@ -66,7 +66,7 @@ export async function loadChecked(
   file: string,
   module: string | undefined,
   vars: Vars,
-  { json, headed }: Output,
+  { json, headed, skipPermissions }: Output & { skipPermissions?: boolean },
 ): Promise<Loaded | undefined> {
   // What a custom action prints must not end up in the JSON.
   if (json) console.log = console.info = console.debug = console.error
@@ -79,7 +79,7 @@ export async function loadChecked(
   const session = browser
     ? await (await import('./browser.js')).sessionFor(browser, vars, headed)
     : new NullSession('cli')
-  return { loop: loadLoop(file, actions), session }
+  return { loop: loadLoop(file, actions, { skipPermissions }), session }
 }
 
 /** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */

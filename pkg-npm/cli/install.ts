@@ -6,11 +6,12 @@ import { type Command, command, EXIT, UsageError } from './command.js'
 const TARGETS = new Map([
   ['skill', { folder: '.claude/skills/loop-sdk', name: 'SKILL.md' }],
   ['schema', { folder: '.loop-sdk', name: 'loop.schema.json' }],
+  ['flow-schema', { folder: '.', name: 'flow-schema.json' }],
 ])
 
 export const install: Command = command({
-  summary: 'Add to this project the skill that teaches Claude to write loops, or the JSON Schema',
-  operands: 'skill|schema',
+  summary: 'Add to this project the skill that teaches Claude to write loops, or a JSON Schema',
+  operands: 'skill|schema|flow-schema',
   options: { force: { type: 'boolean', short: 'f', help: 'Replace the one that is there' } },
   async run([what = ''], { force }): Promise<number> {
     const target = TARGETS.get(what)

@@ -12,6 +12,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   runs: async () => (await import('./runs.js')).runs,
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
+  convert: async () => (await import('./convert.js')).convert,
   install: async () => (await import('./install.js')).install,
   doctor: async () => (await import('./doctor.js')).doctor,
 }

@@ -69,7 +69,10 @@ async function goOn(
     if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
     const maxCost = parseCost(options['max-cost']) ?? command.maxCost
     const vars = { ...savedVars(past.records), ...given }
-    const loaded = await loadChecked(command.file, command.actions, vars, options)
+    const loaded = await loadChecked(command.file, command.actions, vars, {
+      ...options,
+      skipPermissions: command.skipPermissions,
+    })
     if (!loaded) return EXIT.failed
     const store = run.open(
       { loop: loaded.loop.name, vars, command: { ...command, maxCost }, from: options.from, planOnly: options.plan },

@@ -6,19 +6,30 @@ import { attempt, loadChecked, MAX_COST_OPTION, OUTPUT_OPTIONS, parseCost, parse
 import { type Command, command, EXIT } from './command.js'
 
 export const run: Command = command({
-  summary: 'Run a .loop file',
+  summary: 'Run a .loop file or a JSONC flow',
   operands: 'FILE',
-  options: { var: VAR_OPTION, 'max-cost': MAX_COST_OPTION, ...OUTPUT_OPTIONS, actions: ACTIONS_OPTION },
+  options: {
+    var: VAR_OPTION,
+    'max-cost': MAX_COST_OPTION,
+    ...OUTPUT_OPTIONS,
+    actions: ACTIONS_OPTION,
+    'dangerously-skip-permissions': { type: 'boolean', help: "Let a flow's skills use every tool" },
+  },
   async run([file = ''], options): Promise<number> {
-    const { actions } = options
+    const { actions, 'dangerously-skip-permissions': skipPermissions } = options
     const maxCost = parseCost(options['max-cost'])
     const vars = parseVars(options.var)
-    const loaded = await loadChecked(file, actions, vars, options)
+    const loaded = await loadChecked(file, actions, vars, { ...options, skipPermissions })
     if (!loaded) return EXIT.failed
-    return attempt(loaded, vars, save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost } }), {
-      ...options,
-      maxCost,
-    })
+    return attempt(
+      loaded,
+      vars,
+      save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost, skipPermissions } }),
+      {
+        ...options,
+        maxCost,
+      },
+    )
   },
 })
 

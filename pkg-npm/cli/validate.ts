@@ -5,7 +5,7 @@ import { ACTIONS_OPTION, importActions } from './actions.js'
 import { type Command, command, EXIT } from './command.js'
 
 export const validate: Command = command({
-  summary: 'Check .loop files, and the files that they name, without running anything',
+  summary: 'Check .loop files and flows, and the files that they name, without running anything',
   operands: 'FILE...',
   options: {
     json: { type: 'boolean', help: 'Print the problems as a JSON array' },

@@ -63,7 +63,7 @@ fn refuse(document: &Document, errors: &[Diagnostic]) -> Result<(), String> {
     if errors.is_empty() { Ok(()) } else { Err(render::bullets(document, errors)) }
 }
 
-fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+pub(crate) fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     diagnostics.sort_by_key(|diagnostic| (diagnostic.file, diagnostic.problem.span.start));
     // An alias repeats its anchor's problems.
     diagnostics.dedup_by(|a, b| a.file == b.file && a.problem == b.problem && a.problem.span.end > 0);

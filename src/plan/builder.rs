@@ -74,15 +74,20 @@ pub struct BuiltPrompt {
     mcp_servers: Option<Json>,
 }
 
-fn step(name: Rc<str>, action: Action, recovery: Recovery) -> Step {
+pub(crate) fn step(name: Rc<str>, action: Action, recovery: Recovery) -> Step {
     Step { name, label: None, span: Default::default(), action, when: None, timeout: None, recovery, expect: None }
 }
 
-/// Adds built steps after a file's, and tells apart those that share a name.
+/// Adds built steps after a file's.
 pub fn extend(steps: &mut Vec<Step>, built: Vec<BuiltStep>) {
+    append(steps, built.into_iter().map(|step| step.lower(false)).collect());
+}
+
+/// Tells apart the steps that share a name.
+pub(crate) fn append(steps: &mut Vec<Step>, more: Vec<Step>) {
     let mut counts: FxHashMap<Rc<str>, u32> = steps.iter().map(|step| (step.name.clone(), 1)).collect();
-    counts.reserve(built.len());
-    for mut step in built.into_iter().map(|step| step.lower(false)) {
+    counts.reserve(more.len());
+    for mut step in more {
         let mut label = step.name.clone();
         while counts.contains_key(&label) || label.is_empty() {
             let count = counts.entry(step.name.clone()).or_default();

@@ -26,6 +26,7 @@ pub fn lower(document: &Document, custom_actions: &[String]) -> Plan {
         budget: meta.get("budget").and_then(|budget| read::budget(budget).ok()).unwrap_or_default(),
         timeout: meta.get("timeout").and_then(|limit| read::quantity(limit, Unit::Duration, document.source).ok()),
         reads_endings: document.source.contains("steps."),
+        is_flow: false,
         reads_last_result: document.source.contains("lastResult"),
         steps: lowering.steps(&document.steps),
     }

@@ -39,6 +39,8 @@ pub struct Plan {
     /// Whether it may ask how a step ended, or about the step that ran last.
     pub reads_endings: bool,
     pub reads_last_result: bool,
+    /// It came from a flow, so the rules in `run/flow.rs` apply.
+    pub is_flow: bool,
     pub steps: Vec<Step>,
 }
 

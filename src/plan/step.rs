@@ -13,7 +13,7 @@ use crate::worker::job::Worker;
 #[derive(Debug)]
 pub struct Step {
     pub name: Rc<str>,
-    /// What tells it from an earlier sibling of the same name, such as `fetch#2`. Only JS steps can need one.
+    /// What tells it from an earlier sibling of the same name, such as `fetch#2`. Only JS steps and flows can need one.
     pub label: Option<Rc<str>>,
     /// Where its name stands.
     pub span: Span,

@@ -70,7 +70,10 @@ impl<H: Host> Judge<'_, H> {
 
     fn compare(&mut self, left: &Expression, comparison: Comparison, right: &Expression) -> Attempt<bool, H> {
         let host = self.frame.host();
-        let (a, mut b) = (self.text(left)?, self.text(right)?);
+        let (mut a, mut b) = (self.text(left)?, self.text(right)?);
+        if self.lenient && b.as_deref() == Some("false") {
+            a = a.or(b.clone());
+        }
         if let (Expression::Name(word), None, true) = (right, &b, self.lenient) {
             b = Some(word.to_string().trim_matches(['{', '}']).into());
         }

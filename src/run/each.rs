@@ -16,6 +16,7 @@ use crate::syntax::template::Part;
 pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Attempt<H::Value, H> {
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
+            [Part::Ref(variable)] if frame.file.plan.is_flow => super::flow::items(frame, variable)?,
             // A list is used as it is, so that its items keep their identity.
             [Part::Ref(reference)] => render::reference(frame, reference).await?,
             _ => render::template(frame, text).await?,
@@ -43,6 +44,7 @@ pub async fn over<H: Host>(
         body: Loaded::new(frame, &each.body).await?,
         isolated: concurrency > 1,
         names: ["_index".into(), "_total".into()],
+        own_index: frame.file.plan.is_flow.then(|| format!("{}_index", each.name).into()),
         null: host.data(&Json::Null),
         total: items.len(),
         next: Cell::new(0),
@@ -79,6 +81,8 @@ struct Rounds<'a, H: Host> {
     body: Loaded<'a>,
     isolated: bool,
     names: [Rc<str>; 2],
+    /// A flow's `NAME_index`.
+    own_index: Option<Rc<str>>,
     null: H::Value,
     total: usize,
     next: Cell<usize>,
@@ -147,6 +151,7 @@ impl<H: Host> Rounds<'_, H> {
         let (host, scope) = (frame.host(), frame.scope);
         host.bind(scope, &self.each.name, value);
         host.bind(scope, &self.names[0], &host.number(index as f64));
+        self.own_index.iter().for_each(|name| host.bind(scope, name, &host.number(index as f64)));
         host.bind(scope, &self.names[1], &host.number(self.total as f64));
         if self.isolated {
             host.isolate(scope);

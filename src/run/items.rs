@@ -7,6 +7,7 @@ use crate::host::{Host, Kind};
 use crate::limits::EACH_ITEMS;
 
 /// A list's items; or else the value is read as text, which is a JSON array or one item a line.
+/// In a flow, commas part the items.
 pub fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Value>, H> {
     let host = frame.host();
     let within_limit = |count: usize| match count {
@@ -37,7 +38,8 @@ pub fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Valu
     if let Some(problem) = inside.filter(|rest| rest.starts_with(['"', '{'])).and_then(|_| json_text::problem(&text)) {
         return Err(not_a_list(format!("it starts as a JSON array, but is not valid JSON ({problem})")).into());
     }
-    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let separator = if frame.file.plan.is_flow { ',' } else { '\n' };
+    let lines = || text.split(separator).map(str::trim).filter(|line| !line.is_empty());
     within_limit(lines().count())?;
     Ok(lines().map(|line| host.text(line)).collect())
 }

@@ -15,6 +15,7 @@ const CRUMB: f64 = 1e-9;
 pub struct Ledger {
     usage: RefCell<Usage>,
     failed_items: Cell<u32>,
+    pub(super) failed_skills: super::flow::FailedSkills,
     /// It has turned a worker away, or stopped one.
     pub(super) has_refused: Cell<bool>,
     budget: Cell<Budget>,

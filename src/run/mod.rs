@@ -13,6 +13,7 @@ mod errand;
 mod events;
 pub mod expect;
 mod failure;
+mod flow;
 mod frame;
 mod interrupt;
 mod items;

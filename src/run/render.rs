@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::frame::{Attempt, Frame};
-use super::{ending, json_text};
+use super::{ending, flow, json_text};
 use crate::host::{Host, Kind};
 use crate::plan::Shape;
 use crate::plan::quantity::{Quantity, Unit};
@@ -13,7 +13,8 @@ use crate::syntax::template::{Part, Ref, Template};
 /// item or a subloop's var is newer than only what was written before it began.
 pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H::Value>, H> {
     let (host, scope) = (frame.host(), frame.scope);
-    Ok(match (host.stored_at(scope, name), host.bound_at(scope, name)) {
+    let stored = host.stored_at(scope, name).filter(|_| !flow::hides_output(frame, name));
+    Ok(match (stored, host.bound_at(scope, name)) {
         (None, None) => None,
         (stored, bound) if stored > bound => Some(host.stored(scope, name)),
         _ => Some(frame.catch(host.bound(scope, name))?).filter(|value| host.kind(value) != Kind::Null),

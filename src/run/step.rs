@@ -148,7 +148,7 @@ pub fn run<'a, H: Host>(
                 }
             }
         }
-        match outer.trail {
+        let result = match outer.trail {
             Some(trail) if step.action.holds_steps() => Box::pin(group::run(&running, *trail)).await,
             Some(trail) => Box::pin(leaf::run(&running, *trail)).await,
             None => {
@@ -156,7 +156,8 @@ pub fn run<'a, H: Host>(
                 let started = outer.host().now();
                 running.conclude(execute(&running).await, started).await
             }
-        }
+        };
+        result.inspect(|done| outer.run.ledger.failed_skills.note(running.frame, done))
     })
 }
 

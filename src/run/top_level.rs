@@ -107,7 +107,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
         last.error = Some(failure.message.clone());
     }
     // A last step that saw the signal and returned early has not done its work.
-    let mut failure = result.and_then(|()| frame.unless_aborted()).err();
+    let result = result.and_then(|()| frame.unless_aborted());
+    let mut failure = result.and_then(|()| Ok(frame.run.ledger.failed_skills.verdict()?)).err();
     let mut status = match failure.as_ref().map(|failure| failure.cause) {
         None => RunStatus::Completed,
         Some(Cause::Cancelled | Cause::Paused) => RunStatus::Cancelled,

@@ -3,6 +3,7 @@
 pub mod condition;
 pub mod document;
 pub mod file_path;
+pub mod jsonc;
 pub mod lines;
 pub mod problem;
 pub mod scalar;

@@ -41,12 +41,12 @@ pub(super) fn compile(language: Language, text: &str) -> Option<String> {
     }
 }
 
-fn thrown(message: String) -> JsValue {
+pub(super) fn thrown(message: String) -> JsValue {
     Error::new(&message).into()
 }
 
 /// By way of JSON, which is quick for many small objects and keeps `__proto__` an ordinary key.
-fn plain(value: &impl Serialize) -> Result<JsValue, JsValue> {
+pub(super) fn plain(value: &impl Serialize) -> Result<JsValue, JsValue> {
     JSON::parse(&serde_json::to_string(value).map_err(|error| thrown(error.to_string()))?)
 }
 

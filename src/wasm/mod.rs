@@ -2,6 +2,7 @@
 
 mod agent;
 mod files;
+mod flow;
 mod host;
 mod imports;
 mod journal;

@@ -65,6 +65,9 @@ pub struct LoopSource {
     custom_actions: Vec<String>,
     #[tsify(optional)]
     max_turns_cap: Option<u32>,
+    /// Given if the text is a flow.
+    #[tsify(optional)]
+    skills: Option<crate::flow::Skills>,
 }
 
 #[derive(Serialize, Tsify)]
@@ -153,9 +156,10 @@ pub async fn run_loop(
     } = request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
-    if let Some(LoopSource { path, text, custom_actions, max_turns_cap }) = file {
+    if let Some(LoopSource { path, text, custom_actions, max_turns_cap, skills }) = file {
         let options = check::Options { custom_actions: &custom_actions, compile: &compile };
-        plan = check::load(&text, &options).map_err(|problems| JsError::new(&problems))?;
+        let loaded = skills.map_or_else(|| check::load(&text, &options), |skills| crate::flow::load(&text, skills));
+        plan = loaded.map_err(|problems| JsError::new(&problems))?;
         settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
     }
     plan.name = name;

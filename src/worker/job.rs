@@ -62,6 +62,8 @@ pub enum Worker {
     Codex,
     /// Any AI SDK model.
     Agent,
+    /// Only a flow's skill steps run on it.
+    Opencode,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Tsify)]

@@ -44,7 +44,7 @@ pub struct Launch {
     /// Environment variables to set to `1`.
     pub switches: Vec<&'static str>,
     pub mcp_config: Option<Secret>,
-    pub copy: Option<FileCopy>,
+    pub copies: Vec<FileCopy>,
 }
 
 /// A file to write before the launch, and to remove as soon as the worker can do without it.

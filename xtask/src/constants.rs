@@ -2,7 +2,7 @@
 
 use loop_core::plan::{reference, table};
 use loop_core::worker::tools;
-use loop_core::{Json, limits};
+use loop_core::{Json, flow, limits};
 
 /// A TypeScript module.
 pub fn constants() -> String {
@@ -13,6 +13,8 @@ export const STRICT_DEFAULT_TOOLS: string[] = {}
 export const MAX_SUBLOOP_DEPTH: number = {}
 export const MAX_FILE_BYTES: number = {}
 export const MAX_OUTPUT_BYTES: number = {}
+export const WHILE_ROUNDS: number = {}
+export const SKILL_INSTRUCTION: string = {}
 export const JOURNAL_FORMAT: number = {}
 {}",
         table::ACTIONS.iter().map(|action| action.name).collect::<Json>(),
@@ -20,6 +22,8 @@ export const JOURNAL_FORMAT: number = {}
         limits::SUBLOOP_DEPTH,
         limits::FILE_BYTES,
         limits::OUTPUT_BYTES,
+        flow::table::DEFAULT_ROUNDS,
+        Json::from(flow::instruction("{}")),
         loop_core::run::journal::FORMAT,
         reference::typescript(),
     )

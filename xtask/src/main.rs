@@ -2,6 +2,7 @@
 //! package takes from the action table.
 
 mod constants;
+mod flow_schema;
 mod schema;
 
 use anyhow::{Result, bail};
@@ -23,5 +24,6 @@ fn main() -> Result<()> {
     let write = |name: &str, text: String| std::fs::write(format!("{out_dir}/{name}"), text);
     write("constants.ts", constants::constants())?;
     write("loop.schema.json", format!("{:#}\n", schema::schema()))?;
+    write("flow-schema.json", format!("{:#}\n", flow_schema::schema()))?;
     Ok(write("fields.md", loop_core::plan::reference::markdown())?)
 }

@@ -92,7 +92,9 @@ impl<H: Host> Walk<'_, H> {
     fn step(&mut self, step: &Step) {
         self.field("name", Some(&step.name));
         match &step.action {
-            Action::Prompt(prompt) => self.prompt(["claudeCli", "codexCli", "agent"][prompt.worker as usize], prompt),
+            Action::Prompt(prompt) => {
+                self.prompt(["claudeCli", "codexCli", "agent", "opencode"][prompt.worker as usize], prompt)
+            }
             Action::Errand(errand) => {
                 self.field("action", Some(errand.action));
                 errand.fields.iter().for_each(|(name, text)| self.template(name, text));

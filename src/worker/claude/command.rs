@@ -17,19 +17,27 @@ pub struct Command {
     pub lent: Option<FileCopy>,
 }
 
+fn is_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains("..") && name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c))
+}
+
+/// The project's skill or command of that name, and its place in the plugin.
+pub fn lend(name: &str, place: &Place, private_dir: &str) -> Option<FileCopy> {
+    let path = name.replace(':', "/");
+    [format!("skills/{path}"), format!("commands/{path}.md")].iter().filter(|_| is_name(name)).find_map(|file| {
+        let Lookup::Found(from) = (place.look_up)(&format!("{}/.claude/{file}", place.cwd)) else { return None };
+        Some(FileCopy { from, to: format!("{private_dir}/{PLUGIN}/{file}") })
+    })
+}
+
 impl Command {
     pub fn of(job: &WorkerJob, place: &Place, private_dir: &str) -> Option<Self> {
         let word = job.prompt.split(char::is_whitespace).next()?;
         let name = word.strip_prefix('/').filter(|_| job.role == Role::Worker && job.authored_start)?;
-        if name.is_empty() || name.contains("..") || !name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c)) {
+        if !is_name(name) {
             return None;
         }
-        let path = name.replace(':', "/");
-        let files = [format!("skills/{path}"), format!("commands/{path}.md")];
-        let lent = files.iter().filter(|_| job.tools.is_some()).find_map(|file| {
-            let Lookup::Found(from) = (place.look_up)(&format!("{}/.claude/{file}", place.cwd)) else { return None };
-            Some(FileCopy { from, to: format!("{private_dir}/{PLUGIN}/{file}") })
-        });
+        let lent = job.tools.as_ref().and_then(|_| lend(name, place, private_dir));
         Some(Command { name: if lent.is_some() { format!("{PLUGIN}:{name}") } else { name.into() }, lent })
     }
 

@@ -5,7 +5,7 @@ use crate::Json;
 use crate::worker::equipment::Equipment;
 use crate::worker::job::{Role, WorkerJob};
 use crate::worker::mcp::Servers;
-use crate::worker::process::{Launch, Secret, Setting};
+use crate::worker::process::{FileCopy, Launch, Secret, Setting};
 use crate::worker::prompts;
 use crate::worker::tools::{Place, Rule};
 
@@ -20,25 +20,30 @@ pub(super) struct Brief {
     pub command: Option<Command>,
     /// The job's schema, if claude can take it: it is a tool's input, so it must describe an object.
     pub schema: Option<String>,
+    /// The project's skills that a rule such as `Skill(review)` names.
+    skills: Vec<FileCopy>,
 }
 
 impl Brief {
     pub fn new(job: &WorkerJob, setting: &Setting, place: &Place) -> Result<Self, String> {
         let Equipment { rules, servers } = Equipment::of(job, setting)?;
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
-        let rules = if is_blind { Some(Vec::new()) } else { rules };
+        let mut rules = if is_blind { Some(Vec::new()) } else { rules };
+        let mut skills = Vec::new();
+        for rule in rules.clone().iter().flatten().filter_map(|rule| Rule::parse(rule)) {
+            if let Some(name) = rule.pattern.filter(|_| rule.tool == "Skill")
+                && let Some(copy) = command::lend(name, place, &setting.private_dir)
+            {
+                skills.push(copy);
+                rules.get_or_insert_default().push(format!("Skill({}:{name})", command::PLUGIN));
+            }
+        }
+        let command = Command::of(job, place, &setting.private_dir);
         let schema = job
             .schema
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
-        Ok(Brief {
-            schema,
-            role: job.role,
-            is_blind,
-            rules,
-            servers,
-            command: Command::of(job, place, &setting.private_dir),
-        })
+        Ok(Brief { schema, role: job.role, is_blind, rules, servers, command, skills })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
@@ -92,8 +97,9 @@ impl Brief {
         if self.command.is_some() && !job.authored_mentions {
             switches.push("CLAUDE_CODE_DISABLE_ATTACHMENTS");
         }
-        let copy = self.command.as_ref().and_then(|command| command.lent.clone());
-        if copy.is_some() {
+        let mut copies = self.skills.clone();
+        copies.extend(self.command.as_ref().and_then(|command| command.lent.clone()));
+        if !copies.is_empty() {
             let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
             add(&["--plugin-dir", &plugin, "--settings", command::TEXT_ONLY]);
         }
@@ -102,7 +108,7 @@ impl Brief {
             add(&["--mcp-config", &path]);
             Secret { path, text: self.servers.config(), is_read_once: true }
         });
-        Launch { args, switches, mcp_config, copy }
+        Launch { args, switches, mcp_config, copies }
     }
 
     fn built_in_tools(&self) -> String {

@@ -50,7 +50,12 @@ pub fn of(
         tools.into_iter().for_each(|tools| set("enabled_tools", tools.into()));
     }
     let secret = || Secret { path, text: equipment.servers.config(), is_read_once: false };
-    Ok(Launch { args, switches: Vec::new(), mcp_config: (!equipment.servers.is_empty()).then(secret), copy: None })
+    Ok(Launch {
+        args,
+        switches: Vec::new(),
+        mcp_config: (!equipment.servers.is_empty()).then(secret),
+        copies: Vec::new(),
+    })
 }
 
 /// The tools of a server that the rules allow. None for all of them.

@@ -1,0 +1,49 @@
+// Runs a job as `opencode run`, which takes its message on stdin and prints the reply.
+
+import { stripVTControlCharacters } from 'node:util'
+import { MAX_OUTPUT_BYTES } from './generated/constants.js'
+import type { Outcome, WorkerJob } from './generated/engine.js'
+import { startProcess } from './process.js'
+import { errorMessage } from './values.js'
+import { withPrivateDirectory, workerDirectory } from './worker-files.js'
+import type { WorkerHost } from './worker-host.js'
+
+const NOT_FOUND = 'opencode was not found on PATH. Install it with `npm install -g opencode-ai`.'
+
+/** Never rejects: whatever goes wrong is a `failed` outcome. */
+export async function runOpencode(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+  try {
+    return { ending: 'ok', text: await withPrivateDirectory((directory) => reply(job, host, directory)) }
+  } catch (error) {
+    const text = (error as NodeJS.ErrnoException).syscall === 'spawn opencode' ? NOT_FOUND : errorMessage(error)
+    return { ending: host.signal.aborted ? 'cancelled' : 'failed', text }
+  }
+}
+
+async function reply(job: WorkerJob, host: WorkerHost, directory: string): Promise<string> {
+  if (job.model?.startsWith('-')) throw new Error(`"${job.model}" is not the name of a model`)
+  const args = ['run', ...(job.model ? ['--model', job.model] : []), ...(job.tools ? [] : ['--auto'])]
+  const cwd = workerDirectory(job.workdir, host)
+  const options = { cwd, env: { PWD: cwd }, signal: host.signal, timeLimitMs: job.timeLimitMs }
+  const child = await startProcess('opencode', args, { ...options, stopSignal: 'SIGINT' })
+  const chunks: Uint8Array[] = []
+  try {
+    host.started(child, directory)
+    child.stdin.end(job.prompt)
+    let size = 0
+    for await (const bytes of child.stdout) {
+      size += bytes.length
+      if (size > MAX_OUTPUT_BYTES) throw new Error(`opencode printed more than ${MAX_OUTPUT_BYTES >> 20} MiB`)
+      chunks.push(bytes)
+    }
+  } finally {
+    child.stop()
+    await child.exit
+  }
+  const { code, signal, stderr, stop } = await child.exit
+  const output = Buffer.concat(chunks).toString().trim()
+  if (stop) throw new Error(stop === 'timeLimit' ? 'opencode ran past its time limit' : 'cancelled')
+  if (code === 0 && output) return output
+  const how = code === 0 ? 'gave no reply' : `exited with ${code ?? signal}`
+  throw new Error(`opencode ${how}: ${stripVTControlCharacters(stderr).trim() || output}`)
+}
