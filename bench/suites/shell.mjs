@@ -20,15 +20,16 @@ function rounds(count, step, options) {
 }
 
 const COMMANDS = 200
+const ours = await rounds(COMMANDS, '{name: s, action: shell, run: "echo {{_index}}"}', {
+  checkpointFile: join(directory, 'run.json'),
+})
+// Second, so that both fork a process of the same size.
 const log = openSync(join(directory, 'bare.log'), 'a')
 const bare = await microseconds(COMMANDS, 5, async () => {
   for (let n = 0; n < COMMANDS; n++) {
     writeSync(log, (await promisify(execFile)('/bin/sh', ['-c', `echo ${n}`])).stdout)
     fdatasyncSync(log)
   }
-})
-const ours = await rounds(COMMANDS, '{name: s, action: shell, run: "echo {{_index}}"}', {
-  checkpointFile: join(directory, 'run.json'),
 })
 report({ work: 'A journaled `shell` step', unit: 'µs', ours, against: 'a spawn and a sync', theirs: bare, most: 1.2 })
 
