@@ -22,7 +22,7 @@ function generate(seed) {
   function step(depth, visible, guarded) {
     const name = `s${count++}`
     const input = visible.length > 0 ? `{{${visible[below(visible.length)]}}}` : 'start'
-    const kind = depth > 0 ? below(9) : below(5)
+    const kind = depth > 0 ? below(11) : below(5)
     if (kind === 0) return { name, action: 'set-variable', key: `${name}-key`, value: `${name}(${input})` }
     if (kind <= 4) {
       const fails = [{}, {}, { fail: 1, retries: 1 }, { fail: 99, onError: 'skip' }, guarded ? { failOn: 'b' } : {}][
@@ -31,6 +31,15 @@ function generate(seed) {
       return { name, action: ['work', 'work', 'charge', 'ask'][kind - 1], input, pause: below(4), ...fails }
     }
     if (kind === 5) return { name, action: 'parallel', steps: [0, 1].map(() => step(depth - 1, visible, false)) }
+    if (kind === 9) {
+      const [then, otherwise] = [0, 1].map(() => steps(depth - 1, visible, guarded))
+      return { name, action: 'if', condition: `${visible.at(-1) ?? 'false'} contains "s1"`, then, else: otherwise }
+    }
+    if (kind === 10) {
+      const body = steps(depth - 1, visible, guarded)
+      const last = { ...step(0, visible, false), if: `steps.${body[0].name}.ok` }
+      return { name, action: 'while', until: '_index == 1', maxIterations: 2, steps: [...body, last] }
+    }
     const skips = below(3) === 0 ? { onError: 'skip', retries: below(2) } : {}
     if (kind === 6) {
       const doomed = skips.onError ? [{ name: `s${count++}`, action: 'work', fail: 99 }] : []
@@ -102,7 +111,8 @@ async function finish(loopFile, checkpointFile, calls) {
       const { receipt: _, answer: __, ...rest } = ctx.snapshot()
       state = rest
     })
-  for (;;) {
+  for (let attempts = 0; ; attempts++) {
+    assert.ok(attempts < 200, 'the run never stops suspending')
     const log = await loop.run({ quiet: true, resumeFrom: checkpointFile, keepCheckpointOnSuccess: true })
     if (log.status !== 'suspended')
       return { status: log.status, error: log.error, outputs: log.outputs, failedItems: log.failedItems, state }
@@ -113,16 +123,14 @@ async function finish(loopFile, checkpointFile, calls) {
 test('a crash at any journal write changes nothing', async (t) => {
   const p = await project(t)
   // Syncing is all that this test would otherwise wait for.
-  const { writeFileSync } = fs
-  for (const name of ['fsyncSync', 'fdatasyncSync']) t.mock.method(fs, name, () => {}).mock.resetCalls()
+  const { writeFileSync, fsyncSync, fdatasyncSync } = fs
+  fs.fsyncSync = fs.fdatasyncSync = () => {}
   let onAppend
   fs.writeFileSync = (file, text, options) => {
     if (typeof file === 'number') onAppend?.(text)
     writeFileSync(file, text, options && { ...options, flush: false })
   }
-  t.after(() => {
-    fs.writeFileSync = writeFileSync
-  })
+  t.after(() => Object.assign(fs, { writeFileSync, fsyncSync, fdatasyncSync }))
 
   let crashes = 0
   for (let seed = 1; seed <= PLANS; seed++) {

@@ -61,7 +61,10 @@ test('steps and subloop files share one worktree, whose branch is kept', async (
 test('a failed run keeps its worktree, and a resume goes on in it and merges once', async (t) => {
   const p = await repo(
     t,
-    { write: bash('echo new > pkg/a.txt'), check: bash('cat pkg/a.txt', { expect: { contains: 'never' } }) },
+    {
+      write: bash('echo new > pkg/a.txt'),
+      check: bash('cat pkg/a.txt', { expect: { contains: 'never' }, reflexion: false }),
+    },
     { onSuccess: 'merge' },
   )
   const { worktree } = (await p.run()).json
