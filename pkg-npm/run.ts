@@ -127,7 +127,7 @@ export async function runLoop(
       try {
         if (ended.status === 'completed' && onSuccess && scope.run.worktrees.size > 0) {
           saved = { ...ended, status: 'failed' }
-          ;(await import('../js-shims/worktree/finish.js')).finishRun(scope, onSuccess, parts.name)
+          await (await import('../js-shims/worktree/finish.js')).finishRun(scope, onSuccess, parts.name)
           saved = ended
         }
       } finally {

@@ -264,6 +264,7 @@ fn conditions_commands_and_budgets_are_checked_before_the_run() {
         ("", "## a\naction: verify\nassert: x\ntarget: a".into(), "no earlier prompt step is named \"a\""),
         ("", shell("echo $(( {{v}} + 1 ))"), "has {{v}} in arithmetic"),
         ("", shell("cat <<'E'\n{{v}}\nE"), "has {{v}} in a quoted heredoc"),
+        ("", shell("echo \"$(case x in x) echo {{v}};; esac)\""), "in a case within parentheses"),
         ("", shell("echo `echo {{v}}`"), "has {{v}} in backticks"),
         ("budget: {used: 1}", log(""), "did you mean \"usd\""),
         ("budget: 5", log(""), "must be a map of usd, tokens or calls"),

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { isRunning } from '../process-id.js'
 import type { Scope } from '../scope.js'
 import { isOurs } from '../scratch.js'
@@ -25,6 +25,8 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   for (const { lane, tree } of ofType(journal.past, 'worktree')) {
     run.worktrees.set(lane, (run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
   }
+  const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()])
+  history.worktreeLost = trees.some(({ outcome, path }) => !outcome && !existsSync(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

@@ -1,6 +1,6 @@
 // A run's worktrees: one per repo, and one more per repo for each concurrent item that uses it.
 
-import { mkdirSync } from 'node:fs'
+import { existsSync, mkdirSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
 import type { Lane, Scope } from '../scope.js'
 import { resolveWorkdir } from '../workdir.js'
@@ -18,6 +18,9 @@ import {
 
 export const WORKTREE_STATE_KEY = '__worktree'
 
+/** The lanes' worktrees that this process has forked or caught up. */
+const upToDate = new WeakSet<Worktree>()
+
 /** Where a workdir is in the worktree that this scope uses. */
 export function enterWorktree(scope: Scope, workdir: string, loopName: string): string {
   const directory = resolveWorkdir(scope.run.cwd, workdir)
@@ -28,7 +31,7 @@ export function enterWorktree(scope: Scope, workdir: string, loopName: string): 
   if (isOurs) return directory
   const inside = resolve(join(treeFor(scope, scope.lane, repo, loopName).path, prefix))
   // A directory that holds no tracked file is not checked out.
-  mkdirSync(inside, { recursive: true })
+  if (existsSync(directory)) mkdirSync(inside, { recursive: true })
   publish(scope, workdir, treeFor(scope, undefined, repo, loopName))
   return inside
 }
@@ -38,14 +41,28 @@ function treeFor(scope: Scope, lane: Lane | undefined, repo: string, loopName: s
     scope.run.worktrees.get(lane?.id ?? '')?.get(repo) ??
     (lane ? undefined : published(scope).find((tree) => tree.repo === repo))
   const open = known && reopen(known)
-  if (open) return remember(scope, lane, open)
+  if (known && !open && (known.outcome === 'kept' || known.outcome === 'pr')) {
+    throw new Error(`the branch ${known.branch} is gone, with the work that this run had done. Start a new run`)
+  }
+  if (open && (!lane || upToDate.has(open))) return remember(scope, lane, open)
   if (lane) {
     const parent = treeFor(scope, lane.parent, repo, loopName)
     commit(parent, `Save the work of ${loopName} so far`)
-    return remember(scope, lane, create(repo, parent, `${loopName}-item`))
+    const tree = open ? catchUp(open, parent) : create(repo, parent, `${loopName}-item`)
+    upToDate.add(tree)
+    return remember(scope, lane, tree)
   }
   const tree = remember(scope, undefined, create(repo, { path: repo }, loopName))
   void scope.run.notify('worktree:created', facts(tree))
+  return tree
+}
+
+/** An item that goes on after a resume must see what earlier steps have changed since. */
+function catchUp(tree: Worktree, parent: Worktree): Worktree {
+  commit(tree, 'Save the work of an item so far')
+  const conflicts = merge(tree, parent.branch)
+  if (conflicts)
+    throw new Error(`its earlier work conflicts with what the run has done since, in ${conflicts}. See ${tree.path}`)
   return tree
 }
 

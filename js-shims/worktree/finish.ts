@@ -36,33 +36,62 @@ export function checkOnSuccess(workdir: string, onSuccess: OnSuccess): void {
 }
 
 /** Commits a worktree's changes, and keeps, merges or proposes its branch. If that fails, both are left as they are. */
-export function finishWorktree(given: Worktree, onSuccess: OnSuccess, { title, body = '' }: FinishOptions): Worktree {
+export function finishWorktree(tree: Worktree, onSuccess: OnSuccess, options: FinishOptions): Worktree {
+  for (const stages = finishing(tree, onSuccess, options); ; ) {
+    const stage = stages.next()
+    if (stage.done) return stage.value
+  }
+}
+
+/** It yields before each merge, push and pull request. */
+function* finishing(
+  given: Worktree,
+  onSuccess: OnSuccess,
+  { title, body = '' }: FinishOptions,
+): Generator<void, Worktree> {
   const tree = reopen(given)
   if (!tree) throw new Error(`the worktree ${given.path} and its branch ${given.branch} are gone`)
   try {
     commit(tree, title)
     if (!hasChanges(tree) && !tree.url) return close(tree, 'unchanged')
     if (onSuccess === 'keep') return close(tree, 'kept')
-    if (onSuccess === 'pr') return close({ ...tree, url: propose(tree, title, body) }, 'pr')
-    mergeIntoCheckout(tree)
-    return close(tree, 'merged')
+    yield
+    if (onSuccess === 'merge') {
+      mergeIntoCheckout(tree)
+      return close(tree, 'merged')
+    }
+    // With the checkout's own hooks, which no worker has touched, and which Git LFS needs.
+    command('git', ['push', '--quiet', '--set-upstream', remoteOf(tree.repo), `refs/heads/${tree.branch}`], tree.repo)
+    yield
+    return close({ ...tree, url: tree.url ?? propose(tree, title, body) }, 'pr')
   } catch (error) {
     throw new Error(
-      `"onSuccess: ${onSuccess}" failed: ${errorMessage(error)}. The work is kept on the branch ${tree.branch}`,
+      `"onSuccess: ${onSuccess}" failed: ${errorMessage(error)}. The work is kept on the branch ${tree.branch}, in ${tree.path}`,
       { cause: error },
     )
   }
 }
 
 /** Finishes each worktree of a run. What a failed item left is kept on its own branch. */
-export function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: string): void {
+export async function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: string): Promise<void> {
   const options = {
     title: `Add the work of the loop ${loopName}`,
     body: `Made by loop-sdk, from the loop "${loopName}".`,
   }
+  // git blocks the event loop, so a signal that came meanwhile is let through before each thing that others would see.
+  const unlessCancelled = async (): Promise<void> => {
+    for (let turn = 0; turn < 2; turn++) await new Promise(setImmediate)
+    if (scope.aborted) throw new Error(`the run was stopped before "onSuccess: ${onSuccess}" was done`)
+  }
   for (const [id, trees] of scope.run.worktrees) {
-    for (const tree of [...trees.values()].filter(({ outcome }) => !outcome)) {
-      remember(scope, { id }, finishWorktree(tree, id ? 'keep' : onSuccess, options))
+    const wanted = id ? 'keep' : onSuccess
+    for (const tree of [...trees.values()].filter(
+      ({ outcome }) => !outcome || (outcome === 'kept' && wanted !== 'keep'),
+    )) {
+      const stages = finishing(tree, wanted, options)
+      let stage = stages.next()
+      for (; !stage.done; stage = stages.next()) await unlessCancelled()
+      remember(scope, { id }, stage.value)
     }
   }
 }
@@ -96,11 +125,8 @@ function remoteOf(repo: string): string {
   return remote
 }
 
-/** Pushes the branch, and gives the URL of its pull request. */
-function propose({ repo, branch, baseBranch, url }: Worktree, title: string, body: string): string {
-  // With the checkout's own hooks, which no worker has touched, and which Git LFS needs.
-  command('git', ['push', '--quiet', '--set-upstream', remoteOf(repo), `refs/heads/${branch}`], repo)
-  if (url) return url
+/** Gives the URL of the branch's pull request. */
+function propose({ repo, branch, baseBranch }: Worktree, title: string, body: string): string {
   const base = baseBranch ? ['--base', baseBranch] : []
   try {
     const said = command('gh', ['pr', 'create', '--head', branch, ...base, '--title', title, '--body', body], repo)

@@ -32,7 +32,12 @@ export function command(program: string, args: string[], cwd: string, input?: st
 /** Hooks are off: a worker can edit those that live in the tree, and we would then run its code unconfined. */
 export function git({ path, gitDir }: Checkout, args: string[], input?: string): string {
   const place = gitDir ? [`--git-dir=${gitDir}`, `--work-tree=${path}`] : []
-  return command('git', ['-c', 'core.hooksPath=/dev/null', ...place, ...args], path, input)
+  return command(
+    'git',
+    ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false', ...place, ...args],
+    path,
+    input,
+  )
 }
 
 /** For a question: undefined if git says no. */

@@ -1,6 +1,6 @@
 // One worktree, with its branch.
 
-import { existsSync, mkdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { randomName } from '../files.js'
@@ -26,7 +26,11 @@ export interface Worktree extends WorktreeCreatedEvent {
 
 /** The repo that holds a directory, and the directory's place in it. */
 export function locate(directory: string): { repo: string; prefix: string } {
-  if (!existsSync(directory)) throw new Error(`the workdir ${directory} does not exist`)
+  // It may exist only in the worktree.
+  if (!existsSync(directory) && dirname(directory) !== directory) {
+    const { repo, prefix } = locate(dirname(directory))
+    return { repo, prefix: join(prefix, basename(directory)) }
+  }
   try {
     const [repo = '', prefix = ''] = git({ path: directory }, ['rev-parse', '--show-toplevel', '--show-prefix']).split(
       '\n',
@@ -64,8 +68,9 @@ export function reopen(tree: Worktree): Worktree | undefined {
 
 function checkOut(tree: Worktree): Worktree {
   mkdirSync(dirname(tree.path), { recursive: true })
-  // Forced, as git remembers a directory that was deleted by hand.
-  despiteRaces(() => git({ path: tree.repo }, ['worktree', 'add', '--quiet', '--force', tree.path, tree.branch]))
+  // git remembers a directory that was deleted by hand.
+  ask({ path: tree.repo }, ['worktree', 'remove', '--force', tree.path])
+  despiteRaces(() => git({ path: tree.repo }, ['worktree', 'add', '--quiet', tree.path, tree.branch]))
   return { ...tree, outcome: undefined, gitDir: git({ path: tree.path }, ['rev-parse', '--absolute-git-dir']) }
 }
 
@@ -79,8 +84,29 @@ export function commit(tree: Worktree, message: string): void {
     git(tree, ['checkout', '--quiet', '-B', tree.branch])
   }
   git(tree, ['add', '--all'])
+  refuseNestedWork(tree)
   if (ask(tree, ['diff', '--cached', '--quiet']) === undefined)
     git(tree, [...identity(tree), 'commit', '--quiet', '--file=-'], message)
+}
+
+/** A commit holds only a pointer to a repo inside the tree, so work in one would go when the directory does. */
+function refuseNestedWork(tree: Worktree): void {
+  const links = git(tree, ['ls-files', '--stage', '-z'])
+    .split('\0')
+    .filter((entry) => entry.startsWith('160000 '))
+  for (const name of links.map((entry) => entry.slice(entry.indexOf('\t') + 1))) {
+    const inner = { path: join(tree.path, name) }
+    if (!existsSync(inner.path) || readdirSync(inner.path).length === 0) continue
+    const isClean = existsSync(join(inner.path, '.git')) && ask(inner, ['status', '--porcelain']) === ''
+    const isPublished = (): boolean => ask(inner, ['rev-list', '-1', 'HEAD', '--not', '--remotes', '--tags']) === ''
+    const isAsItWas = (): boolean =>
+      ask(inner, ['rev-parse', 'HEAD']) === ask(tree, ['rev-parse', `${tree.baseRef}:${name}`])
+    if (!isClean || !(isAsItWas() || (existsSync(join(tree.path, '.gitmodules')) && isPublished()))) {
+      throw new Error(
+        `${inner.path} is a repo of its own, with work that this branch cannot hold. Push or move that work, then resume`,
+      )
+    }
+  }
 }
 
 export function hasChanges(tree: Worktree): boolean {

@@ -36,10 +36,10 @@ pub fn note<H: Host>(frame: Frame<'_, H>, step: &Step, done: &Done<H::Value>, be
     if is_asked_for(frame, step) && !command_failed && (command.is_none() || !done.succeeded()) {
         store(frame, step, done.error.as_deref(), None);
     }
-    if frame.file.plan.reads_last_result && !step.action.holds_steps() {
+    if frame.file.plan.reads_last_result && (!step.action.holds_steps() || !done.succeeded()) {
         let [name, success, output] = ["lastResult", "success", "output"].map(Rc::from);
         // What a custom action has stored there itself stands.
-        if step::stored_since(frame, &name, began).is_none() {
+        if step.action.holds_steps() || step::stored_since(frame, &name, began).is_none() {
             let given = done.output.clone().unwrap_or_else(|| host.text(""));
             let entries = vec![(&success, host.data(&(done.succeeded() && !command_failed).into())), (&output, given)];
             host.store(frame.scope, &name, &host.object(entries));

@@ -90,7 +90,12 @@ impl Ledger {
         let ([usd, tokens], budget) = (self.left().map(|left| left.is_some_and(|left| left <= CRUMB)), self.budget());
         let dollars = budget.usd.filter(|_| usd).map(|usd| format!("${usd}"));
         let what = dollars.or(budget.tokens.filter(|_| tokens).map(|tokens| format!("{tokens} tokens")))?;
-        Some(format!("the budget of {what} is spent"))
+        let note = if self.presumed.get() == [0.0; 2] {
+            ""
+        } else {
+            ", counting the share of a worker that died without reporting"
+        };
+        Some(format!("the budget of {what} is spent{note}"))
     }
 
     /// Waits for something that only a worker's end can bring about.

@@ -38,6 +38,7 @@ mod wait;
 mod work;
 
 use std::cell::RefCell;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -51,7 +52,7 @@ pub use recovery::backoff_delay;
 pub use shell::{ShellJob, ShellOutcome};
 pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
 
-use crate::host::Host;
+use crate::host::{Host, Stamp};
 use crate::plan::{Each, Plan, Step};
 use crate::syntax::template::Template;
 use allowance::Allowance;
@@ -63,6 +64,8 @@ pub struct Run<'a, H: Host> {
     host: &'a H,
     settings: Settings,
     ledger: Rc<Ledger>,
+    /// For each `while`, by its address, the stamps of what it wrote when it last ran.
+    visits: RefCell<FxHashMap<usize, RangeInclusive<Stamp>>>,
     /// Subloop files by path, with a hash of the text that each was loaded from.
     files: RefCell<FxHashMap<String, (u64, Rc<Plan>)>>,
 }
@@ -83,7 +86,7 @@ pub struct Settings {
 
 impl<'a, H: Host> Run<'a, H> {
     pub fn new(host: &'a H, settings: Settings, ledger: Rc<Ledger>) -> Self {
-        Self { host, settings, ledger, files: RefCell::default() }
+        Self { host, settings, ledger, visits: RefCell::default(), files: RefCell::default() }
     }
 
     /// Fails only if the plan cannot start. A failed step is in the report.

@@ -27,7 +27,7 @@ pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H>
             let scope = frame.host().fork(frame.scope);
             let order = frame.trail.map(|trail| trail.order.branch());
             let trail = frame.trail.zip(order.as_ref()).map(|(trail, order)| trail.with_order(order));
-            let position = Position::nested(index, parallel.steps.len(), &[]);
+            let position = Position::nested(index, &parallel.steps, &[]);
             let done = step::run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }, step, position).await;
             order.iter().for_each(|order| joined.join(order));
             done.map(drop)

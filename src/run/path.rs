@@ -34,6 +34,11 @@ impl<'a> Path<'a> {
         Self { last: Segment::Step(name), ..*self }
     }
 
+    /// The path of the list that this step is in.
+    pub fn list(&self) -> Self {
+        self.parent.copied().unwrap_or(Self::root("", 0))
+    }
+
     pub fn item(&'a self, index: usize) -> Self {
         Self { parent: Some(self), last: Segment::Item(index), depth: self.depth }
     }

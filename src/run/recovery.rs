@@ -61,7 +61,7 @@ async fn retry<H: Host>(
         return Err(failure);
     }
     let retries = render::quantity(frame, &recovery.retries, "retries", Unit::Count).await? as u32;
-    for attempt in 1..=u32::MAX {
+    for attempt in running.tries.map_or(0, |tries| tries.used()).saturating_add(1)..=u32::MAX {
         let (asker, delay) = if attempt <= retries {
             let delay = render::quantity(frame, &recovery.delay, "retryDelay", Unit::Duration).await?;
             ("step.retries", backoff_delay(delay, recovery.backoff, attempt))

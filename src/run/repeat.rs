@@ -4,14 +4,38 @@ use std::rc::Rc;
 
 use super::frame::{Attempt, Frame, Output};
 use super::subloop::Loaded;
-use super::{Event, ItemEvent, Topic, condition, render, step};
+use super::{Event, ItemEvent, Topic, condition, ending, render, step};
 use crate::host::Host;
-use crate::plan::While;
 use crate::plan::quantity::Unit;
+use crate::plan::{Step, While};
 use crate::syntax::condition::Condition;
 
 /// Gives the output of the last round.
-pub async fn run<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, repeat: &While) -> Output<H> {
+    let (host, visits) = (frame.host(), &frame.run.visits);
+    // Before the first round, the condition must not see what the same steps left for an earlier item.
+    let key = std::ptr::from_ref(repeat).addr();
+    if let Some(last) = visits.borrow().get(&key).cloned() {
+        let is_left = |name: &Rc<str>| host.stored_at(frame.scope, name).is_some_and(|at| last.contains(&at));
+        let mut clear = |inner: &Step| {
+            if is_left(&inner.name) {
+                host.store(frame.scope, &inner.name, &host.text(""));
+            }
+            if is_left(&ending::key(&inner.name)) {
+                ending::store(frame, inner, Some(""), None);
+            }
+        };
+        for inner in repeat.body.inline() {
+            step::for_each_output(inner, &mut clear);
+        }
+    }
+    let began = host.stamp();
+    let output = rounds(frame, repeat).await;
+    visits.borrow_mut().insert(key, began + 1..=host.stamp());
+    output
+}
+
+async fn rounds<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
     let host = outer.host();
     let total = render::quantity(outer, &repeat.max_rounds, "maxIterations", Unit::Positive).await? as usize;
     let body = Loaded::new(outer, &repeat.body).await?;

@@ -9,7 +9,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, steps: &[Step]) -> Output<H> {
     let mut answered = Answered::default();
     for (index, step) in steps.iter().enumerate() {
         step::admit(frame).await?;
-        let done = step::run(frame, step, Position::nested(index, steps.len(), &answered.0)).await?;
+        let done = step::run(frame, step, Position::nested(index, steps, &answered.0)).await?;
         answered.note(index, step, &done);
         output = done.output;
     }

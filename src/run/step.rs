@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 200;
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
     pub index: usize,
-    pub total: usize,
+    pub siblings: &'a [Step],
     /// The prompt steps before it that succeeded, with their positions.
     pub answered: &'a [(usize, &'a Step)],
     pub topic: Topic,
@@ -33,8 +33,8 @@ pub struct Position<'a> {
 }
 
 impl<'a> Position<'a> {
-    pub fn nested(index: usize, total: usize, answered: &'a [(usize, &'a Step)]) -> Self {
-        Self { index, total, answered, topic: Topic::Substep, plugins: &[] }
+    pub fn nested(index: usize, siblings: &'a [Step], answered: &'a [(usize, &'a Step)]) -> Self {
+        Self { index, siblings, answered, topic: Topic::Substep, plugins: &[] }
     }
 }
 
@@ -85,7 +85,9 @@ impl<'a, H: Host> Running<'a, H> {
 
     pub async fn announce(&self) {
         if let Some(place) = self.place() {
-            self.frame.emit(Event::StepStart(StepStartEvent { place, total: self.position.total }), None).await;
+            self.frame
+                .emit(Event::StepStart(StepStartEvent { place, total: self.position.siblings.len() }), None)
+                .await;
         }
     }
 

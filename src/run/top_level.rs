@@ -162,7 +162,13 @@ async fn run_steps<H: Host>(
     let mut answered = Answered::default();
     for (index, step) in plan.steps.iter().enumerate() {
         step::admit(frame).await?;
-        let position = Position { index, total, answered: &answered.0, topic: Topic::Step, plugins: &options.plugins };
+        let position = Position {
+            index,
+            siblings: &plan.steps,
+            answered: &answered.0,
+            topic: Topic::Step,
+            plugins: &options.plugins,
+        };
         let mut record = |status, error| results.push(StepResult { name: step.name.clone(), status, error });
 
         // What a finished step wrote must be put back, also for a resume that starts after it.

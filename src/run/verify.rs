@@ -3,7 +3,7 @@
 use super::frame::{Attempt, Frame};
 use super::interrupt::Deadline;
 use super::journal::leaf;
-use super::step::{self, Running};
+use super::step::{self, Position, Running};
 use super::{Cause, Failure, prompt, recovery, work};
 use crate::host::Host;
 use crate::plan::{Action, Prompt, Step, Verify};
@@ -20,7 +20,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
     let is_target = |(index, step): &&(usize, &Step)| {
         verify.target.as_ref().map_or(index + 1 == position.index, |name| *name == step.name)
     };
-    let Some((_, target)) = position.answered.iter().rfind(is_target) else { return Err(rejection) };
+    let Some((at, target)) = position.answered.iter().rfind(is_target) else { return Err(rejection) };
     let Action::Prompt(request) = &target.action else { return Err(rejection) };
     if !request.reflexion {
         return Err(rejection);
@@ -44,6 +44,20 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
         Failure::new(failure.cause, message)
     })?;
     leaf::amend(frame, target)?;
+
+    // What was checked in between was checked of the work that has just been replaced.
+    let (path, scope) = (frame.path.list(), frame.host().fork(frame.scope));
+    for (index, between) in position.siblings.iter().enumerate().take(position.index).skip(at + 1) {
+        if matches!(between.action, Action::Shell(_) | Action::Verify(_)) {
+            step::admit(frame).await?;
+            step::run(
+                Frame { path: &path, scope: &scope, ..frame },
+                between,
+                Position { index, answered: &[], plugins: &[], ..position },
+            )
+            .await?;
+        }
+    }
     judge(frame, step, &verify.assertion).await
 }
 

@@ -119,6 +119,10 @@ impl Scanner<'_> {
             (Place::Command, '$') if starts("$'") => (2, Some(Place::Closed("'", "inside $' '"))),
             (Place::Command, '(') if starts("((") => (2, Some(Place::Closed("))", "in arithmetic"))),
             (Place::Command, '[') if starts("[[ ") => (2, Some(Place::Closed("]]", "inside [[ ]]"))),
+            // A pattern's `)` would be taken for the end of what is around it.
+            (Place::Command, 'c') if starts("case ") && !self.places.is_empty() && self.script.ends_with(ends_word) => {
+                (5, Some(Place::Closed("esac", "in a case within parentheses")))
+            }
             (Place::Command, '(') => (1, Some(Place::Command)),
             (Place::Command, '\'') => (1, Some(Place::Single)),
             (Place::Command, '"') => (1, Some(Place::Double)),

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { call, loopFile, project } from '../kit/index.mjs'
+import { call, loopFile, project, until } from '../kit/index.mjs'
 
 const GH = `#!/bin/sh
 [ "$1" = auth ] && exit 0
@@ -16,6 +16,7 @@ echo https://git.example/pull/1`
 const replies = ({ prompt, toolResults }) =>
   toolResults.length > 0 ? toolResults[0].text : call('Bash', { command: prompt })
 const bash = (prompt, more) => ({ action: 'claudeCli', prompt, ...more })
+const shell = (run) => ({ action: 'shell', run })
 
 async function repo(t, steps, meta) {
   const p = await project(t, {
@@ -184,4 +185,59 @@ test('eight runs make worktrees of one repo at once, and a runner can finish the
     [readdirSync(p.path('pkg')).length, await p.branches(), await p.sh('git status --porcelain -uno')],
     [9, '', ''],
   )
+})
+
+test('work in a nested repo is never deleted', async (t) => {
+  const nested =
+    'git init -q app; cd app; touch x; git add x; git -c user.name=t -c user.email=t@example.com commit -qm x'
+  const { json } = await (await repo(t, { make: shell(nested) }, { onSuccess: 'merge' })).run()
+  assert.deepEqual([json.status, existsSync(join(json.worktree.path, 'app/x'))], ['failed', true])
+  assert.match(json.error, /app is a repo of its own/)
+})
+
+test('a deleted worktree reruns its writers, and a new directory works as a workdir', async (t) => {
+  const steps = { a: shell('mkdir app; echo w > app/w'), b: { ...shell('test -e ~/fixed'), workdir: 'app' } }
+  const p = await repo(t, steps, { onSuccess: 'merge' })
+  rmSync((await p.run()).json.worktree.path, { recursive: true })
+  p.write('~/fixed', '')
+  assert.deepEqual([(await p.cli('resume')).code, p.read('app/w')], [0, 'w\n'])
+})
+
+test('a lane that goes on after an edit sees what the edit changed', async (t) => {
+  const copy = { name: 'copy', ...shell('cp g {{item}}.out; test {{item}} = a -o -e ~/fixed') }
+  const p = await repo(
+    t,
+    { gen: shell('echo v1 > g'), all: { action: 'each', items: ['a', 'b'], concurrency: 2, steps: [copy] } },
+    { onSuccess: 'merge' },
+  )
+  await p.run()
+  p.write('~/fixed', '')
+  p.write('a.loop', p.read('a.loop').replace('v1', 'v2'))
+  assert.deepEqual(
+    [(await p.cli('resume', '--json')).json.error, p.read('a.out'), p.read('b.out')],
+    [undefined, 'v2\n', 'v2\n'],
+  )
+})
+
+test('a kept branch is never moved under the user, and can be merged by a later resume', async (t) => {
+  const p = await repo(t, { a: shell('echo 1 > y') }, { onSuccess: 'keep' })
+  const [original, { branch }] = [p.read('a.loop'), (await p.run()).json.worktree]
+  const head = await p.sh(`git checkout -q ${branch}; git rev-parse HEAD`)
+  p.write('a.loop', original.replace('echo 1', 'echo 2'))
+  assert.deepEqual([(await p.cli('resume')).code, await p.sh('git rev-parse HEAD; git checkout -q main')], [1, head])
+  await p.cli('resume')
+  p.write('a.loop', p.read('a.loop').replace('keep', 'merge'))
+  assert.deepEqual([(await p.cli('resume')).code, p.read('y')], [0, '2\n'])
+})
+
+test('a signal during the push opens no pull request', async (t) => {
+  const p = await repo(t, { a: shell('touch y') }, { onSuccess: 'pr' })
+  p.write(join(p.bin, 'gh'), GH)
+  p.write('.git/hooks/pre-push', '#!/bin/sh\ntouch ~/pushing; until [ -e ~/signalled ]; do sleep .05; done')
+  await p.sh('git init -q --bare ../remote.git; git remote add origin ../remote.git')
+  const running = p.run()
+  await until(() => p.exists('~/pushing'))
+  running.child.kill('SIGTERM')
+  p.write('~/signalled', '')
+  assert.deepEqual([(await running).code, p.exists('~/gh-calls')], [143, false])
 })

@@ -50,7 +50,10 @@ fn a_worker_that_dies_without_reporting_is_charged_its_share() {
     let mut test = Test::default();
     test.host.worker = Some(Box::new(|_, _| (Ending::Failed, "died".into())));
     let ran = test.run("budget: {usd: 5}", &each(2, 1));
-    assert_eq!((ran.error(), shares(&ran)), ("the budget of $5 is spent", vec![5.0]));
+    assert_eq!(
+        (ran.error(), shares(&ran)),
+        ("the budget of $5 is spent, counting the share of a worker that died without reporting", vec![5.0])
+    );
 }
 
 #[test]

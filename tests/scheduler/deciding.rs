@@ -130,3 +130,19 @@ fn nothing_gets_past_the_time_limit_of_the_loop() {
     assert_eq!((ran.error(), ran.host.now(), ran.logs().len()), ("the loop timed out after 1 min", 60e3, 0));
     assert_eq!(ran.report.failure.unwrap().cause, Cause::Budget);
 }
+
+#[test]
+fn each_item_starts_its_while_afresh() {
+    let ran = run("## e
+action: each
+items: [a, b, c]
+steps: [{name: w, action: while, condition: not steps.s.ok and not s, maxIterations: 2, steps: [{name: s, action: shell, run: '{{item}}'}]}]");
+    assert_eq!(ran.output("e"), json!(["a", "b", "c"]));
+}
+
+#[test]
+fn a_group_that_failed_is_the_last_result() {
+    let group =
+        "## g\naction: subloop\nonError: skip\nsteps: [{name: a, action: act}, {name: b, action: act, fail: 1}]";
+    assert_eq!(run(&format!("{group}\n## say\naction: log\nmessage: '{{{{lastResult.success}}}}'")).logs(), ["false"]);
+}

@@ -152,4 +152,8 @@ fn a_target_says_which_step_reflexion_retries() {
         &[(Ending::Ok, "v1"), (Ending::Ok, "o"), (Ending::Rejected, "no"), (Ending::Ok, "v2"), (Ending::Ok, "")];
     let ran = scripted(script).run("", &steps);
     assert_eq!((ran.output("draft"), ran.output("other")), (json!("v2"), json!("o")));
+
+    let tested =
+        scripted(script).run("", &steps.replace("## check", "## test\naction: shell\nrun: test {{draft}}\n## check"));
+    assert_eq!(tested.output("test"), "test v2");
 }

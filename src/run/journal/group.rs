@@ -26,13 +26,17 @@ pub struct Tries {
     failed: RefCell<Option<String>>,
     /// Whether the final try is known to have failed and been got past.
     absorbed: Cell<bool>,
+    /// Whether the group ended in an error, after which a resume has its retries afresh.
+    gave_up: bool,
 }
 
 pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, position, .. } = *announcer;
     let (host, trail) = (frame.host(), outer.child(step.label(), 0));
     let mut entry = trail.entry(frame, EntryKind::Group);
-    let past = trail.memory.take(&entry.id).filter(|past| past.status.finished().is_some());
+    let past = trail.memory.take(&entry.id);
+    let gave_up = past.as_ref().is_some_and(|past| past.status == EntryStatus::Error);
+    let past = past.filter(|past| past.status.finished().is_some());
     if let Some(adopted) = past.as_ref().filter(|past| past.definition.is_none()) {
         return leaf::reuse(announcer, trail, adopted.clone()).await;
     }
@@ -42,8 +46,13 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
         let skips = past.status == EntryStatus::Skipped && step.recovery.skip;
         (skips || past.status == EntryStatus::Recovered) && past.definition.as_ref() == Some(&definition)
     });
-    let tries =
-        Tries { definition, number: Cell::new(0), failed: RefCell::default(), absorbed: Cell::new(absorbed.is_some()) };
+    let tries = Tries {
+        gave_up,
+        definition,
+        number: Cell::new(0),
+        failed: RefCell::default(),
+        absorbed: Cell::new(absorbed.is_some()),
+    };
     let silent = Silent { running: *announcer, outer: trail.silent, announced: Cell::new(false) };
     let trail = Trail { silent: Some(&silent), ..trail };
     let running = Running { frame: Frame { trail: Some(&trail), ..frame }, step, position, tries: Some(&tries) };
@@ -92,6 +101,11 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
 }
 
 impl Tries {
+    /// The retries that earlier attempts have used. Otherwise a group that suspends in each try would never give up.
+    pub fn used(&self) -> u32 {
+        if self.gave_up { 0 } else { self.number.get() as u32 }
+    }
+
     /// Replays the tries that failed in earlier attempts, then makes one.
     pub async fn next<H: Host>(&self, running: &Running<'_, H>, trail: Trail<'_, H>) -> Output<H> {
         let frame = running.frame;

@@ -31,6 +31,9 @@ pub struct History {
     /// The scratch directory that it names is gone, as after a reboot.
     #[tsify(optional)]
     pub scratch_lost: Option<bool>,
+    /// So is a worktree that had not been finished.
+    #[tsify(optional)]
+    pub worktree_lost: Option<bool>,
     /// Only say what would run.
     #[tsify(optional)]
     pub plan_only: Option<bool>,

@@ -29,7 +29,8 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
     }
     let is_orphan = |path: &str| !plan.steps.iter().any(|step| step.label() == top_level(path));
     for entry in trail.memory.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
-        if history.scratch_lost == Some(true) && entry.wrote.as_deref() == Some(SCRATCH) {
+        let lost = if entry.wrote.as_deref() == Some(SCRATCH) { history.scratch_lost } else { history.worktree_lost };
+        if lost == Some(true) {
             changes.push(entry.forgotten());
         } else if entry.early && is_orphan(&entry.path) {
             // The step has been deleted, and what it did to the files has not.
