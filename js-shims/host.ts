@@ -3,7 +3,17 @@
 import { AsyncResource } from 'node:async_hooks'
 import { type Emitter, isThenable } from './emitter.js'
 import { awaitEngine, type Engine } from './engine.js'
-import type { Caller, Ended, ErrandJob, Event, ShellJob, Topic, WorkerJob } from './generated/engine.js'
+import type {
+  Caller,
+  Ended,
+  ErrandJob,
+  Event,
+  Outcome,
+  ShellJob,
+  ShellOutcome,
+  Topic,
+  WorkerJob,
+} from './generated/engine.js'
 import type { Journal } from './journal/journal.js'
 import { readLoopText } from './loop-text.js'
 import type { Scope } from './scope.js'
@@ -115,7 +125,7 @@ class Host {
   }
 
   sleep(scope: Scope, ms: number): Promise<void> {
-    return sleep(ms, scope.signal)
+    return sleep(this.#run.standIn?.free ? 0 : ms, scope.signal)
   }
 
   deadline(scope: Scope, ms: number): Promise<void> {
@@ -154,7 +164,7 @@ class Host {
   openLane(scope: Scope, path: string, id: string | undefined): unknown {
     scope.lane = { id: id ?? `lane ${++lanes}`, path, parent: scope.lane }
     const clone = scope.session?.clone?.bind(scope.session)
-    if (!clone) return undefined
+    if (!clone || this.#run.standIn?.free) return undefined
     return this.#call(async () => {
       scope.session = await clone(path.replaceAll(/\W+/g, '-').replace(/-$/, ''))
       this.#clones.set(scope, scope.session)
@@ -190,15 +200,18 @@ class Host {
   }
 
   work(scope: Scope, job: WorkerJob): unknown {
-    return this.#call(async () => (await import('./work.js')).work(scope, job, this.#code.drive))
+    const real = async (): Promise<Outcome> => (await import('./work.js')).work(scope, job, this.#code.drive)
+    return this.#call(() => this.#run.standIn?.work(scope, job, real) ?? real())
   }
 
   shell(scope: Scope, job: ShellJob): unknown {
-    return this.#call(async () => (await import('./shell.js')).runShell(scope, job))
+    const real = async (): Promise<ShellOutcome> => (await import('./shell.js')).runShell(scope, job)
+    return this.#call(() => this.#run.standIn?.shell(scope, job, real) ?? real())
   }
 
   perform(scope: Scope, job: ErrandJob): unknown {
-    return this.#call(async () => (await import('./errand.js')).perform(scope, job))
+    const real = async (): Promise<unknown> => (await import('./errand.js')).perform(scope, job)
+    return this.#call(() => this.#run.standIn?.perform(scope, job, real) ?? real())
   }
 
   callFunction(scope: Scope, index: number): unknown {
@@ -206,7 +219,8 @@ class Host {
   }
 
   callAction(scope: Scope, name: string, step: object): unknown {
-    return this.#try(scope, () => this.#code.action?.(scope, name, step))
+    const real = (): unknown => this.#code.action?.(scope, name, step)
+    return this.#try(scope, () => this.#run.standIn?.act(scope, name, real) ?? real())
   }
 
   callHandler(scope: Scope, index: number, error: unknown, step: string): unknown {

@@ -1,6 +1,7 @@
 import type { Emitter } from './emitter.js'
 import type { Journal } from './journal/journal.js'
 import { Outside } from './journal/outside.js'
+import type { StandIn } from './mock/stand-in.js'
 import type { Scope } from './scope.js'
 import { Scratch } from './scratch.js'
 import type { Worktree } from './worktree/tree.js'
@@ -16,6 +17,8 @@ export class RunServices {
   readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
   journal: Journal | undefined
+  /** Set for a run that is mocked or recorded. */
+  standIn: StandIn | undefined
   /** Saves the state in the middle of a step. A run that is not saved anywhere has none. */
   saveState: ((scope: Scope) => void) | undefined
   /** Set to stop the run once its current steps have ended. */

@@ -1,12 +1,11 @@
 // Handing a job to its worker's driver, and noting in the journal what was asked and spent.
 
-import type { Outcome, Usage, WorkerJob } from './generated/engine.js'
+import type { Outcome, WorkerJob } from './generated/engine.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
+import { NO_USAGE } from './usage.js'
 import type { WorkerHost } from './worker-host.js'
-
-const NOTHING: Usage = { costUsd: 0, inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheCreationTokens: 0 }
 
 export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
 
@@ -45,7 +44,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
     }
     const outcome = await driver({ ...job, workdir }, host)
     // A worker that has no usage is charged its share, which one that never started must not be.
-    const usage = outcome.usage ?? (started ? undefined : NOTHING)
+    const usage = outcome.usage ?? (started ? undefined : NO_USAGE)
     if (usage) run.journal?.append({ type: 'usage', path, usage })
     return { ...outcome, usage }
   }

@@ -27,6 +27,11 @@ export async function effect<Result>(
   options: EffectOptions<Result> = {},
 ): Promise<Result> {
   const scope = Context.scope(ctx)
+  if (scope.run.standIn?.free) {
+    const mocked = await scope.run.standIn.act(scope, 'effect', () => undefined)
+    ctx.set(name, mocked)
+    return mocked as Result
+  }
   const { running, compensations } = scope.run.outside
   const key = await keyOf(ctx, name, options.key ?? (scope.bindings.length > 0 ? `${name}@${placeOf(scope)}` : name))
   const { compensate } = options

@@ -2,6 +2,7 @@
 
 import { SKILL_INSTRUCTION, STRICT_DEFAULT_TOOLS, WHILE_ROUNDS } from '../js-shims/generated/constants.js'
 import type { FlowDefinition, FlowStep, ForEachStep, SkillStep } from './flows-types.js'
+import { yamlWriter } from './yaml.js'
 
 export interface Converted {
   text: string
@@ -17,9 +18,7 @@ const KEYWORDS = new Set(['true', 'false', 'null', 'not', 'and', 'or', 'contains
 
 /** Throws for a flow that no loop can stand for. */
 export async function convertFlow(flow: FlowDefinition): Promise<Converted> {
-  const { stringify } = await import('yaml')
-  const yaml = (value: unknown): string =>
-    stringify(value, { lineWidth: 0, aliasDuplicateObjects: false, compat: 'yaml-1.1' })
+  const yaml = await yamlWriter()
   const converter = new Converter(flow)
   const steps = converter.steps(flow.steps, [])
   if (steps.length === 0) throw new Error('the flow has no skill step, so there is nothing to convert')

@@ -48,7 +48,8 @@ export async function runFile(
   options: RunOptions = {},
   actions: ActionRegistry = {},
 ): Promise<RunLog> {
-  return loadLoop(path, actions).run({ ...options, session: session ?? options.session })
+  const skipNotify = options.mocks !== undefined || options.dryRun
+  return loadLoop(path, actions, { skipNotify }).run({ ...options, session: session ?? options.session })
 }
 
 export function runFileBackground(

@@ -14,6 +14,8 @@ import { schedule, type UserCode } from '../js-shims/host.js'
 import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
 import type { Store } from '../js-shims/journal/store.js'
+import type { Mocks } from '../js-shims/mock/answers.js'
+import type { Call } from '../js-shims/mock/stand-in.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
@@ -50,6 +52,12 @@ export interface RunOptions {
   compensateOnError?: boolean
   /** Commit the run's worktrees when it completes, and carry out the file's `onSuccess`, as the CLI does. */
   applyOnSuccess?: boolean
+  /** Answer steps from these, and run nothing that costs money or acts on the world. */
+  mocks?: Mocks
+  /** As `mocks`, but a step that has none gives a placeholder, and each prompt and command is logged. */
+  dryRun?: boolean
+  /** A new test file to write the run to, so that it can be replayed for free. */
+  record?: string
   /** @internal In place of a checkpoint. */
   store?: Store
 }
@@ -68,6 +76,10 @@ export interface RunLog extends RunSummary {
   worktree?: Worktree
   /** If there is more than that one: those of other repos, and those that failed items left. */
   otherWorktrees?: Worktree[]
+  /** What a mocked or dry run would have asked of the world. */
+  calls?: Call[]
+  /** Set if the run failed for want of a mock. */
+  missingMock?: true
 }
 
 type Handler = (error: Error, ctx: Context, stepName: string) => unknown
@@ -95,6 +107,17 @@ export async function runLoop(
   options: RunOptions,
   onScope?: (scope: Scope) => void,
 ): Promise<RunLog> {
+  if (options.mocks === undefined && !options.dryRun && options.record === undefined)
+    return start(parts, options, onScope)
+  return (await import('./testing/stand-in-run.js')).runWithStandIn(parts, options, (changed, standIn) =>
+    start(parts, changed, (scope) => {
+      scope.run.standIn = standIn
+      onScope?.(scope)
+    }),
+  )
+}
+
+async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Scope) => void): Promise<RunLog> {
   const { session, vars = {}, signal } = options
   const head = { loop: parts.name, session: String(session?.id ?? 'none'), startedAt: new Date().toISOString() }
   const observer = new Emitter<LoopEvents>()
@@ -119,6 +142,7 @@ export async function runLoop(
     const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? (parts.file?.onSuccess ?? 'keep') : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
+      if (ended.status === 'completed' && scope.run.standIn?.missing) throw scope.run.standIn.missing
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
       if (!store?.history.planOnly) scope.run.outside.collect()
       if (ended.status === 'suspended' || ended.status === 'completed') scope.run.outside.withdrawUnasked()
@@ -186,7 +210,7 @@ function checkpointOf(head: { loop: string; session: string }, options: RunOptio
 function callScheduler(
   parts: LoopParts,
   scope: Scope,
-  { startAt, stopAt, onError, store, budget }: RunOptions,
+  { startAt, stopAt, onError, store, budget, dryRun }: RunOptions,
   session?: string,
   hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
 ): Promise<LoopReport> {
@@ -205,6 +229,7 @@ function callScheduler(
     history: store?.history,
     checkpoint: store?.checkpoint,
     budget,
+    dryRun,
   }
   const code = { ...userCode(parts, onError), ...hooks }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))

@@ -1,6 +1,6 @@
 // `npm run build [-- --fast]`: builds the package into `pkg-npm/dist/`, installing what that needs.
 
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { copyFileSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buildEngine, generated } from './engine.mjs'
 import { install, root, tool } from './shell.mjs'
@@ -19,6 +19,7 @@ const skill = [join(root, 'pkg-npm/skill/SKILL.md'), join(generated, 'fields.md'
   readFileSync(file, 'utf8'),
 )
 writeFileSync(join(dist, 'SKILL.md'), skill.join('\n'))
+cpSync(join(root, 'pkg-npm/templates'), join(dist, 'templates'), { recursive: true })
 
 tool('typescript/bin/tsc', [])
 mkdirSync(join(dist, 'types/js-shims/generated'), { recursive: true })

@@ -8,7 +8,7 @@ import { checkFile } from '../check.js'
 import { loadLoop } from '../load.js'
 import type { Loop } from '../loop.js'
 import { printable, usesColor } from '../progress/format.js'
-import type { RunLog } from '../run.js'
+import type { RunLog, RunOptions } from '../run.js'
 import { importActions } from './actions.js'
 import { EXIT, UsageError } from './command.js'
 import { stopOnSignals } from './signals.js'
@@ -38,7 +38,7 @@ export function parseCost(text: string | undefined): number | undefined {
   return text === undefined ? undefined : Number(text)
 }
 
-export interface Output {
+export interface Output extends Pick<RunOptions, 'mocks' | 'dryRun' | 'record'> {
   maxCost?: number
   headed?: boolean
   json?: boolean
@@ -66,7 +66,7 @@ export async function loadChecked(
   file: string,
   module: string | undefined,
   vars: Vars,
-  { json, headed, skipPermissions }: Output & { skipPermissions?: boolean },
+  { json, headed, skipPermissions, free }: Output & { skipPermissions?: boolean; free?: boolean },
 ): Promise<Loaded | undefined> {
   // What a custom action prints must not end up in the JSON.
   if (json) console.log = console.info = console.debug = console.error
@@ -76,10 +76,9 @@ export async function loadChecked(
   if (checked.report) console.error(checked.report)
   if (!checked.ok) return undefined
   const { browser } = checked
-  const session = browser
-    ? await (await import('./browser.js')).sessionFor(browser, vars, headed)
-    : new NullSession('cli')
-  return { loop: loadLoop(file, actions, { skipPermissions }), session }
+  const session =
+    browser && !free ? await (await import('./browser.js')).sessionFor(browser, vars, headed) : new NullSession('cli')
+  return { loop: loadLoop(file, actions, { skipPermissions, skipNotify: free }), session }
 }
 
 /** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */
@@ -101,6 +100,9 @@ export async function attempt(
     store: saved?.store,
     applyOnSuccess: true,
     budget: { usd: output.maxCost },
+    mocks: output.mocks,
+    dryRun: output.dryRun,
+    record: output.record,
   }
   const log = await loop
     .run(options)
@@ -113,6 +115,7 @@ export async function attempt(
   if (log.status === 'failed' && !alreadyOnScreen) {
     console.error(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
   }
+  if (!silent && log.calls) print('This was a free run: no worker, command, browser or message was started.')
   if (log.status === 'completed') return EXIT.done
   if (saved) console.error(printable(nextCommands(saved.id, saved.store, log)))
   if (log.status === 'suspended') return EXIT.suspended

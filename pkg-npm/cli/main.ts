@@ -7,6 +7,8 @@ declare const PACKAGE_VERSION: string
 const COMMANDS: Record<string, () => Promise<Command>> = {
   run: async () => (await import('./run.js')).run,
   validate: async () => (await import('./validate.js')).validate,
+  test: async () => (await import('./test.js')).test,
+  init: async () => (await import('./init.js')).init,
   resume: async () => (await import('./resume.js')).resume,
   approve: async () => (await import('./resume.js')).approve,
   runs: async () => (await import('./runs.js')).runs,

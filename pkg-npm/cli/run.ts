@@ -3,7 +3,7 @@ import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.j
 import type { Store } from '../../js-shims/journal/store.js'
 import { ACTIONS_OPTION } from './actions.js'
 import { attempt, loadChecked, MAX_COST_OPTION, OUTPUT_OPTIONS, parseCost, parseVars, VAR_OPTION } from './attempt.js'
-import { type Command, command, EXIT } from './command.js'
+import { type Command, command, EXIT, UsageError } from './command.js'
 
 export const run: Command = command({
   summary: 'Run a .loop file or a JSONC flow',
@@ -13,23 +13,27 @@ export const run: Command = command({
     'max-cost': MAX_COST_OPTION,
     ...OUTPUT_OPTIONS,
     actions: ACTIONS_OPTION,
+    'dry-run': { type: 'boolean', help: 'Print each prompt and command, and run none' },
+    mock: { type: 'string', value: 'FILE', help: 'Answer steps from this YAML or JSON file, and run none' },
+    record: { type: 'string', value: 'FILE', help: 'Also write the run as a new NAME.test.yaml' },
     'dangerously-skip-permissions': { type: 'boolean', help: "Let a flow's skills use every tool" },
   },
   async run([file = ''], options): Promise<number> {
-    const { actions, 'dangerously-skip-permissions': skipPermissions } = options
+    const { actions, 'dangerously-skip-permissions': skipPermissions, 'dry-run': dryRun, mock } = options
+    const free = dryRun || mock !== undefined
+    if (free && options.record !== undefined)
+      throw new UsageError('--record takes a real run, with no --mock or --dry-run')
     const maxCost = parseCost(options['max-cost'])
     const vars = parseVars(options.var)
-    const loaded = await loadChecked(file, actions, vars, { ...options, skipPermissions })
+    const mocks = mock === undefined ? undefined : (await import('../testing/test-file.js')).readMockFile(mock)
+    const loaded = await loadChecked(file, actions, vars, { ...options, skipPermissions, free })
     if (!loaded) return EXIT.failed
-    return attempt(
-      loaded,
-      vars,
-      save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost, skipPermissions } }),
-      {
-        ...options,
-        maxCost,
-      },
-    )
+    if (options.record !== undefined) (await import('../testing/recording.js')).checkNewFile(options.record)
+    // A resume must never take a mock for finished work, so a free run leaves no journal.
+    const saved = free
+      ? undefined
+      : save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost, skipPermissions } })
+    return attempt(loaded, vars, saved, { ...options, maxCost, mocks, dryRun })
   },
 })
 

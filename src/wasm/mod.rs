@@ -10,3 +10,4 @@ mod run;
 mod schema;
 mod tree;
 mod worker;
+mod yaml;

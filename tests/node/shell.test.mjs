@@ -49,7 +49,7 @@ test('the fix-until-green example ends as a pushed branch, and resumes in the ro
     'Edited',
   ]
   const files = {
-    'a.loop': readFileSync(new URL('../../examples/fix-until-green.loop', import.meta.url), 'utf8'),
+    'a.loop': readFileSync(new URL('../../pkg-npm/templates/fix-until-green.loop', import.meta.url), 'utf8'),
     'package.json': { scripts: { test: 'echo run >> ~/tested; node test.js' } },
     'sum.js': 'exports.sum = (a, b) => a - b\n',
     'test.js': 'require("assert").equal(require("./sum").sum(2, 3), 5)\n',

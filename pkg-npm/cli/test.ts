@@ -1,0 +1,31 @@
+import { statSync } from 'node:fs'
+import { count, painter, printable } from '../progress/format.js'
+import { runTest } from '../testing/run-test.js'
+import { testFilesIn } from '../testing/test-file.js'
+import { type Command, command, EXIT } from './command.js'
+
+export const test: Command = command({
+  summary: 'Run NAME.test.yaml files, for free',
+  operands: '[PATH...]',
+  options: { json: { type: 'boolean', help: 'Print the results as JSON' } },
+  async run(paths, { json }): Promise<number> {
+    const files = (paths.length > 0 ? paths : ['.']).flatMap((path) => {
+      if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path]
+      const inside = testFilesIn(path)
+      if (inside.length === 0) throw new Error(`there is no NAME.test.yaml file in ${path}`)
+      return inside
+    })
+    const paint = painter(process.stdout)
+    const results = []
+    for (const file of files) {
+      const { passed, problems } = await runTest(file)
+      results.push({ file, passed, problems })
+      if (json) continue
+      console.log(`${passed ? paint('green', '✓') : paint('red', '✗')} ${printable(file)}`)
+      for (const problem of problems) console.log(printable(problem).replaceAll(/^/gm, '    '))
+    }
+    const failed = results.filter(({ passed }) => !passed).length
+    console.log(json ? JSON.stringify(results, null, 2) : `${count(results.length, 'test')}, ${failed} failed`)
+    return failed > 0 ? EXIT.failed : EXIT.done
+  },
+})

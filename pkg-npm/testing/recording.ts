@@ -1,0 +1,61 @@
+// A real run as a test file.
+
+import { accessSync, constants, existsSync, writeFileSync } from 'node:fs'
+import { dirname, relative, resolve } from 'node:path'
+import { cannotWrite } from '../../js-shims/files.js'
+import type { LoopSource } from '../../js-shims/generated/engine.js'
+import { Recorder } from '../../js-shims/mock/recorder.js'
+import type { Vars } from '../../js-shims/scope.js'
+import { toJson, toText } from '../../js-shims/values.js'
+import type { RunLog } from '../run.js'
+import { yamlWriter } from '../yaml.js'
+import type { TestFile } from './test-file.js'
+
+/** Throws now, before anything is paid for, if the file could not be written later. */
+export function checkNewFile(file: string): void {
+  if (existsSync(file)) throw new Error(`${file} already exists. To record it again, delete it first`)
+  try {
+    accessSync(dirname(file), constants.W_OK)
+  } catch (error) {
+    throw cannotWrite(file, error)
+  }
+}
+
+export class Recording {
+  readonly recorder = new Recorder()
+  readonly #file: string
+  readonly #source: LoopSource
+
+  constructor(file: string, source: LoopSource) {
+    checkNewFile(file)
+    this.#file = resolve(file)
+    this.#source = source
+  }
+
+  async save(vars: Vars, { status, outputs }: RunLog): Promise<void> {
+    if (status !== 'completed' && status !== 'failed') throw new Error(`the run is ${status}`)
+    const byPath = new Map<string, { answers: unknown[]; texts: string[] }>()
+    for (const { call, answer } of this.recorder.exchanges) {
+      const step = byPath.get(call.path) ?? { answers: [], texts: [] }
+      byPath.set(call.path, step)
+      step.answers.push(Object.keys(answer).length === 1 && typeof answer.output === 'string' ? answer.output : answer)
+      step.texts.push(call.text)
+    }
+    const steps = [...byPath]
+    const actions = this.#source.customActions.filter((name) => name !== 'approve')
+    const test: TestFile = {
+      loop: relative(dirname(this.#file), this.#source.path),
+      ...(actions.length > 0 && { actions }),
+      vars,
+      mocks: Object.fromEntries(
+        steps.map(([path, { answers }]) => [path, answers.length > 1 ? { sequence: answers } : answers[0]]),
+      ),
+      expect: {
+        status,
+        prompts: Object.fromEntries(steps.map(([path, { texts }]) => [path, texts])),
+        outputs: Object.fromEntries(Object.entries(outputs).map(([name, output]) => [name, toText(output)])),
+      },
+    }
+    writeFileSync(this.#file, (await yamlWriter())(JSON.parse(toJson(test))), { flag: 'wx' })
+  }
+}

@@ -1,0 +1,37 @@
+// Running one test file.
+
+import { errorMessage } from '../../js-shims/values.js'
+import { checkFile } from '../check.js'
+import { loadLoop } from '../load.js'
+import type { RunLog } from '../run.js'
+import { requireSteps } from './step-names.js'
+import { readTestFile } from './test-file.js'
+
+export interface TestResult {
+  file: string
+  passed: boolean
+  /** What differed, or why the test could not run. */
+  problems: string[]
+  log?: RunLog
+}
+
+/** Runs a `NAME.test.yaml` file, for free. It never rejects. */
+export async function runTest(file: string): Promise<TestResult> {
+  try {
+    const { loop, actions = [], vars = {}, mocks = {}, expect = {} } = readTestFile(file)
+    const customActions = ['approve', ...actions]
+    const checked = checkFile(loop, { customActions, vars: Object.keys(vars) })
+    if (!checked.ok) throw new Error(checked.report)
+    requireSteps(loop, Object.keys(expect.calls ?? {}))
+    const registry = Object.fromEntries(customActions.map((name) => [name, () => {}]))
+    const log = await loadLoop(loop, registry, { skipNotify: true }).run({ vars, mocks, quiet: true })
+
+    const problems = (await import('./compare.js')).differences(expect, log)
+    // A test that expects a failure must not pass because of one that is its own fault.
+    if (log.missingMock && !problems.some((problem) => problem.includes(log.error ?? '')))
+      problems.push(log.error ?? '')
+    return { file, passed: problems.length === 0, problems, log }
+  } catch (error) {
+    return { file, passed: false, problems: [errorMessage(error)] }
+  }
+}

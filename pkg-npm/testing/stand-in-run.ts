@@ -1,0 +1,42 @@
+// A run that is mocked, dry or recorded.
+
+import { Mocked } from '../../js-shims/mock/mocked.js'
+import type { StandIn } from '../../js-shims/mock/stand-in.js'
+import { errorMessage } from '../../js-shims/values.js'
+import type { LoopParts, RunLog, RunOptions } from '../run.js'
+import { Recording } from './recording.js'
+import { requireSteps } from './step-names.js'
+
+type Start = (options: RunOptions, standIn: StandIn) => Promise<RunLog>
+
+export function runWithStandIn(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+  return options.record === undefined
+    ? runFree(parts, options, start)
+    : runRecorded(options.record, parts, options, start)
+}
+
+async function runFree(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+  if (options.checkpointFile || options.resumeFrom) {
+    throw new TypeError('a mocked or dry run has no checkpoint, as a real run would take its steps for finished')
+  }
+  const mocked = new Mocked(options.mocks ?? {}, options.dryRun === true)
+  if (parts.file && parts.steps.length === 0) requireSteps(parts.file.source.path, Object.keys(options.mocks ?? {}))
+  const log = await start({ ...options, applyOnSuccess: false }, mocked)
+  const { calls, missing } = mocked
+  return { ...log, calls, ...(missing && { error: missing.message, missingMock: true }) }
+}
+
+async function runRecorded(file: string, parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+  if (!parts.file || parts.steps.length > 0)
+    throw new TypeError('only a file with no steps added in JS can be recorded')
+  if (options.mocks || options.dryRun || options.resumeFrom || options.startAt || options.stopAt) {
+    throw new TypeError('record takes a whole, real run')
+  }
+  const recording = new Recording(file, parts.file.source)
+  const log = await start(options, recording.recorder)
+  // The run is paid for, so its log is given back whatever becomes of the recording.
+  await recording.save({ ...parts.defaults, ...options.vars }, log).catch((error: unknown) => {
+    console.error(`warning: ${file} was not recorded: ${errorMessage(error)}`)
+  })
+  return log
+}

@@ -1,0 +1,93 @@
+// What mock files and `NAME.test.yaml` files hold.
+
+import { existsSync, readdirSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import type { RunStatus } from '../../js-shims/generated/engine.js'
+import { isMap, type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
+import type { Vars } from '../../js-shims/scope.js'
+import { readYaml } from '../yaml.js'
+
+export interface Expected {
+  status?: RunStatus
+  /** Part of the run's error. */
+  error?: string
+  outputs?: Record<string, unknown>
+  prompts?: Record<string, unknown>
+  calls?: Record<string, number>
+}
+
+export interface TestFile {
+  loop: string
+  /** The names of the loop's custom actions. They are mocked, so their code is not needed. */
+  actions?: string[]
+  vars?: Vars
+  mocks?: Mocks
+  expect?: Expected
+}
+
+const SUFFIX = /\.test\.ya?ml$/
+
+type Fields = Record<string, [string, (value: unknown) => boolean]>
+const isText = (value: unknown): boolean => typeof value === 'string'
+const FIELDS: Fields = {
+  loop: ['a path', isText],
+  actions: ['a list of names', (value) => Array.isArray(value) && value.every(isText)],
+  vars: ['a map', isMap],
+  mocks: ['a map', isMap],
+  expect: ['a map', isMap],
+}
+const EXPECT_FIELDS: Fields = {
+  status: ['completed or failed', (value) => value === 'completed' || value === 'failed'],
+  error: ['text', isText],
+  outputs: ['a map', isMap],
+  prompts: ['a map', isMap],
+  calls: ['a map of whole numbers', (value) => isMap(value) && Object.values(value).every(Number.isInteger)],
+}
+
+/** A test file serves as a mock file too. */
+export function readMockFile(path: string): Mocks {
+  if (SUFFIX.test(path)) return readTestFile(path).mocks ?? {}
+  return readYaml(path, (data) => {
+    readAnswers(data ?? {})
+    return (data ?? {}) as Mocks
+  })
+}
+
+/** In what it gives, `loop` is an absolute path. */
+export function readTestFile(path: string): TestFile {
+  return readYaml(path, (data) => {
+    const test: Partial<TestFile> = withFields(data, FIELDS, '')
+    const expect = withFields(test.expect ?? {}, EXPECT_FIELDS, 'expect.')
+    readAnswers(test.mocks ?? {})
+    return { ...test, expect, loop: test.loop === undefined ? loopBeside(path) : resolve(dirname(path), test.loop) }
+  })
+}
+
+function withFields(data: unknown, fields: Fields, prefix: string): object {
+  const known = Object.keys(fields).join(', ')
+  if (!isMap(data)) throw new Error(`a test must be a map with some of ${known}`)
+  const entries = Object.entries(data).filter(([name, value]) => {
+    const field = Object.hasOwn(fields, name) ? fields[name] : undefined
+    if (!field) throw new Error(`unknown field "${prefix}${name}". The fields are ${known}`)
+    if (value !== null && !field[1](value)) throw new Error(`"${prefix}${name}" must be ${field[0]}`)
+    return value !== null
+  })
+  return Object.fromEntries(entries)
+}
+
+function loopBeside(path: string): string {
+  const stem = resolve(path).replace(SUFFIX, '')
+  const found = ['.loop', '.jsonc', '.json'].map((extension) => stem + extension).find((file) => existsSync(file))
+  if (!found) throw new Error(`there is no ${stem}.loop, so "loop" must say which file to test`)
+  return found
+}
+
+/** The test files in a folder and below it, but not among packages, git's files or past runs. */
+export function testFilesIn(folder: string): string[] {
+  const found = readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name)
+    if (!entry.isDirectory()) return SUFFIX.test(entry.name) ? [path] : []
+    return /(^|[\\/])(node_modules|\.git|\.loop[\\/]runs)$/.test(path) ? [] : testFilesIn(path)
+  })
+  return found.sort()
+}
