@@ -50,7 +50,8 @@ export class Mocked implements StandIn {
     this.calls.push(call)
     if (this.#dryRun) {
       const lines = text ? `\n${text.trimEnd().replaceAll(/^/gm, '  │ ')}` : ''
-      void run.notify('log', { path, message: `${path}: ${action}${lines}` })
+      // The display puts the item's part of the path in front.
+      void run.notify('log', { path, message: `${path.replace(/^.*\]\//, '')}: ${action}${lines}` })
     }
     const keys = keysOf(path)
     for (const key of keys) {

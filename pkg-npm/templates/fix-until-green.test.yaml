@@ -1,5 +1,6 @@
 # The tests fail once, Claude is shown why, and then they pass.
 mocks:
+  install: added 12 packages
   test:
     sequence:
       - { output: "not ok 1 - adds", exitCode: 1 }
