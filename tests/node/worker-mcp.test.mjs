@@ -44,19 +44,22 @@ test('a token is not in argv or the output, and its file is private and gone bef
 })
 
 test('a server that fails to start fails the step by name, before any request', async (t) => {
-  const mcp = {
-    good: mcpServer(),
+  const servers = {
     broken: { command: 'false' },
     absent: { command: 'no-such-program', args: [TOKEN] },
     odd: { type: 'pigeon', command: 'true' },
   }
-  const { error, requests } = await runStep(t, { prompt: 'Do it', mcp }, { sandbox: true })
-  assert.deepEqual(
-    [...error.matchAll(/MCP server "(\w+)" failed/g)].map((match) => match[1]),
-    ['broken', 'absent', 'odd'],
-  )
-  assert.ok(!error.includes(TOKEN))
-  assert.equal(requests.length, 0)
+  // One at a time, as the step fails at the first and does not wait for the others.
+  for (const [name, server] of Object.entries(servers)) {
+    const mcp = { good: mcpServer(), [name]: server }
+    const { error, requests } = await runStep(t, { prompt: 'Do it', mcp }, { sandbox: true })
+    assert.deepEqual(
+      [...error.matchAll(/MCP server "(\w+)" failed/g)].map((match) => match[1]),
+      [name],
+    )
+    assert.ok(!error.includes(TOKEN))
+    assert.equal(requests.length, 0)
+  }
 })
 
 test("a session's browser is attached and allowed", async (t) => {
