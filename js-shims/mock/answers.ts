@@ -41,8 +41,8 @@ export function readAnswers(mocks: unknown): Map<string, Answer[]> {
 
 function readAnswer(key: string, mock: unknown): Answer {
   const names = isMap(mock) ? Object.keys(mock) : []
-  if (!names.some((name) => Object.hasOwn(FIELDS, name))) return { output: mock }
-  // Taken for data, `{ error: …, exitcode: 2 }` would turn a failure into a success.
+  if (!names.some((name) => Object.hasOwn(FIELDS, name) || /^exit[-_ ]?code$/i.test(name))) return { output: mock }
+  // Taken for data, `{ exitcode: 2 }` would turn a failure into a success.
   const refuse = (problem: string): Error =>
     new TypeError(`the mock of "${key}": ${problem}. If the map is the step's output, put it under "output"`)
   for (const [name, value] of Object.entries(mock as object)) {

@@ -10,8 +10,8 @@ import { isFlowPath, parseFlowContent } from '../flows-file.js'
 /** Throws for a name or a path that is no step of the file, or of those that it reaches. */
 export function requireSteps(file: string, keys: string[]): void {
   const names = stepNames(file)
-  const isStep = (part: string): boolean => names.has(part) || names.has(part.replace(/(#\d+)?(\[\d+\])?$/, ''))
-  const unknown = keys.find((key) => !key.split('/').every(isStep))
+  const isStep = (part: string): boolean => names.has(part) || names.has(part.replace(/#\d+$/, ''))
+  const unknown = keys.find((key) => !key.split(/(?:\[\d+\])?\//).every(isStep))
   if (unknown !== undefined) throw new Error(`${file} has no step "${unknown}"`)
 }
 
