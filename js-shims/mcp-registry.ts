@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
+import { isMap } from './values.js'
 
 /** A program that speaks MCP on stdio (`command`), or an endpoint (`url`). */
 export interface McpServerDef {
@@ -19,9 +20,6 @@ export type McpSpec = string[] | Record<string, McpServerDef>
 
 export const MCP_REGISTRY_PATH: string = join(homedir(), '.loopdeloop', 'mcp.json')
 
-const isMap = (value: unknown): value is Record<string, McpServerDef> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
-
 /** The registry's definitions by name. With no file, there are none. */
 export function loadMcpRegistry(): Record<string, McpServerDef> {
   let registry: unknown
@@ -36,7 +34,7 @@ export function loadMcpRegistry(): Record<string, McpServerDef> {
   }
   const servers = isMap(registry) ? (registry.mcpServers ?? registry) : registry
   if (!isMap(servers)) throw new Error(`the MCP registry ${MCP_REGISTRY_PATH} must map names to server definitions`)
-  return servers
+  return servers as Record<string, McpServerDef>
 }
 
 function checked(name: string, definition: McpServerDef | undefined, where: string): [string, McpServerDef] {

@@ -3,7 +3,7 @@
 import { stripVTControlCharacters } from 'node:util'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { Outcome, WorkerJob } from './generated/engine.js'
-import { startProcess } from './process.js'
+import { readOutput, startProcess } from './process.js'
 import { errorMessage } from './values.js'
 import { withPrivateDirectory, workerDirectory } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
@@ -26,22 +26,17 @@ async function reply(job: WorkerJob, host: WorkerHost, directory: string): Promi
   const cwd = workerDirectory(job.workdir, host)
   const options = { cwd, env: { PWD: cwd }, signal: host.signal, timeLimitMs: job.timeLimitMs }
   const child = await startProcess('opencode', args, { ...options, stopSignal: 'SIGINT' })
-  const chunks: Uint8Array[] = []
+  let output: string | undefined
   try {
     host.started(child, directory)
     child.stdin.end(job.prompt)
-    let size = 0
-    for await (const bytes of child.stdout) {
-      size += bytes.length
-      if (size > MAX_OUTPUT_BYTES) throw new Error(`opencode printed more than ${MAX_OUTPUT_BYTES >> 20} MiB`)
-      chunks.push(bytes)
-    }
+    output = (await readOutput(child))?.trim()
   } finally {
     child.stop()
     await child.exit
   }
   const { code, signal, stderr, stop } = await child.exit
-  const output = Buffer.concat(chunks).toString().trim()
+  if (output === undefined) throw new Error(`opencode printed more than ${MAX_OUTPUT_BYTES >> 20} MiB`)
   if (stop) throw new Error(stop === 'timeLimit' ? 'opencode ran past its time limit' : 'cancelled')
   if (code === 0 && output) return output
   const how = code === 0 ? 'gave no reply' : `exited with ${code ?? signal}`

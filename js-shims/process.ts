@@ -6,16 +6,16 @@ import { once } from 'node:events'
 import { PassThrough, type Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { atExit } from './at-exit.js'
+import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { Exit } from './generated/engine.js'
 import { family } from './process-family.js'
+import { LONGEST_TIMEOUT_MS } from './timers.js'
 
 /** How long a process has to heed a signal. */
 const SIGNAL_GRACE_MS = 1000
 const RECENT_MS = 100
 const POLL_MS = 20
 const STDERR_CHARS = 4000
-/** Node runs a longer timer at once. This is 24 days. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export interface ProcessOptions {
   readonly cwd: string
@@ -95,7 +95,7 @@ export async function startProcess(command: string, args: string[], options: Pro
   let isStopping = false
   let reason: Exit['stop'] = null
   function after(delayMs: number, action: () => void): void {
-    if (!hasExited) timers.push(setTimeout(action, Math.min(delayMs, LONGEST_TIMER_MS)))
+    if (!hasExited) timers.push(setTimeout(action, Math.min(delayMs, LONGEST_TIMEOUT_MS)))
   }
   function stop(why: Exit['stop']): void {
     if (isStopping || hasExited) return
@@ -143,4 +143,16 @@ export async function startProcess(command: string, args: string[], options: Pro
     exit: exit(),
     stop: (delayMs = 0) => after(delayMs, () => stop(null)),
   }
+}
+
+/** All that a child prints. If that is over the limit, the child is stopped and there is no result. */
+export async function readOutput(child: Child): Promise<string | undefined> {
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const bytes of child.stdout) {
+    size += bytes.length
+    if (size > MAX_OUTPUT_BYTES) child.stop()
+    else chunks.push(bytes)
+  }
+  return size > MAX_OUTPUT_BYTES ? undefined : Buffer.concat(chunks).toString()
 }

@@ -4,7 +4,7 @@ import { constants } from 'node:os'
 import { hasCode } from './files.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { ShellJob, ShellOutcome } from './generated/engine.js'
-import { startProcess } from './process.js'
+import { readOutput, startProcess } from './process.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
 import { existingDirectory } from './worker-files.js'
@@ -25,18 +25,11 @@ export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcom
   try {
     run.journal?.append({ type: 'child', path, process: identify(child.pid), mark: child.mark })
     child.stdin.end(job.stdin ?? undefined)
-    const chunks: Uint8Array[] = []
-    let size = 0
-    for await (const bytes of child.stdout) {
-      size += bytes.length
-      if (size > MAX_OUTPUT_BYTES) child.stop()
-      else chunks.push(bytes)
-    }
-    if (size > MAX_OUTPUT_BYTES)
-      throw new Error(`the command's output is over the limit of ${MAX_OUTPUT_BYTES >> 20} MiB`)
+    const stdout = await readOutput(child)
+    if (stdout === undefined) throw new Error(`the command's output is over the limit of ${MAX_OUTPUT_BYTES >> 20} MiB`)
     const { code, signal: ended, stderr } = await child.exit
     const exitCode = code ?? 128 + (constants.signals[ended as NodeJS.Signals] ?? 0)
-    return { exitCode, stdout: Buffer.concat(chunks).toString(), stderr }
+    return { exitCode, stdout, stderr }
   } finally {
     child.stop()
     await child.exit

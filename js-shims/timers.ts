@@ -1,5 +1,5 @@
-/** A longer `setTimeout` fires at once. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
+/** A longer `setTimeout` fires at once. This is 24 days. */
+export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
 const BREATH_EVERY_MS = 20
 
 /** Resolves after `ms`, or as soon as the signal aborts. */

@@ -1,4 +1,8 @@
-// How JS values read as text.
+// What JS values are, and how they read as text.
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
 
 /** Objects are compact JSON, bytes are `[binary N bytes]`, and null is empty. */
 export function toText(value: unknown): string {

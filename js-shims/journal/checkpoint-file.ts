@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { cannotWrite, ifExists, replaceFile } from '../files.js'
 import type { State } from '../state.js'
-import { errorMessage } from '../values.js'
+import { errorMessage, isMap } from '../values.js'
 import { encodeMembers } from './codec.js'
 import { RunDirectory } from './directory.js'
 import { refuseNewer } from './file.js'
@@ -48,7 +48,6 @@ export function readCheckpoint(file: string): Checkpoint | undefined {
     throw new Error(`${file} is not a checkpoint: ${errorMessage(error)}`)
   }
   if (document?.journal) refuseNewer(file, document.journal.format)
-  const isMap = (value: unknown): boolean => typeof value === 'object' && value !== null && !Array.isArray(value)
   const isTable = (value: unknown): boolean => value == null || (isMap(value) && Object.values(value).every(isMap))
   const problem = [
     !Number.isInteger(document?.lastCompletedIndex) && '"lastCompletedIndex" must be a whole number',

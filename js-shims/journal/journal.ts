@@ -206,7 +206,7 @@ function callsIn(records: readonly Numbered[]): Call[] {
 }
 
 /** The latest record of each step, in the order of their first. */
-export function latestSteps(records: readonly Numbered[]): Numbered<StepRecord>[] {
+function latestSteps(records: readonly Numbered[]): Numbered<StepRecord>[] {
   return [...new Map(ofType(records, 'step').map((record) => [record.id, record])).values()]
 }
 

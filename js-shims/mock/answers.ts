@@ -1,5 +1,7 @@
 // What a mock may be.
 
+import { isMap } from '../values.js'
+
 export interface Answer {
   output?: unknown
   /** The step fails with this. A `verify` is rejected, and a command exits with 1 and has it on stderr. */
@@ -19,10 +21,6 @@ const FIELDS: Record<string, [string, (value: unknown) => boolean]> = {
   stderr: ['text', (value) => typeof value === 'string'],
   exitCode: ['a whole number from 0 to 255', (value) => typeof value === 'number' && (value & 255) === value],
   ending: ['rejected, failed or limit', (value) => ['rejected', 'failed', 'limit'].includes(value as string)],
-}
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 /** Throws, naming the mock, if one is malformed. */

@@ -2,9 +2,8 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { structuredPatch } from 'diff'
-import { isMap } from '../../js-shims/mock/answers.js'
 import { keysOf } from '../../js-shims/mock/stand-in.js'
-import { toJson, toText } from '../../js-shims/values.js'
+import { isMap, toJson, toText } from '../../js-shims/values.js'
 import type { RunLog } from '../run.js'
 import type { Expected } from './test-file.js'
 

@@ -3,12 +3,13 @@
 import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { readLoopText } from '../../js-shims/loop-text.js'
-import { isMap } from '../../js-shims/mock/answers.js'
+import { isMap } from '../../js-shims/values.js'
 import { parseLoopFile } from '../files.js'
 import { isFlowPath, parseFlowContent } from '../flows-file.js'
 
 /** Throws for a name or a path that is no step of the file, or of those that it reaches. */
 export function requireSteps(file: string, keys: string[]): void {
+  if (keys.length === 0) return
   const names = stepNames(file)
   const isStep = (part: string): boolean => names.has(part) || names.has(part.replace(/#\d+$/, ''))
   const unknown = keys.find((key) => !key.split(/(?:\[\d+\])?\//).every(isStep))

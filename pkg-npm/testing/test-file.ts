@@ -3,8 +3,9 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import type { RunStatus } from '../../js-shims/generated/engine.js'
-import { isMap, type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
+import { type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
 import type { Vars } from '../../js-shims/scope.js'
+import { isMap } from '../../js-shims/values.js'
 import { readYaml } from '../yaml.js'
 
 export interface Expected {
