@@ -1,9 +1,9 @@
-import { setMaxListeners } from 'node:events'
+import { platform } from './platform.js'
 
 /** A signal that `parent` also aborts, until `release` is called. Any number of steps may listen to it. */
 export function followSignal(parent: AbortSignal): { signal: AbortSignal; abort(): void; release(): void } {
   const controller = new AbortController()
-  setMaxListeners(0, controller.signal)
+  platform.share(controller.signal)
   const follow = (): void => controller.abort(parent.reason)
   if (parent.aborted) follow()
   else parent.addEventListener('abort', follow, { once: true })

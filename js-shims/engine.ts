@@ -16,6 +16,25 @@ interface Instance {
 let compiled: WebAssembly.Module | undefined
 let current: Instance | undefined
 
+/** The engine as a compiled module, as bytes, or as a URL or a response that gives them. */
+export type WasmSource = WebAssembly.Module | BufferSource | string | URL | Response | Promise<Response>
+
+/** Compiles the engine without blocking, so that the first call need not. The default is the package's own copy. */
+export async function init(source?: WasmSource): Promise<void> {
+  if (source !== undefined || !compiled) compiled = await compile(await (source ?? readEngine()))
+}
+
+async function compile(source: Awaited<WasmSource>): Promise<WebAssembly.Module> {
+  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) return WebAssembly.compile(source as BufferSource)
+  if (typeof source === 'string' || source instanceof URL) return compile(await fetch(source))
+  if (source instanceof Response) {
+    if (!source.ok) throw new Error(`cannot fetch the engine from ${source.url}: HTTP ${source.status}`)
+    return compile(await source.arrayBuffer())
+  }
+  if (source instanceof WebAssembly.Module) return source
+  throw new TypeError('init takes engine.wasm as a URL, a Response, bytes or a WebAssembly.Module')
+}
+
 function create(): Instance {
   compiled ??= new WebAssembly.Module(readEngine())
   const ready = Promise.resolve()

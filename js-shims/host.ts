@@ -1,6 +1,5 @@
 // The object that the engine calls for everything but scopes. `src/wasm/imports.rs` is the other side.
 
-import { AsyncResource } from 'node:async_hooks'
 import { type Emitter, isThenable } from './emitter.js'
 import { awaitEngine, type Engine } from './engine.js'
 import type {
@@ -15,7 +14,7 @@ import type {
   WorkerJob,
 } from './generated/engine.js'
 import type { Journal } from './journal/journal.js'
-import { readLoopText } from './loop-text.js'
+import { platform } from './platform.js'
 import type { Scope } from './scope.js'
 import type { Session } from './session.js'
 import { latestStamp } from './state.js'
@@ -23,7 +22,6 @@ import { SuspendSignal } from './suspend-signal.js'
 import { breathe, sleep } from './timers.js'
 import { errorMessage, toError, toText } from './values.js'
 import type { Driver } from './work.js'
-import { resolveWorkdir } from './workdir.js'
 
 /** The user code that one call into the scheduler can reach, by the index or name that the engine knows it by. */
 export interface UserCode {
@@ -63,7 +61,7 @@ class Host {
   readonly #depth: number
   readonly #code: UserCode
   /** The engine runs the tasks of all runs from one queue, so each call out must return to its own async context. */
-  readonly #context = new AsyncResource('loop-sdk')
+  readonly #context = platform.asyncContext()
   readonly #clones = new Map<Scope, Session>()
 
   constructor(scope: Scope, code: UserCode) {
@@ -109,7 +107,7 @@ class Host {
   }
 
   directory(workdir: string): string {
-    return resolveWorkdir(this.#run.cwd, workdir)
+    return platform.resolveWorkdir(this.#run.cwd, workdir)
   }
 
   scratchUsed(): boolean {
@@ -117,6 +115,8 @@ class Host {
   }
 
   end(scope: Scope, ended: Ended): unknown {
+    const missing = this.#run.standIn?.missing
+    if (missing && ended.status === 'completed') throw missing
     return this.#call(() => this.#code.end?.(scope, ended))
   }
 
@@ -158,7 +158,7 @@ class Host {
   }
 
   readLoop(file: string): string {
-    return readLoopText(file)
+    return this.#run.readLoop(file)
   }
 
   openLane(scope: Scope, path: string, id: string | undefined): unknown {
@@ -186,7 +186,7 @@ class Host {
           path: scope.path,
         })
       }
-      if (joining) (await import('./worktree/enter.js')).joinLane(scope, joining)
+      if (joining) await platform.joinLane(scope, joining)
     })
   }
 
@@ -200,17 +200,17 @@ class Host {
   }
 
   work(scope: Scope, job: WorkerJob): unknown {
-    const real = async (): Promise<Outcome> => (await import('./work.js')).work(scope, job, this.#code.drive)
+    const real = (): Promise<Outcome> => platform.work(scope, job, this.#code.drive)
     return this.#call(() => this.#run.standIn?.work(scope, job, real) ?? real())
   }
 
   shell(scope: Scope, job: ShellJob): unknown {
-    const real = async (): Promise<ShellOutcome> => (await import('./shell.js')).runShell(scope, job)
+    const real = (): Promise<ShellOutcome> => platform.shell(scope, job)
     return this.#call(() => this.#run.standIn?.shell(scope, job, real) ?? real())
   }
 
   perform(scope: Scope, job: ErrandJob): unknown {
-    const real = async (): Promise<unknown> => (await import('./errand.js')).perform(scope, job)
+    const real = (): Promise<unknown> => platform.perform(scope, job)
     return this.#call(() => this.#run.standIn?.perform(scope, job, real) ?? real())
   }
 

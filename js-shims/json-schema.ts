@@ -4,6 +4,8 @@ import type { Ajv, ValidateFunction } from 'ajv'
 import { errorMessage } from './values.js'
 
 const KEPT_SCHEMAS = 100
+const NO_EVAL = "expect.schema cannot be checked here, as the page's Content Security Policy lacks 'unsafe-eval'"
+let warned = false
 const compiled = new Map<string, ValidateFunction>()
 
 function compile(text: string): ValidateFunction {
@@ -31,6 +33,11 @@ export function schemaProblem(schema: string, json: string | undefined): string 
     })
     return problems?.join('; ') ?? 'it does not match'
   } catch (error) {
-    return errorMessage(error)
+    if (!(error instanceof EvalError)) return errorMessage(error)
+    // Ajv compiles schemas to functions. Without that no output can pass, but the schema itself is not at fault.
+    if (json !== undefined) return NO_EVAL
+    if (!warned) console.warn(`loop-sdk: ${NO_EVAL}`)
+    warned = true
+    return undefined
   }
 }

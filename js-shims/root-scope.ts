@@ -13,7 +13,7 @@ interface Start {
 }
 
 /** The scope that a run starts in. */
-export function rootScope({ session, vars, state, emitter, signal }: Start, observer: Emitter): Scope {
+export function rootScope({ session, vars, state, emitter, signal }: Start, observer?: Emitter): Scope {
   return new Scope(
     {
       run: new RunServices(emitter ?? undefined, observer),

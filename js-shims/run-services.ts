@@ -2,8 +2,8 @@ import type { Emitter } from './emitter.js'
 import type { Journal } from './journal/journal.js'
 import { Outside } from './journal/outside.js'
 import type { StandIn } from './mock/stand-in.js'
+import { platform } from './platform.js'
 import type { Scope } from './scope.js'
-import { Scratch } from './scratch.js'
 import type { Worktree } from './worktree/tree.js'
 
 let runs = 0
@@ -11,8 +11,10 @@ let runs = 0
 /** What every scope of one run shares. A `Context` made by hand counts as a run of its own. */
 export class RunServices {
   readonly id = ++runs >>> 0
-  readonly cwd = process.cwd()
-  readonly scratch = new Scratch()
+  readonly cwd = platform.cwd()
+  readonly scratch = platform.scratch()
+  /** Gives the text of a `loop:` file. */
+  readLoop = platform.readLoop
   /** By lane, which is empty for the run itself, and then by repo. */
   readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
@@ -25,6 +27,8 @@ export class RunServices {
   paused = false
   /** The outermost loop's listeners. */
   readonly emitter: Emitter | undefined
+  /** The listeners that show desktop notifications. A free run has none. */
+  notifier: Emitter | undefined
   /** Our own listeners, which print progress and keep the log file. */
   readonly #observer: Emitter | undefined
 
@@ -34,11 +38,13 @@ export class RunServices {
   }
 
   hears(topic: string): boolean {
-    return this.emitter?.hears(topic) || this.#observer?.hears(topic) || false
+    return this.emitter?.hears(topic) || this.#observer?.hears(topic) || this.notifier?.hears(topic) || false
   }
 
   notify(name: string, data: unknown): Promise<void> | undefined {
     this.#observer?.notify(name, data)
-    return this.emitter?.notify(name, data)
+    const heard = this.emitter?.notify(name, data)
+    const shown = this.notifier?.notify(name, data)
+    return shown ? shown.then(() => heard) : heard
   }
 }

@@ -1,3 +1,5 @@
+import { platform } from './platform.js'
+
 /** A longer `setTimeout` fires at once. This is 24 days. */
 export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
 const BREATH_EVERY_MS = 20
@@ -28,7 +30,7 @@ let breath: Promise<void> | undefined
 export function breathe(): Promise<void> | undefined {
   if (Math.abs(Date.now() - lastBreath) < BREATH_EVERY_MS) return undefined
   breath ??= new Promise((resolve) =>
-    setImmediate(() => {
+    platform.nextTurn(() => {
       lastBreath = Date.now()
       breath = undefined
       resolve()

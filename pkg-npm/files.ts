@@ -3,7 +3,6 @@
 import { withEngine } from '../js-shims/engine.js'
 import type { LoopFileMeta, LoopFileStep } from '../js-shims/generated/constants.js'
 import type { LoopDescription, Mode } from '../js-shims/generated/engine.js'
-import { readLoopText } from '../js-shims/loop-text.js'
 
 export { BUILTIN_ACTIONS, MAX_SUBLOOP_DEPTH, STRICT_DEFAULT_TOOLS } from '../js-shims/generated/constants.js'
 export type { ExpectContract } from '../js-shims/generated/engine.js'
@@ -23,11 +22,6 @@ function asText(text: unknown): string {
 /** A file's text as plain data. Throws if it lacks the outline of a loop; `validateLoopSchema` checks the rest. */
 export function parseLoopFile(text: string): LoopFileSchema {
   return withEngine((engine) => engine.parseLoopFile(asText(text)))
-}
-
-/** Reads a file and parses it as `parseLoopFile` does. */
-export function loadLoopFile(path: string): LoopFileSchema {
-  return parseLoopFile(readLoopText(path))
 }
 
 /** One message per error, in file order. Empty if the loop would load. */

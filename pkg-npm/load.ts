@@ -3,7 +3,9 @@ import { readLoopText } from '../js-shims/loop-text.js'
 import type { Session } from '../js-shims/session.js'
 import type { RunHandle } from './background.js'
 import { inspectLoop } from './check.js'
+import { type LoopFileSchema, parseLoopFile } from './files.js'
 import { isFlowPath, parseFlowContent } from './flows-file.js'
+import type { FlowDefinition } from './flows-types.js'
 import { type ActionRegistry, Loop } from './loop.js'
 import { notifyOn } from './notify.js'
 import type { RunLog, RunOptions } from './run.js'
@@ -15,6 +17,16 @@ export interface LoadOptions {
   skipNotify?: boolean
   /** Let a flow's skill steps use every tool. */
   skipPermissions?: boolean
+}
+
+/** Reads a file and parses it as `parseLoopFile` does. */
+export function loadLoopFile(path: string): LoopFileSchema {
+  return parseLoopFile(readLoopText(path))
+}
+
+export async function parseFlowFile({ filePath }: { filePath: string }): Promise<FlowDefinition> {
+  if (typeof filePath !== 'string') throw new TypeError('parseFlowFile needs { filePath }')
+  return parseFlowContent({ content: readLoopText(filePath) })
 }
 
 /** Reads and checks a file, and throws with every problem in it. More steps and listeners can be added to the loop. */
@@ -48,8 +60,7 @@ export async function runFile(
   options: RunOptions = {},
   actions: ActionRegistry = {},
 ): Promise<RunLog> {
-  const skipNotify = options.mocks !== undefined || options.dryRun
-  return loadLoop(path, actions, { skipNotify }).run({ ...options, session: session ?? options.session })
+  return loadLoop(path, actions).run({ ...options, session: session ?? options.session })
 }
 
 export function runFileBackground(

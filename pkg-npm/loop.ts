@@ -62,6 +62,12 @@ export class Loop {
     return loop
   }
 
+  /** @internal Listeners that act on the world, and so do not hear a mocked or dry run. */
+  get notifier(): Emitter<LoopEvents> {
+    this.#parts.notifier ??= new Emitter()
+    return this.#parts.notifier
+  }
+
   /** Runs loops at once, and gives their logs in order. */
   static runAll(runs: ({ loop: Loop } & RunOptions)[]): Promise<RunLog[]> {
     return Promise.all(runs.map(({ loop, ...options }) => loop.run(options)))

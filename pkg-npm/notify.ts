@@ -36,15 +36,19 @@ export async function notify(
   )
 }
 
+/** A mocked or dry run shows none. */
 export function notifyOn(loop: Loop, options: NotifyOnOptions = {}): Loop {
   const { onStart = false, onComplete = true, onError = true, onStepError = false, title = loop.name, sound } = options
   const tell = (message: string): Promise<void> => notify(message, { title, sound })
-  if (onStart) loop.on('loop:start', () => tell('Started'))
-  if (onStepError) loop.on('step:error', ({ step, error }) => tell(`${step} failed: ${error.message.slice(0, 500)}`))
-  return loop.on('loop:complete', async ({ status, durationMs, failedItems }) => {
+  const { notifier } = loop
+  if (onStart) notifier.on('loop:start', () => tell('Started'))
+  if (onStepError)
+    notifier.on('step:error', ({ step, error }) => tell(`${step} failed: ${error.message.slice(0, 500)}`))
+  notifier.on('loop:complete', async ({ status, durationMs, failedItems }) => {
     const failures = failedItems > 0 ? `, but ${count(failedItems, 'item')} failed` : ''
     if (status === 'completed' && onComplete) await tell(`Completed in ${duration(durationMs)}${failures}`)
     if (status === 'suspended' && onComplete) await tell('Waiting for an answer')
     if (status === 'failed' && onError) await tell(`Failed after ${duration(durationMs)}`)
   })
+  return loop
 }

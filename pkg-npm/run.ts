@@ -1,25 +1,15 @@
 // Running a loop: setting up its scope and its store, and calling the scheduler.
 
 import { Emitter } from '../js-shims/emitter.js'
-import type {
-  Budget,
-  BuiltStep,
-  Ended,
-  LoopReport,
-  LoopSource,
-  OnSuccess,
-  RunSummary,
-} from '../js-shims/generated/engine.js'
+import type { Budget, BuiltStep, Ended, LoopReport, LoopSource, OnSuccess } from '../js-shims/generated/engine.js'
 import { schedule, type UserCode } from '../js-shims/host.js'
 import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
 import type { Store } from '../js-shims/journal/store.js'
 import type { Mocks } from '../js-shims/mock/answers.js'
-import type { Call } from '../js-shims/mock/stand-in.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
-import type { Worktree } from '../js-shims/worktree/tree.js'
 import { Context } from './context.js'
 import { compensateAll, type EffectCompensation } from './effects.js'
 import type { LoopEvents } from './events.js'
@@ -27,6 +17,9 @@ import type { LoopFileStep } from './files.js'
 import { logTo } from './logger.js'
 import type { ActionRegistry, Plugin, StepFn } from './loop.js'
 import { printPlain } from './progress/plain.js'
+import { logHead, type RunLog } from './run-log.js'
+
+export type { RunLog }
 
 export interface RunOptions {
   session?: Session | null
@@ -62,26 +55,6 @@ export interface RunOptions {
   store?: Store
 }
 
-export interface RunLog extends RunSummary {
-  loop: string
-  session: string
-  startedAt: string
-  finishedAt: string
-  resumedFrom?: string
-  /** The keys that a suspended run waits for. */
-  waitingFor?: string[]
-  /** The run's private directory, if workers left files in it. */
-  scratchDir?: string
-  /** The run's worktree, and what became of it. */
-  worktree?: Worktree
-  /** If there is more than that one: those of other repos, and those that failed items left. */
-  otherWorktrees?: Worktree[]
-  /** What a mocked or dry run would have asked of the world. */
-  calls?: Call[]
-  /** Set if the run failed for want of a mock. */
-  missingMock?: true
-}
-
 type Handler = (error: Error, ctx: Context, stepName: string) => unknown
 
 /** What a `Loop` has been given. The engine knows its functions by their index. */
@@ -96,6 +69,7 @@ export interface LoopParts {
   readonly compensations: Map<string, EffectCompensation<never>>
   defaults: Vars
   suspends?: true
+  notifier?: Emitter<LoopEvents>
   file?: { source: LoopSource; actions: ActionRegistry; onSuccess: OnSuccess }
 }
 
@@ -119,7 +93,7 @@ export async function runLoop(
 
 async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Scope) => void): Promise<RunLog> {
   const { session, vars = {}, signal } = options
-  const head = { loop: parts.name, session: String(session?.id ?? 'none'), startedAt: new Date().toISOString() }
+  const head = logHead(parts.name, session?.id)
   const observer = new Emitter<LoopEvents>()
   const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer)
   for (const [name, limit] of Object.entries(options.budget ?? {})) {
@@ -133,6 +107,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
   let log: RunLog | undefined
   scope.guard()
   onScope?.(scope)
+  if (!scope.run.standIn?.free) scope.run.notifier = parts.notifier
   try {
     if (parts.suspends && !store) throw cannotSuspend()
     if (!options.quiet) printPlain(observer)
@@ -142,7 +117,6 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
     const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? (parts.file?.onSuccess ?? 'keep') : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
-      if (ended.status === 'completed' && scope.run.standIn?.missing) throw scope.run.standIn.missing
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
       if (!store?.history.planOnly) scope.run.outside.collect()
       if (ended.status === 'suspended' || ended.status === 'completed') scope.run.outside.withdrawUnasked()

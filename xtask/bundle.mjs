@@ -3,25 +3,61 @@
 // All of it goes into one CommonJS file, whose parts are evaluated on first use, and each export and bin is a few
 // lines over that file. Node takes several times as long to load the same code as a graph of ES modules, and a bundle
 // per entry point would give each its own `Context` class.
+//
+// The exports that point into `dist/browser/` are ES modules for the web instead, and share one copy of the engine.
 
-import { writeFileSync } from 'node:fs'
+import { existsSync, writeFileSync } from 'node:fs'
 import { basename, extname, join } from 'node:path'
 import { build } from 'esbuild'
 import { root } from './shell.mjs'
 
-/** @typedef {{ version: string, bin: Record<string, string>, exports: Record<string, string | { default: string }> }} Manifest */
+/** @typedef {{ version: string, bin: Record<string, string>, peerDependencies: Record<string, string>, exports: Record<string, string | { default: string }> }} Manifest */
 
 /** @param {string} file */
 const nameOf = (file) => basename(file, extname(file))
+
+/**
+ * For code that runs in a page or a Web Worker. Where a shim `NAME.ts` has a twin `NAME.web.ts`, it takes the twin.
+ * @type {import('esbuild').BuildOptions}
+ */
+export const browserOptions = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: 'browser',
+  format: 'esm',
+  target: 'es2022',
+  minify: true,
+  loader: { '.wasm': 'base64' },
+  logLevel: 'warning',
+  plugins: [
+    {
+      name: 'web-twins',
+      setup(build) {
+        build.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+          const twin = join(resolveDir, path.replace(/\.js$/, '.web.ts'))
+          return existsSync(twin) ? { path: twin } : undefined
+        })
+      },
+    },
+  ],
+}
 
 /**
  * @param {Manifest} manifest
  * @param {string} dist
  */
 export async function bundle(manifest, dist) {
-  const modules = Object.values(manifest.exports).flatMap((entry) =>
-    typeof entry === 'string' ? [] : nameOf(entry.default),
-  )
+  const files = Object.values(manifest.exports).flatMap((entry) => (typeof entry === 'string' ? [] : entry.default))
+  const forWeb = files.filter((file) => file.includes('/dist/browser/'))
+  await build({
+    ...browserOptions,
+    entryPoints: forWeb.map((file) => `pkg-npm/${nameOf(file)}.ts`),
+    external: Object.keys(manifest.peerDependencies),
+    splitting: true,
+    outdir: join(dist, 'browser'),
+  })
+
+  const modules = files.filter((file) => !forWeb.includes(file)).map(nameOf)
   const bins = [...Object.values(manifest.bin).map(nameOf), 'mcp-bridge']
   const parts = [...modules.map((name) => [name, name]), ...bins.map((name) => [name, `${name}/main`])]
 

@@ -1,6 +1,15 @@
-// What a mock may be.
+// What a step asks, and what a mock may answer.
 
 import { isMap } from '../values.js'
+
+/** Something that a step asked of the world. */
+export interface Call {
+  path: string
+  /** A worker's name, or an action's. */
+  action: string
+  /** The prompt, command or message, with its refs resolved. */
+  text: string
+}
 
 export interface Answer {
   output?: unknown

@@ -4,12 +4,12 @@ import type { ErrandJob, Outcome, ShellJob, ShellOutcome, WorkerJob } from '../g
 import type { Scope } from '../scope.js'
 import { NO_USAGE } from '../usage.js'
 import { toText } from '../values.js'
-import { type Answer, readAnswers } from './answers.js'
-import { type Call, errandCall, keysOf, type StandIn, shellCall, workCall } from './stand-in.js'
+import { type Answer, type Call, readAnswers } from './answers.js'
+import { errandCall, keysOf, type StandIn, shellCall, workCall } from './stand-in.js'
 
 export class Mocked implements StandIn {
   readonly free = true
-  readonly calls: Call[] = []
+  readonly #calls: Call[] = []
   missing: Error | undefined
   readonly #answers: Map<string, Answer[]>
   readonly #used = new Map<string, number>()
@@ -44,10 +44,15 @@ export class Mocked implements StandIn {
     return outputOf(this.#answer(scope, { path: scope.path, action, text: '' }, usual)) ?? undefined
   }
 
+  /** What it adds to the run's log. */
+  report(): { calls: Call[]; error?: string; missingMock?: true } {
+    return { calls: this.#calls, ...(this.missing && { error: this.missing.message, missingMock: true }) }
+  }
+
   /** `usual` is the answer of a step that needs no mock. */
   #answer({ run }: Scope, call: Call, usual?: Answer): Answer {
     const { path, action, text } = call
-    this.calls.push(call)
+    this.#calls.push(call)
     if (this.#dryRun) {
       const lines = text ? `\n${text.trimEnd().replaceAll(/^/gm, '  │ ')}` : ''
       // The display puts the item's part of the path in front.

@@ -3,8 +3,8 @@
 import type { ErrandJob, Outcome, ShellJob, ShellOutcome, WorkerJob } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
 import { errorMessage } from '../values.js'
-import type { Answer } from './answers.js'
-import { type Call, errandCall, type StandIn, shellCall, workCall } from './stand-in.js'
+import type { Answer, Call } from './answers.js'
+import { errandCall, type StandIn, shellCall, workCall } from './stand-in.js'
 
 export class Recorder implements StandIn {
   readonly free = false

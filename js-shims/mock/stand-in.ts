@@ -2,6 +2,7 @@
 
 import type { ErrandJob, Outcome, ShellJob, ShellOutcome, WorkerJob } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
+import type { Call } from './answers.js'
 
 /** Each method gets the call as `real`, and makes it or does not. */
 export interface StandIn {
@@ -14,15 +15,6 @@ export interface StandIn {
   perform(scope: Scope, job: ErrandJob, real: () => Promise<unknown>): Promise<unknown>
   /** A custom action or an effect. */
   act(scope: Scope, action: string, real: () => unknown): Promise<unknown>
-}
-
-/** Something that a step asked of the world. */
-export interface Call {
-  path: string
-  /** A worker's name, or an action's. */
-  action: string
-  /** The prompt, command or message, with its refs resolved. */
-  text: string
 }
 
 export function workCall({ path }: Scope, { worker, system, prompt }: WorkerJob): Call {

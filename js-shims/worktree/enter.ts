@@ -4,17 +4,8 @@ import { existsSync, mkdirSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
 import type { Lane, Scope } from '../scope.js'
 import { resolveWorkdir } from '../workdir.js'
-import {
-  close,
-  commit,
-  create,
-  hasChanges,
-  locate,
-  merge,
-  reopen,
-  type Worktree,
-  type WorktreeCreatedEvent,
-} from './tree.js'
+import type { WorktreeCreatedEvent } from './record.js'
+import { close, commit, create, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
 
 export const WORKTREE_STATE_KEY = '__worktree'
 

@@ -5,24 +5,9 @@ import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { randomName } from '../files.js'
 import { ask, type Checkout, CommandError, despiteRaces, git, identity } from './git.js'
+import type { Worktree } from './record.js'
 
-export interface WorktreeCreatedEvent {
-  /** The top of the user's checkout. */
-  repo: string
-  path: string
-  branch: string
-  /** The commit that it started from. */
-  baseRef: string
-}
-
-export interface Worktree extends WorktreeCreatedEvent {
-  /** The branch that the checkout was on. */
-  baseBranch?: string
-  gitDir?: string
-  /** Set once the directory has been removed. `unchanged` and `merged` leave no branch. */
-  outcome?: 'unchanged' | 'kept' | 'merged' | 'pr'
-  url?: string
-}
+export type { Worktree }
 
 /** The repo that holds a directory, and the directory's place in it. */
 export function locate(directory: string): { repo: string; prefix: string } {

@@ -78,7 +78,7 @@ export async function loadChecked(
   const { browser } = checked
   const session =
     browser && !free ? await (await import('./browser.js')).sessionFor(browser, vars, headed) : new NullSession('cli')
-  return { loop: loadLoop(file, actions, { skipPermissions, skipNotify: free }), session }
+  return { loop: loadLoop(file, actions, { skipPermissions }), session }
 }
 
 /** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */

@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs'
 import { checkFile } from '../check.js'
 import { convertFlow } from '../flows-convert.js'
-import { isFlowPath, parseFlowFile } from '../flows-file.js'
+import { isFlowPath } from '../flows-file.js'
+import { parseFlowFile } from '../load.js'
 import { printable, usesColor } from '../progress/format.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 

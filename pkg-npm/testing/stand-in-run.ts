@@ -22,8 +22,7 @@ async function runFree(parts: LoopParts, options: RunOptions, start: Start): Pro
   const mocked = new Mocked(options.mocks ?? {}, options.dryRun === true)
   if (parts.file && parts.steps.length === 0) requireSteps(parts.file.source.path, Object.keys(options.mocks ?? {}))
   const log = await start({ ...options, applyOnSuccess: false }, mocked)
-  const { calls, missing } = mocked
-  return { ...log, calls, ...(missing && { error: missing.message, missingMock: true }) }
+  return { ...log, ...mocked.report() }
 }
 
 async function runRecorded(file: string, parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {

@@ -1,0 +1,30 @@
+// What a run gives back.
+
+import type { RunSummary } from '../js-shims/generated/engine.js'
+import type { Call } from '../js-shims/mock/answers.js'
+import type { Worktree } from '../js-shims/worktree/record.js'
+
+export interface RunLog extends RunSummary {
+  loop: string
+  session: string
+  startedAt: string
+  finishedAt: string
+  resumedFrom?: string
+  /** The keys that a suspended run waits for. */
+  waitingFor?: string[]
+  /** The run's private directory, if workers left files in it. */
+  scratchDir?: string
+  /** The run's worktree, and what became of it. */
+  worktree?: Worktree
+  /** If there is more than that one: those of other repos, and those that failed items left. */
+  otherWorktrees?: Worktree[]
+  /** What a mocked or dry run would have asked of the world. */
+  calls?: Call[]
+  /** Set if the run failed for want of a mock. */
+  missingMock?: true
+}
+
+/** The part of the log that is known as a run starts. */
+export function logHead(loop: string, session?: string): Pick<RunLog, 'loop' | 'session' | 'startedAt'> {
+  return { loop, session: String(session ?? 'none'), startedAt: new Date().toISOString() }
+}

@@ -1,0 +1,91 @@
+// A mocked run of a loop's text. It reads no file, so it works in a browser too.
+
+import { Emitter } from '../../js-shims/emitter.js'
+import { withEngine } from '../../js-shims/engine.js'
+import type { LoopSource } from '../../js-shims/generated/engine.js'
+import { schedule } from '../../js-shims/host.js'
+import type { Mocks } from '../../js-shims/mock/answers.js'
+import { Mocked } from '../../js-shims/mock/mocked.js'
+import { rootScope } from '../../js-shims/root-scope.js'
+import { errorMessage } from '../../js-shims/values.js'
+import type { LoopEvents } from '../events.js'
+import { parseFlowContent } from '../flows-file.js'
+import { logHead, type RunLog } from '../run-log.js'
+
+export interface MockOptions {
+  /** As a map, or as the YAML of one. */
+  mocks?: Mocks | string
+  vars?: Record<string, unknown>
+  /** The texts of `loop:` files, by their paths from the loop's own folder. */
+  files?: Record<string, string>
+  /** They are mocked, so their names are enough. `approve` is always known. */
+  customActions?: string[]
+  format?: 'loop' | 'jsonc'
+  /** A step that has no mock gives a placeholder, and each prompt and command is logged. */
+  dryRun?: boolean
+  signal?: AbortSignal
+  /** Hears `loop:*`, `step:*`, `substep:*`, `item:*` and `log`. The run waits for what it returns. */
+  onEvent?: (name: string, data: unknown) => unknown
+}
+
+const PHASES = ['start', 'complete', 'error', 'skip', 'retry'] as const
+const EVENTS: (keyof LoopEvents)[] = [
+  'loop:start',
+  'loop:complete',
+  'item:start',
+  'item:complete',
+  'item:error',
+  'log',
+  ...PHASES.flatMap((phase) => [`step:${phase}`, `substep:${phase}`] as const),
+]
+
+/** Rejects if the text or the mocks are malformed. It resolves also when a step fails: see the log's `status`. */
+export async function runMock(text: string, options: MockOptions = {}): Promise<RunLog> {
+  const { vars, files = {}, dryRun = false, signal, onEvent } = options
+  const { name, file } = load(text, options)
+  const mocked = new Mocked(readMocks(options.mocks), dryRun)
+  const emitter = new Emitter()
+  if (onEvent) for (const event of EVENTS) emitter.on(event, (data) => onEvent(event, data))
+
+  const scope = rootScope({ vars, signal, emitter })
+  scope.run.standIn = mocked
+  scope.run.readLoop = readerOf(files)
+  const head = logHead(name)
+  const request = { name, file, steps: [], plugins: [], session: head.session, dryRun }
+  scope.guard()
+  try {
+    const { summary } = await schedule(scope, { emitter }, (engine, host, caller) =>
+      engine.runLoop(host, scope, caller, request),
+    )
+    return { ...head, finishedAt: new Date().toISOString(), ...summary, ...mocked.report() }
+  } finally {
+    scope.release()
+  }
+}
+
+function load(text: string, { format = 'loop', customActions = [] }: MockOptions): { name: string; file: LoopSource } {
+  if (typeof text !== 'string') throw new TypeError(`expected the text of a loop, not ${typeof text}`)
+  const file = { path: '', text, customActions: ['approve', ...customActions] }
+  if (format === 'jsonc')
+    return { name: parseFlowContent({ content: text }).name, file: { ...file, skills: 'confined' } }
+  if (format !== 'loop') throw new TypeError(`format must be "loop" or "jsonc", not "${format}"`)
+  return { name: withEngine((engine) => engine.inspectLoop(text, file.customActions)).name, file }
+}
+
+function readMocks(mocks: MockOptions['mocks']): unknown {
+  try {
+    return (typeof mocks === 'string' ? withEngine((engine) => engine.parseYaml(mocks)) : mocks) ?? {}
+  } catch (cause) {
+    throw new Error(`mocks: ${errorMessage(cause)}`, { cause })
+  }
+}
+
+/** The engine asks for paths that have no `./` in front. */
+function readerOf(files: Record<string, string>): (path: string) => string {
+  const texts = new Map(Object.entries(files).map(([path, text]) => [path.replace(/^\.\//, ''), text]))
+  return (path) => {
+    const text = texts.get(path)
+    if (typeof text !== 'string') throw new Error(`cannot read ${path}: "files" has no text for it`)
+    return text
+  }
+}
