@@ -48,7 +48,7 @@ test('an iMessage reaches osascript as arguments, and fails without it or withou
   assert.deepEqual([script.includes('do shell'), args], [false, ['--', TEXT, '+15550100']])
 })
 
-test("a file's notify says how the run ended, unless it is skipped", async (t) => {
+test("a file's notify says how the run ended, unless it is skipped or the run is free", async (t) => {
   const file = loopFile(
     { step: { action: 'set-variable', key: 'k', value: '', expect: 'non-empty' } },
     { name: TEXT, notify: { onStart: true, sound: 'Glass' } },
@@ -56,6 +56,10 @@ test("a file's notify says how the run ended, unless it is skipped", async (t) =
   const p = await project(t, { files: { 'a.loop': file } })
   p.write(join(p.bin, 'osascript'), OSASCRIPT)
   await p.script(`import { loadLoop } from 'loop-sdk'; await loadLoop('a.loop', {}, { skipNotify: true }).run()`)
+  await p.script(`import { loadLoop, notifyOn } from 'loop-sdk'
+    await loadLoop('a.loop').run({ mocks: {} })
+    await notifyOn(loadLoop('a.loop')).runBackground({ dryRun: true }).wait()`)
+  await p.cli('run', 'a.loop', '--dry-run')
   await p.cli('run', 'a.loop')
   assert.deepEqual(
     said(p).map(([, , , message, ...rest]) => [message.split(' ')[0], ...rest]),
