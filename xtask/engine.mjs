@@ -50,7 +50,9 @@ export function buildEngine({ fast }) {
   writeFileSync(glue, asFactory(readFileSync(glue, 'utf8')))
   renameSync(join(generated, 'engine_bg.wasm'), wasm)
   // V8 compiles a function whole on its first call, and optimises a huge one at once, so inlining costs start-up time.
-  const flags = ['-Oz', '--one-caller-inline-max-function-size=15', ...FEATURES.map((feature) => `--enable-${feature}`)]
+  // Ordered by name, the copies of a generic function are neighbours, where gzip finds what they share.
+  const passes = ['-Oz', '--one-caller-inline-max-function-size=15', '--reorder-functions-by-name']
+  const flags = [...passes, ...FEATURES.map((feature) => `--enable-${feature}`)]
   if (!fast) tool('binaryen/bin/wasm-opt', [...flags, wasm, '-o', wasm])
 
   const types = join(generated, 'engine.d.ts')

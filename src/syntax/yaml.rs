@@ -1,7 +1,7 @@
 //! YAML to a [`Node`]. granit-parser gives the events; anchors, merge keys, duplicate keys and limits are here.
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use rustc_hash::FxHashSet;
+use yaml_events::{ErrorKind, Event, Events, ScalarStyle, ScanError, Tag};
 
 use super::problem::{Problem, quote};
 use super::scalar::{self, Kind};
@@ -34,8 +34,6 @@ struct Anchored<'a> {
     height: usize,
 }
 
-type Events<'a> = Parser<'a, StrInput<'a>>;
-
 impl<'a> Reader<'a> {
     pub fn new(source: &'a str) -> Self {
         let (anchors, entries) = (Vec::new(), Vec::new());
@@ -53,7 +51,7 @@ impl<'a> Reader<'a> {
         self.part = part;
         self.anchors.clear();
         self.entries.clear();
-        let events = &mut Parser::new_from_str(text);
+        let events = &mut Events::new(text);
         let mut root = None;
         loop {
             match self.next(events)? {
@@ -69,9 +67,8 @@ impl<'a> Reader<'a> {
     }
 
     fn next(&self, events: &mut Events<'a>) -> Read<(Event<'a>, Span)> {
-        match events.next_event() {
-            Some(Ok((event, span))) => {
-                let range = span.byte_range().unwrap_or_default();
+        match events.next() {
+            Some(Ok((event, range))) => {
                 let base = self.part.start as usize;
                 Ok((event, Span::new(base + range.start, base + range.end)))
             }

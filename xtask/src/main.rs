@@ -4,6 +4,7 @@
 mod constants;
 mod flow_schema;
 mod schema;
+mod trim;
 
 use anyhow::{Result, bail};
 use wasm_bindgen_cli_support::Bindgen;
@@ -14,8 +15,7 @@ fn main() -> Result<()> {
         bail!("usage: xtask INPUT.wasm OUT_DIR");
     };
     Bindgen::new()
-        .input_path(input)
-        .out_name("engine")
+        .input_module("engine", trim::trimmed(input)?)
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)

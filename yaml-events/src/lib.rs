@@ -1,0 +1,27 @@
+//! granit-parser is generic over its input, so it is compiled with the settings of whichever crate names that input.
+//! This crate does, and is compiled for speed, while the rest of the engine is compiled for size.
+
+pub use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
+use granit_parser::{Parser, StrInput};
+
+pub struct Events<'a>(Box<Parser<'a, StrInput<'a>>>);
+
+impl<'a> Events<'a> {
+    #[inline(never)]
+    pub fn new(text: &'a str) -> Self {
+        Self(Box::new(Parser::new_from_str(text)))
+    }
+}
+
+impl<'a> Iterator for Events<'a> {
+    /// With the bytes that the event covers.
+    type Item = Result<(Event<'a>, std::ops::Range<usize>), Box<ScanError>>;
+
+    #[inline(never)]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(match self.0.next_event()? {
+            Ok((event, span)) => Ok((event, span.byte_range().unwrap_or_default())),
+            Err(error) => Err(error.into()),
+        })
+    }
+}
