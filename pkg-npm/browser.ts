@@ -3,6 +3,7 @@
 export { init, type WasmSource } from '../js-shims/engine.js'
 export type { Budget, RunStatus, StepResult, StepStatus, Usage } from '../js-shims/generated/engine.js'
 export type { Answer, Call, Mocks } from '../js-shims/mock/answers.js'
+export * from './editor.js'
 export type * from './events.js'
 export * from './files.js'
 export { parseFlowContent } from './flows-file.js'

@@ -3,7 +3,7 @@
 import { withEngine } from '../js-shims/engine.js'
 import type { CheckResult, LoopOutline } from '../js-shims/generated/engine.js'
 import { readLoopText } from '../js-shims/loop-text.js'
-import { isFlowPath } from './flows-file.js'
+import { sourceOf } from './source.js'
 
 export type { CheckResult, FileDiagnostic, LoopOutline } from '../js-shims/generated/engine.js'
 
@@ -24,8 +24,9 @@ export function inspectLoop(text: string, customActions: string[]): LoopOutline 
 /** Checks a file and the `loop:` files that it reaches. Throws only if `path` itself cannot be read. */
 export function checkFile(
   path: string,
-  { customActions = [], vars, color = false, text = readLoopText(path) }: CheckOptions = {},
+  { customActions, vars, color = false, text = readLoopText(path) }: CheckOptions = {},
 ): CheckResult {
-  if (isFlowPath(path)) return withEngine((engine) => engine.checkFlow(path, text, color, vars))
-  return withEngine((engine) => engine.checkLoop(path, text, readLoopText, customActions, color, vars))
+  return withEngine((engine) =>
+    engine.report(sourceOf(text, { path, files: readLoopText, customActions, vars }), color),
+  )
 }

@@ -3,9 +3,7 @@
 import { withEngine } from '../js-shims/engine.js'
 import type { FlowDefinition } from './flows-types.js'
 
-export function isFlowPath(path: string): boolean {
-  return /\.jsonc?$/i.test(path)
-}
+export { isFlowPath } from './source.js'
 
 /** Throws with every problem in the text, each with its line and column. */
 export function parseFlowContent({ content }: { content: string }): FlowDefinition {

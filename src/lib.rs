@@ -1,6 +1,8 @@
 //! The loop-sdk engine. It decides everything and touches nothing: all I/O and time go through [`host::Host`].
 
 pub mod check;
+pub mod describe;
+pub mod editor;
 pub mod flow;
 pub mod host;
 pub mod limits;

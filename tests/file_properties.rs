@@ -2,10 +2,9 @@
 
 use loop_core::Json;
 use loop_core::check::{self, Options, render};
-use loop_core::plan::describe::describe;
+use loop_core::describe::survey::Plans;
 use loop_core::plan::files::Files;
 use loop_core::syntax::document::Document;
-use loop_core::syntax::tree::Node;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -46,11 +45,11 @@ proptest! {
     #[test]
     fn no_text_panics_and_loading_agrees_with_checking(text in text()) {
         let options = Options { custom_actions: &[], compile: &|_, _| None };
-        let files = Files::single(Document::parse(&text));
+        let files = Files::single("", Document::parse(&text));
         let found = check::check(&files, &options, None);
         prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));
         prop_assert_eq!(render::result(&files, &found, true).ok, check::load(&text, &options).is_ok());
-        describe(Document::parse(&text), &Node::from_json(&Json::Null));
+        Plans::of(&files, &[]).describe();
     }
 
     #[test]

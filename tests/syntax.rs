@@ -21,7 +21,7 @@ fn value(yaml: &str) -> Json {
 fn problems(text: &str) -> Vec<String> {
     let lines = Lines::new(text);
     let located = |problem: &loop_core::syntax::problem::Problem| {
-        let Position { line, column } = lines.position(problem.span.start);
+        let Position { line, column, .. } = lines.position(problem.span.start);
         format!("{line}:{column} {problem}")
     };
     Document::parse(text).problems.iter().map(located).collect()

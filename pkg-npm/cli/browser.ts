@@ -1,6 +1,6 @@
 import { requireBrowser } from '../../js-shims/browser/find.js'
 import { Emitter } from '../../js-shims/emitter.js'
-import type { LoopDescription } from '../../js-shims/generated/engine.js'
+import type { LoopNeeds } from '../../js-shims/generated/engine.js'
 import { rootScope } from '../../js-shims/root-scope.js'
 import type { Vars } from '../../js-shims/scope.js'
 import type { Session } from '../../js-shims/session.js'
@@ -8,7 +8,7 @@ import { PlaywrightSession } from '../playwright.js'
 import { render } from '../render.js'
 
 /** The session that a loop asks for. It starts no browser until a step needs one. */
-export async function sessionFor(needs: LoopDescription, vars: Vars, headed: boolean | undefined): Promise<Session> {
+export async function sessionFor(needs: LoopNeeds, vars: Vars, headed: boolean | undefined): Promise<Session> {
   const { browserMode: mode, cdpUrl, browserProfile, inputs } = needs
   const scope = rootScope({ vars: { ...inputs, ...vars } }, new Emitter())
   const profile = (await render(scope, browserProfile)).trim() || undefined

@@ -7,6 +7,8 @@ declare const PACKAGE_VERSION: string
 const COMMANDS: Record<string, () => Promise<Command>> = {
   run: async () => (await import('./run.js')).run,
   validate: async () => (await import('./validate.js')).validate,
+  describe: async () => (await import('./describe.js')).describe,
+  graph: async () => (await import('./describe.js')).graph,
   test: async () => (await import('./test.js')).test,
   init: async () => (await import('./init.js')).init,
   resume: async () => (await import('./resume.js')).resume,
@@ -15,6 +17,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
   convert: async () => (await import('./convert.js')).convert,
+  lsp: async () => (await import('./lsp.js')).lsp,
   install: async () => (await import('./install.js')).install,
   doctor: async () => (await import('./doctor.js')).doctor,
 }

@@ -1,20 +1,15 @@
-import { statSync } from 'node:fs'
 import { count, painter, printable } from '../progress/format.js'
 import { runTest } from '../testing/run-test.js'
-import { testFilesIn } from '../testing/test-file.js'
+import { SUFFIX } from '../testing/test-file.js'
 import { type Command, command, EXIT } from './command.js'
+import { expandFolders } from './paths.js'
 
 export const test: Command = command({
   summary: 'Run NAME.test.yaml files, for free',
   operands: '[PATH...]',
   options: { json: { type: 'boolean', help: 'Print the results as JSON' } },
   async run(paths, { json }): Promise<number> {
-    const files = (paths.length > 0 ? paths : ['.']).flatMap((path) => {
-      if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path]
-      const inside = testFilesIn(path)
-      if (inside.length === 0) throw new Error(`there is no NAME.test.yaml file in ${path}`)
-      return inside
-    })
+    const files = expandFolders(paths.length > 0 ? paths : ['.'], 'NAME.test.yaml', (path) => SUFFIX.test(path))
     const paint = painter(process.stdout)
     const results = []
     for (const file of files) {

@@ -1,7 +1,7 @@
 // What mock files and `NAME.test.yaml` files hold.
 
-import { existsSync, readdirSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import type { RunStatus } from '../../js-shims/generated/engine.js'
 import { type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
 import type { Vars } from '../../js-shims/scope.js'
@@ -26,7 +26,7 @@ export interface TestFile {
   expect?: Expected
 }
 
-const SUFFIX = /\.test\.ya?ml$/
+export const SUFFIX = /\.test\.ya?ml$/
 
 type Fields = Record<string, [string, (value: unknown) => boolean]>
 const isText = (value: unknown): boolean => typeof value === 'string'
@@ -81,14 +81,4 @@ function loopBeside(path: string): string {
   const found = ['.loop', '.jsonc', '.json'].map((extension) => stem + extension).find((file) => existsSync(file))
   if (!found) throw new Error(`there is no ${stem}.loop, so "loop" must say which file to test`)
   return found
-}
-
-/** The test files in a folder and below it, but not among packages, git's files or past runs. */
-export function testFilesIn(folder: string): string[] {
-  const found = readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    const path = join(folder, entry.name)
-    if (!entry.isDirectory()) return SUFFIX.test(entry.name) ? [path] : []
-    return /(^|[\\/])(node_modules|\.git|\.loop[\\/]runs)$/.test(path) ? [] : testFilesIn(path)
-  })
-  return found.sort()
 }

@@ -1,8 +1,10 @@
 //! Finds every problem in a loop before it runs. [`load`] gives a plan or the errors; [`check`] gives warnings too.
 
 mod diagnostic;
+pub mod fix;
 pub mod render;
 pub mod rules;
+mod silence;
 
 pub use diagnostic::{Diagnostic, Rule, Severity};
 
@@ -21,7 +23,12 @@ pub struct Options<'a> {
 /// Every problem in the files, by file and then by place. `run_vars` holds the names that the run supplies if the CLI
 /// is about to run the loop, which makes errors of the things that a caller could otherwise still put right.
 pub fn check(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
-    in_order(rules::all(files, options, run_vars))
+    let entry = files.entry();
+    let mut found =
+        if entry.is_flow { crate::flow::check(entry, run_vars) } else { rules::all(files, options, run_vars) };
+    found.extend(rules::for_any_format(files));
+    silence::apply(files, &mut found);
+    in_order(found)
 }
 
 /// What keeps a loop from loading.
@@ -38,7 +45,7 @@ pub fn load(text: &str, options: &Options) -> Result<Plan, String> {
 
 /// The file, if [`load`] would take it.
 pub fn valid<'a>(text: &'a str, options: &Options) -> Result<Files<'a>, String> {
-    let files = Files::single(Document::parse(text));
+    let files = Files::single("", Document::parse(text));
     refuse(files.entry(), &errors(&files, options))?;
     Ok(files)
 }

@@ -3,11 +3,13 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::rules::secret;
 use super::{Diagnostic, Severity};
-use crate::plan::describe::{self, LoopDescription};
-use crate::plan::files::{File, Files};
+use crate::describe::needs::{self, LoopNeeds};
+use crate::plan::files::Files;
 use crate::syntax::document::Document;
-use crate::syntax::lines::{Lines, Position};
+use crate::syntax::lines::{Lines, Position, TextRange};
+use crate::syntax::problem::{Fix, quote};
 use crate::syntax::span::Span;
 
 /// How many characters of a long line are shown before the carets, under them, and after them.
@@ -22,7 +24,9 @@ pub struct CheckResult {
     pub report: String,
     /// Given if the loop needs a browser.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub browser: Option<LoopDescription>,
+    pub browser: Option<LoopNeeds>,
+    /// The paths of the file and of those that it reaches.
+    pub files: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -34,17 +38,13 @@ pub struct FileDiagnostic {
     pub message: String,
     pub range: TextRange,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fix: Option<TextEdit>,
+    pub fix: Option<QuickFix>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
-pub struct TextRange {
-    pub start: Position,
-    pub end: Position,
-}
-
-#[derive(Debug, Serialize, Tsify)]
-pub struct TextEdit {
+pub struct QuickFix {
+    /// For a menu.
+    pub title: String,
     pub range: TextRange,
     pub text: String,
 }
@@ -52,45 +52,69 @@ pub struct TextEdit {
 /// The message of the error that loading throws.
 pub fn bullets(document: &Document, errors: &[Diagnostic]) -> String {
     let lines = Lines::new(document.source);
-    let mut message = format!("Invalid .loop file ({}):", printable(document.name().unwrap_or("unnamed")));
+    let format = if document.is_flow { "flow" } else { ".loop file" };
+    let mut message = format!("Invalid {format} ({}):", printable(document.name().unwrap_or("unnamed")));
     for Diagnostic { problem, .. } in errors {
-        let Position { line, column } = lines.position(problem.span.start);
+        let Position { line, column, .. } = lines.position(problem.span.start);
         message += &format!("\n  - {} (line {line}, column {column})", printable(&problem.to_string()));
     }
     message
 }
 
 /// `diagnostics` are in the order that [`super::check`] gives.
-pub fn result(files: &Files, diagnostics: &[Diagnostic], color: bool) -> CheckResult {
-    let ok = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-    let browser = describe::needs_browser(files).then(|| describe::of_files(files));
-    let mut result = CheckResult { ok, diagnostics: Vec::new(), report: String::new(), browser };
+pub fn located(files: &Files, diagnostics: &[Diagnostic]) -> Vec<FileDiagnostic> {
+    let mut located = Vec::new();
     for group in diagnostics.chunk_by(|a, b| a.file == b.file) {
         let file = &files.list[group[0].file];
         let lines = Lines::new(file.document.source);
-        let range = |span: Span| TextRange { start: lines.position(span.start), end: lines.position(span.end) };
-        for diagnostic @ Diagnostic { code, severity, problem, .. } in group {
-            result.report += if result.report.is_empty() { "" } else { "\n" };
-            result.report += &with_carets(diagnostic, file, &lines, color);
-            result.diagnostics.push(FileDiagnostic {
-                file: file.path.clone(),
-                code,
-                severity: *severity,
-                message: problem.to_string(),
-                range: range(problem.span),
-                fix: problem.fix.as_ref().map(|fix| TextEdit { range: range(fix.span), text: fix.text.clone() }),
-            });
-        }
+        let quick = |Fix { span, text }: &Fix| {
+            let verb = if span.start == span.end { "Add" } else { "Change to" };
+            let title = match text.trim() {
+                "" => "Remove it".into(),
+                text if text.starts_with('"') => "Put it in quotes".into(),
+                text if text.starts_with('|') => "Make it a | block".into(),
+                text => format!("{verb} {}", quote(text)),
+            };
+            QuickFix { title, range: lines.range(*span), text: text.clone() }
+        };
+        located.extend(group.iter().map(|Diagnostic { code, severity, problem, .. }| FileDiagnostic {
+            file: file.path.clone(),
+            code,
+            severity: *severity,
+            message: problem.to_string(),
+            range: lines.range(problem.span),
+            fix: problem.fix.as_ref().map(quick),
+        }));
     }
-    result
+    located
 }
 
-fn with_carets(diagnostic: &Diagnostic, file: &File, lines: &Lines, color: bool) -> String {
+pub fn result(files: &Files, diagnostics: &[Diagnostic], color: bool) -> CheckResult {
+    let mut report = String::new();
+    for group in diagnostics.chunk_by(|a, b| a.file == b.file) {
+        let file = &files.list[group[0].file];
+        let source = secret::masked(&file.document);
+        let lines = Lines::new(file.document.source);
+        for diagnostic in group {
+            report += if report.is_empty() { "" } else { "\n" };
+            report += &with_carets(diagnostic, &file.path, &source, &lines, color);
+        }
+    }
+    CheckResult {
+        ok: diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error),
+        diagnostics: located(files, diagnostics),
+        report,
+        browser: needs::needs_browser(files).then(|| needs::of(files)),
+        files: files.list.iter().map(|file| file.path.clone()).collect(),
+    }
+}
+
+fn with_carets(diagnostic: &Diagnostic, path: &str, source: &str, lines: &Lines, color: bool) -> String {
     let Diagnostic { code, severity, problem, .. } = diagnostic;
     let paint = |style: &str, text: &str| if color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() };
     let (word, tone) = if *severity == Severity::Error { ("error", "1;31") } else { ("warning", "1;33") };
-    let Position { line, column } = lines.position(problem.span.start);
-    let (before, marked, after) = excerpt(file.document.source, lines.line(line), problem.span);
+    let Position { line, column, .. } = lines.position(problem.span.start);
+    let (before, marked, after) = excerpt(source, lines.line(line), problem.span);
     let number = line.to_string();
     let margin = " ".repeat(number.len());
     let bar = paint("2", &format!("{margin} |"));
@@ -100,7 +124,7 @@ fn with_carets(diagnostic: &Diagnostic, file: &File, lines: &Lines, color: bool)
         paint(tone, &format!("{word}[{code}]")),
         paint("1", &printable(&problem.message)),
         paint("2", "-->"),
-        printable(&file.path),
+        printable(path),
         paint("2", &format!("{number} |")),
         " ".repeat(width(&before)),
         paint(tone, &("^".repeat(width(&marked).max(1)) + &help)),

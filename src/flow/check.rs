@@ -16,6 +16,7 @@ use crate::syntax::tree::{Node, Value};
 /// Past this many problems, no time goes into suggesting variables.
 const SUGGESTIONS: usize = 100;
 
+/// Every problem in a flow. `run_vars` is as in [`crate::check::check`].
 pub fn all(document: &Document, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
     let flow = &document.meta;
     let declared = flow.get("variables").map_or(&[][..], Node::entries).iter().map(|entry| entry.key.to_string());

@@ -29,8 +29,8 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     /// One loop, with its links not followed.
-    pub fn single(document: Document<'a>) -> Self {
-        let list = vec![File { path: String::new(), document, links: FxHashMap::default() }];
+    pub fn single(path: &str, document: Document<'a>) -> Self {
+        let list = vec![File { path: path.into(), document, links: FxHashMap::default() }];
         Self { list, callees_first: vec![0], ..Self::default() }
     }
 

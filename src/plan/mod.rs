@@ -2,7 +2,6 @@
 
 mod budget;
 pub mod builder;
-pub mod describe;
 pub mod files;
 pub mod lower;
 pub mod mode;

@@ -20,6 +20,10 @@ pub enum Language {
     Schema,
 }
 
+/// The keys of `budget`, and of `expect`.
+pub const LIMITS: [&str; 3] = ["usd", "tokens", "calls"];
+pub const CHECKS: [&str; 5] = ["json", "nonEmpty", "contains", "matches", "schema"];
+
 pub fn mismatch(node: &Node, wanted: &str) -> Box<Problem> {
     Problem::new(node.span, format!("must be {wanted}, not {}", node.shown())).into()
 }
@@ -81,7 +85,6 @@ pub fn condition(node: &Node, source: &str) -> Read<Condition> {
 }
 
 pub fn budget(node: &Node) -> Read<Budget> {
-    const LIMITS: [&str; 3] = ["usd", "tokens", "calls"];
     if node.entries().is_empty() {
         return Err(mismatch(node, "a map of usd, tokens or calls"));
     }
@@ -149,7 +152,6 @@ pub fn mcp<'a>(node: &'a Node) -> Read<Vec<(&'a str, crate::syntax::span::Span)>
 
 /// The contract, and all that is wrong with it.
 pub fn expect(node: &Node, compile: Compiler) -> (Expect, Vec<Problem>) {
-    const CHECKS: [&str; 5] = ["json", "nonEmpty", "contains", "matches", "schema"];
     let mut expect = Expect::default();
     let mut problems = Vec::new();
     if !node.is_map() {

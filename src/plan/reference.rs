@@ -32,7 +32,7 @@ fn rows(fields: &[Field]) -> String {
     rows
 }
 
-fn in_words(kind: Type) -> String {
+pub fn in_words(kind: Type) -> String {
     match kind {
         Type::Choice(words) => return format!("`{}`", words.join("`, `")),
         Type::Number(Unit::Concurrency) => return format!("1 to {}", crate::limits::CONCURRENCY),

@@ -8,9 +8,10 @@ use super::read;
 use super::table::{self, Type, Verb};
 use super::written::{self, Written};
 use crate::syntax::condition::Expression;
+use crate::syntax::problem::nearest;
 use crate::syntax::span::Span;
 use crate::syntax::template::{Form, Tag, Tags};
-use crate::syntax::tree::{Node, Value};
+use crate::syntax::tree::{Entry, Node, Value};
 
 /// Fields that hold no refs, whatever the action.
 const LITERAL_FIELDS: [&str; 6] = ["as", "output", "loop", "key", "channel", "tools"];
@@ -25,7 +26,23 @@ pub struct Use<'a> {
     pub is_read: bool,
     /// It is in a branch of a `parallel`, and another branch writes the name.
     pub sibling: bool,
+    /// The name in scope that it looks like a slip for.
+    pub meant: Option<&'a str>,
 }
+
+/// What to note beyond what loading needs.
+#[derive(Clone, Copy, Default)]
+pub struct Watch {
+    /// Fills in [`Use::meant`].
+    pub slips: bool,
+    /// Fills in [`Summary::mentions`].
+    pub mentions: bool,
+    /// Fills in [`Summary::in_scope`], for the field of the entry file that has this key.
+    pub field: Option<Span>,
+}
+
+/// A suggestion costs a pass over every name, so only this many refs in a file get one.
+const SUGGESTIONS: usize = 20;
 
 /// What a file needs from its caller and leaves for it.
 #[derive(Default)]
@@ -38,6 +55,15 @@ pub struct Summary<'a> {
     pub bad_outputs: FxHashSet<*const Node<'a>>,
     /// Every name that the file gives anywhere, and how.
     pub origins: FxHashMap<&'a str, Origin>,
+    /// Each name that a ref or a condition reads, with where the name itself stands.
+    pub mentions: Vec<(&'a str, Span)>,
+    pub in_scope: FxHashSet<&'a str>,
+    /// The keys of the front matter's and subloops' `vars` that nothing in this file or its callees reads.
+    pub unused: Vec<&'a Entry<'a>>,
+    /// The vars that it and its callees have defaults for, which a caller may set.
+    inputs: FxHashSet<&'a str>,
+    /// It may read names that cannot be seen from here.
+    reads_anything: bool,
     written: Vec<&'a str>,
     /// It may write names that cannot be seen from here.
     is_open: bool,
@@ -64,13 +90,15 @@ pub fn item_name<'a>(each: &'a Node) -> &'a str {
 }
 
 /// One summary per file, in the order of [`Files::list`].
-pub fn summarize<'a>(files: &'a Files<'a>, custom_actions: &'a [String]) -> Vec<Summary<'a>> {
+pub fn summarize<'a>(files: &'a Files<'a>, custom_actions: &'a [String], watch: Watch) -> Vec<Summary<'a>> {
     let mut summaries: Vec<Summary> = files.list.iter().map(|_| Summary::default()).collect();
     for &index in &files.callees_first {
         let mut walk = Walk {
             index,
             file: &files.list[index],
             custom_actions,
+            watch: Watch { field: watch.field.filter(|_| index == 0), ..watch },
+            suggestions: if watch.slips { SUGGESTIONS } else { 0 },
             callees: &summaries,
             summary: Summary::default(),
             sources: FxHashMap::default(),
@@ -86,12 +114,21 @@ struct Walk<'w, 'a> {
     index: usize,
     file: &'a File<'a>,
     custom_actions: &'a [String],
+    watch: Watch,
+    /// How many are left.
+    suggestions: usize,
     callees: &'w [Summary<'a>],
     summary: Summary<'a>,
-    /// The names in scope, each with how many sources it has.
-    sources: FxHashMap<&'a str, u32>,
+    sources: FxHashMap<&'a str, Sources>,
     /// The file and offset of each use that a callee has passed up.
     inherited: FxHashSet<(usize, u32)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sources {
+    /// The name is in scope while it has any.
+    count: u32,
+    reads: u32,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -99,11 +136,13 @@ impl<'a> Walk<'_, 'a> {
         let document = &self.file.document;
         self.sources.reserve(document.steps.len());
         self.summary.origins.reserve(document.steps.len());
-        for var in document.meta.get("vars").map_or(&[][..], Node::entries) {
+        let vars = document.meta.get("vars").map_or(&[][..], Node::entries);
+        for var in vars {
             if var.node.is_null() {
                 self.summary.origins.insert(&var.key, Origin::RequiredInput);
             } else {
                 self.add(&var.key, Origin::Input);
+                self.summary.inputs.insert(&var.key);
             }
         }
         self.steps(&document.steps, 0);
@@ -111,11 +150,28 @@ impl<'a> Walk<'_, 'a> {
         // These are resolved by the steps that use them, so any name that the file gives may be in scope by then.
         let given =
             self.summary.origins.iter().filter(|(_, origin)| matches!(origin, Origin::Bound | Origin::Isolated));
-        self.sources.extend(given.map(|(name, _)| (*name, 1)));
+        given.for_each(|(name, _)| self.sources.entry(name).or_default().count += 1);
         for entry in document.meta.entries() {
+            self.look(entry);
             if written::find(&[table::FRONT_MATTER], &entry.key).is_some_and(|field| field.templated) {
                 self.uses(&entry.node, true);
             }
+        }
+        self.note_unused(vars, &[]);
+    }
+
+    /// `before` holds how often each had been read when it came into scope.
+    fn note_unused(&mut self, vars: &'a [Entry<'a>], before: &[u32]) {
+        for (index, var) in vars.iter().enumerate() {
+            if !self.summary.reads_anything && self.reads(&var.key) == before.get(index).copied().unwrap_or_default() {
+                self.summary.unused.push(var);
+            }
+        }
+    }
+
+    fn look(&mut self, entry: &Entry) {
+        if self.watch.field == Some(entry.key_span) {
+            self.summary.in_scope = in_scope(&self.sources).collect();
         }
     }
 
@@ -128,6 +184,7 @@ impl<'a> Walk<'_, 'a> {
     fn step(&mut self, step: Written<'a>) {
         let node = step.node;
         for entry in node.entries() {
+            self.look(entry);
             match step.field(&entry.key) {
                 Some(field)
                     if field.kind == Type::Condition && (field.name == "if" || step.verb() == Some(Verb::If)) =>
@@ -145,7 +202,9 @@ impl<'a> Walk<'_, 'a> {
             Some(Verb::SetVariable) => self.write(node.text_of("key").unwrap_or_default()),
             Some(Verb::Subloop) => {
                 let vars = node.get("vars").map_or(&[][..], Node::entries);
+                let before: Vec<_> = vars.iter().map(|var| self.reads(&var.key)).collect();
                 self.body(step, &vars.iter().map(|var| &*var.key).collect::<Vec<_>>());
+                self.note_unused(vars, &before);
             }
             Some(Verb::Each) => {
                 let mark = self.summary.written.len();
@@ -163,12 +222,16 @@ impl<'a> Walk<'_, 'a> {
                 self.body(step, &["_index"]);
                 // From the second round on, both see what the steps inside have written.
                 self.add("_index", Origin::Bound);
-                ["condition", "until"].into_iter().filter_map(|key| node.get(key)).for_each(|it| self.condition(it));
+                for entry in node.entries().iter().filter(|entry| matches!(&*entry.key, "condition" | "until")) {
+                    self.look(entry);
+                    self.condition(&entry.node);
+                }
                 self.remove("_index");
             }
             Some(_) => {}
             None => {
                 self.summary.is_open = true;
+                self.summary.reads_anything |= node.text_of("action") != Some("approve");
                 self.steps(node.get("steps").map_or(&[], Node::items), step.depth + 1);
             }
         }
@@ -186,11 +249,11 @@ impl<'a> Walk<'_, 'a> {
         match step.file().map(|(path, _)| self.file.links.get(path)) {
             None => self.steps(step.children(), step.depth + 1),
             Some(Some(Ok(index))) => self.call(callee.insert(&self.callees[*index])),
-            Some(_) => self.summary.is_open = true,
+            Some(_) => (self.summary.is_open, self.summary.reads_anything) = (true, true),
         }
         if let Some(output) = step.node.text_of("output") {
-            let origins = &callee.unwrap_or(&self.summary).origins;
-            let is_named = self.has_source(output) || origins.get(output) == Some(&Origin::Silent);
+            let is_named =
+                self.read(output) || callee.unwrap_or(&self.summary).origins.get(output) == Some(&Origin::Silent);
             if !is_named && !self.summary.is_open {
                 self.summary.bad_outputs.insert(step.node);
             }
@@ -201,10 +264,15 @@ impl<'a> Walk<'_, 'a> {
 
     fn call(&mut self, callee: &Summary<'a>) {
         for used in &callee.free {
-            if !self.has_source(used.tag.name()) && self.inherited.insert((used.file, used.tag.span.start)) {
-                self.summary.free.push(used.clone());
+            if !self.read(used.tag.name()) && self.inherited.insert((used.file, used.tag.span.start)) {
+                self.lacks(used.clone());
             }
         }
+        for name in &callee.inputs {
+            self.read(name);
+            self.summary.inputs.insert(name);
+        }
+        self.summary.reads_anything |= callee.reads_anything;
         callee.written.iter().for_each(|name| self.write(name));
         self.summary.is_open |= callee.is_open;
     }
@@ -233,14 +301,20 @@ impl<'a> Walk<'_, 'a> {
         match &node.value {
             Value::Scalar(text, _) => {
                 for tag in Tags::new(text, node.span, self.file.document.source) {
-                    if tag.form == Form::Ref && tag.inner.contains('.') && self.is_ending(tag.inner, tag.span, is_read)
+                    if tag.form == Form::Literal
+                        || tag.form == Form::Ref
+                            && tag.inner.contains('.')
+                            && self.is_ending(tag.inner, tag.span, is_read)
                     {
                         continue;
                     }
-                    match (tag.form, self.has_source(tag.name())) {
-                        (Form::Literal, _) | (Form::Ref, true) => {}
-                        (Form::Spaced, true) => self.summary.spaced.extend(is_read.then_some(tag)),
-                        (_, false) => self.summary.free.push(Use { file: self.index, tag, is_read, sibling: false }),
+                    if tag.form == Form::Ref {
+                        self.mention(tag.name(), "", tag.span);
+                    }
+                    if !self.read(tag.name()) {
+                        self.lacks(Use { file: self.index, tag, is_read, sibling: false, meant: None });
+                    } else if tag.form == Form::Spaced && is_read {
+                        self.summary.spaced.push(tag);
                     }
                 }
             }
@@ -263,8 +337,8 @@ impl<'a> Walk<'_, 'a> {
             let Some(at) = rest.find(written) else { return };
             let path = &rest[at..at + written.len()];
             rest = &rest[at + written.len()..];
-            if !self.is_ending(path, name.span, true) && !self.has_source(&name.name) {
-                self.lacks(&path[..name.name.len()], name.span);
+            if !self.is_ending(path, name.span, true) {
+                self.require(&path[..name.name.len()], "", name.span);
             }
         });
     }
@@ -275,8 +349,10 @@ impl<'a> Walk<'_, 'a> {
             [first, ..] if self.has_source(first) => false,
             ["lastResult", _, ..] => true,
             ["steps", name, "ok" | "error" | "exitCode" | "stderr"] => {
-                if is_read && !self.has_source(name) && self.summary.origins.get(name) != Some(&Origin::Silent) {
-                    self.lacks(name, span);
+                if is_read && self.summary.origins.get(name) != Some(&Origin::Silent) {
+                    self.require(name, "steps.", span);
+                } else {
+                    self.mention(name, "steps.", span);
                 }
                 true
             }
@@ -284,22 +360,57 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn lacks(&mut self, name: &'a str, span: Span) {
-        let tag = Tag { form: Form::Ref, inner: name, range: 0..0, span };
-        self.summary.free.push(Use { file: self.index, tag, is_read: true, sibling: false });
+    /// Reads a name that follows `prefix` within `span`, and that cannot be meant as text.
+    fn require(&mut self, name: &'a str, prefix: &str, span: Span) {
+        self.mention(name, prefix, span);
+        if !self.read(name) {
+            let tag = Tag { form: Form::Ref, inner: name, range: 0..0, span: self.place(name, prefix, span) };
+            self.lacks(Use { file: self.index, tag, is_read: true, sibling: false, meant: None });
+        }
+    }
+
+    fn mention(&mut self, name: &'a str, prefix: &str, span: Span) {
+        if self.watch.mentions {
+            self.summary.mentions.push((name, self.place(name, prefix, span)));
+        }
+    }
+
+    fn place(&self, name: &str, prefix: &str, span: Span) -> Span {
+        let source = self.file.document.source;
+        Span { start: span.narrow(prefix, source).start + prefix.len() as u32, ..span }.narrow(name, source)
+    }
+
+    fn lacks(&mut self, mut used: Use<'a>) {
+        let name = used.tag.name();
+        if self.suggestions > 0 && used.meant.is_none() && name.len() > 2 && !self.summary.origins.contains_key(name) {
+            self.suggestions -= 1;
+            used.meant = nearest(name, &mut in_scope(&self.sources));
+        }
+        self.summary.free.push(used);
+    }
+
+    /// Counts a use, and tells whether the name has a source.
+    fn read(&mut self, name: &'a str) -> bool {
+        let sources = self.sources.entry(name).or_default();
+        sources.reads = sources.reads.wrapping_add(1);
+        sources.count > 0
+    }
+
+    fn reads(&self, name: &str) -> u32 {
+        self.sources.get(name).map_or(0, |sources| sources.reads)
     }
 
     fn has_source(&self, name: &str) -> bool {
-        self.sources.get(name).is_some_and(|count| *count > 0)
+        self.sources.get(name).is_some_and(|sources| sources.count > 0)
     }
 
     fn add(&mut self, name: &'a str, origin: Origin) {
-        *self.sources.entry(name).or_default() += 1;
+        self.sources.entry(name).or_default().count += 1;
         self.summary.origins.insert(name, origin);
     }
 
     fn remove(&mut self, name: &'a str) {
-        self.sources.entry(name).and_modify(|count| *count -= 1);
+        self.sources.entry(name).and_modify(|sources| sources.count -= 1);
     }
 
     fn write(&mut self, name: &'a str) {
@@ -316,4 +427,8 @@ impl<'a> Walk<'_, 'a> {
         names.iter().for_each(|name| self.remove(name));
         names
     }
+}
+
+fn in_scope<'a>(sources: &FxHashMap<&'a str, Sources>) -> impl Iterator<Item = &'a str> {
+    sources.iter().filter(|(_, sources)| sources.count > 0).map(|(name, _)| *name)
 }

@@ -38,10 +38,7 @@ impl<'a> Written<'a> {
 
     /// The fields that mean something to the engine on this step.
     pub fn tables(self) -> [&'static [Field]; 3] {
-        match self.builtin {
-            Some(action) => [table::STEP, action.fields, table::BUILTIN_STEP],
-            None => [table::STEP, &[], &[]],
-        }
+        tables(self.builtin)
     }
 
     pub fn field(self, key: &str) -> Option<&'static Field> {
@@ -88,6 +85,14 @@ impl<'a> Written<'a> {
     pub fn label(self) -> String {
         let place = format!("step{}", " > inline step".repeat(self.depth));
         if self.name().is_empty() { place } else { format!("{place} {}", quote(self.name())) }
+    }
+}
+
+/// The fields that mean something to the engine on a step with this action.
+pub fn tables(builtin: Option<&'static Builtin>) -> [&'static [Field]; 3] {
+    match builtin {
+        Some(action) => [table::STEP, action.fields, table::BUILTIN_STEP],
+        None => [table::STEP, &[], &[]],
     }
 }
 

@@ -3,7 +3,8 @@
 //! Given the same outcomes in the same order, it does the same thing: nothing here is random or reads a clock.
 //! `step.rs` holds what all steps share, and each kind of step has a file of its own.
 
-mod allowance;
+pub mod access;
+pub mod allowance;
 mod branch;
 mod call;
 mod condition;
@@ -14,11 +15,11 @@ mod events;
 pub mod expect;
 mod failure;
 mod flow;
-mod frame;
+pub mod frame;
 mod interrupt;
 mod items;
 pub mod journal;
-mod json_text;
+pub mod json_text;
 mod ledger;
 mod log;
 mod parallel;

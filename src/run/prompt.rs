@@ -1,15 +1,14 @@
 //! Steps that put a prompt to a worker.
 
-use super::frame::{Attempt, File, Frame};
+use super::access::{Access, model, workdir};
+use super::frame::{Attempt, Frame};
 use super::step::{self, Running};
 use super::{recovery, render, work};
-use crate::Json;
 use crate::host::Host;
 use crate::plan::quantity::Unit;
 use crate::plan::{Action, Prompt, Step};
-use crate::syntax::template::{Part, Template};
-use crate::worker::job::{Role, Share, Worker, WorkerJob};
-use crate::worker::tools::covers;
+use crate::syntax::template::Part;
+use crate::worker::job::{Role, Share, WorkerJob};
 
 const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
 const DEFAULT_JUDGE_TURNS: u32 = 10;
@@ -47,7 +46,6 @@ pub async fn reflect<H: Host>(
 }
 
 pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Attempt<WorkerJob, H> {
-    let (own, file) = (&prompt.settings, &frame.file.plan.workers);
     let text = render::text(frame, &prompt.text).await?;
     let literals =
         prompt.text.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
@@ -61,13 +59,7 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
         Some(tokens) => Some(render::quantity(frame, tokens, "tokenBudget", Unit::Positive).await?),
         None => None,
     };
-    let tools = frame.allowance.tools(own.tools.as_deref());
-    let mut mcp = own.mcp.as_ref().or(file.mcp.as_ref()).cloned();
-    if let (Some(mcp), Some(tools)) = (&mut mcp, &tools)
-        && (tools.is_empty() || frame.allowance.has_ceiling())
-    {
-        keep_allowed_servers(mcp, tools);
-    }
+    let Access { tools, mcp, browser } = Access::of(frame.file, frame.allowance, prompt);
     Ok(WorkerJob {
         worker: prompt.worker,
         role: Role::Worker,
@@ -76,9 +68,9 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
         authored_mentions: text.matches('@').count() == authored_ats,
         prompt: text,
         model: render::setting(frame, model(frame.file, prompt)).await?,
-        workdir: render::setting(frame, workdir(frame.file, own.workdir.as_ref())).await?,
+        workdir: render::setting(frame, workdir(frame.file, prompt.settings.workdir.as_ref())).await?,
         worktree: frame.file.worktree().map(|file| file.plan.name.clone()),
-        browser: tools.as_ref().is_none_or(|tools| !tools.is_empty()),
+        browser,
         tools,
         mcp,
         screenshot: prompt.screenshot,
@@ -95,25 +87,4 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
             .and_then(|expect| expect.schema.clone())
             .filter(|_| matches!(step.action, Action::Prompt(_))),
     })
-}
-
-/// The front matter's model is a Claude model, so Codex does not fall back on it.
-pub fn model<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
-    prompt.settings.model.as_ref().or(file.plan.workers.model.as_ref().filter(|_| prompt.worker != Worker::Codex))
-}
-
-/// A file that names no directory works in its caller's worktree, if there is one.
-pub fn workdir<'a>(file: &'a File, own: Option<&'a Template>) -> Option<&'a Template> {
-    let files = [Some(file), file.worktree()].into_iter().flatten();
-    own.into_iter().chain(files.filter_map(|file| file.plan.workers.workdir.as_ref())).next()
-}
-
-/// Starting a server runs its command, so a file gets no server whose tools its caller does not allow.
-fn keep_allowed_servers(mcp: &mut Json, tools: &[String]) {
-    let allowed = |name: &str| tools.iter().any(|rule| covers(&format!("mcp__{name}"), rule));
-    match mcp {
-        Json::Array(names) => names.retain(|name| name.as_str().is_some_and(allowed)),
-        Json::Object(servers) => servers.retain(|name, _| allowed(name)),
-        _ => {}
-    }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::frame::{Attempt, Frame};
-use super::{Failure, ending, prompt, render};
+use super::{Failure, access, ending, render};
 use crate::Json;
 use crate::host::Host;
 use crate::plan::{Shell, Step};
@@ -87,7 +87,7 @@ async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell) -> Attempt<ShellJob, H
         None => None,
     };
     // A command must not fall back on another directory because a value came out empty.
-    let named = prompt::workdir(frame.file, shell.workdir.as_ref());
+    let named = access::workdir(frame.file, shell.workdir.as_ref());
     let workdir = render::setting(frame, named).await?;
     if named.is_some() && workdir.is_none() {
         return Err("the workdir is empty text".to_string().into());

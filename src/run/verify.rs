@@ -4,10 +4,9 @@ use super::frame::{Attempt, Frame};
 use super::interrupt::Deadline;
 use super::journal::leaf;
 use super::step::{self, Position, Running};
-use super::{Cause, Failure, prompt, recovery, work};
+use super::{Cause, Failure, access, prompt, recovery, work};
 use crate::host::Host;
 use crate::plan::{Action, Prompt, Step, Verify};
-use crate::syntax::template::Part;
 use crate::worker::job::Role;
 use crate::worker::verdict;
 
@@ -63,25 +62,8 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
 
 async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Attempt<H::Value, H> {
     let mut job = prompt::job(frame, step, assertion).await?;
-    let has_subject = job.workdir.is_some()
-        || job.worktree.is_some()
-        || job.mcp.is_some()
-        || job.screenshot
-        || assertion.settings.tools.is_some()
-        || frame.allowance.declared
-        || assertion.text.parts.iter().any(|part| matches!(part, Part::Text(text) if names_a_place(text)));
+    let has_subject =
+        job.workdir.is_some() || job.mcp.is_some() || access::has_subject(frame.file, frame.allowance, assertion);
     job.role = if has_subject { Role::Judge } else { Role::TextJudge };
     work::run(frame, job).await
-}
-
-/// Whether text holds something like a URL, a path or a file name. A false alarm only costs a larger request.
-fn names_a_place(text: &str) -> bool {
-    text.split_whitespace().any(|word| {
-        let word = word.trim_start_matches(['(', '[', '"', '\'', '`', '<']);
-        let word = word.trim_end_matches([')', ']', '"', '\'', '`', '>', '.', ',', ':', ';', '!', '?']);
-        let is_prose = matches!(word, "and/or" | "e.g" | "i.e") || !word.contains(char::is_alphabetic);
-        let has_extension = word.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
-        let has_port = word.rsplit_once(':').is_some_and(|(_, end)| end.parse::<u16>().is_ok());
-        !is_prose && (word.contains(['/', '\\']) || has_extension || has_port)
-    })
 }

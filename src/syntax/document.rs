@@ -19,6 +19,8 @@ pub struct Document<'a> {
     pub stray_keys: Vec<Span>,
     /// Why parts of it are [`Value::Unread`].
     pub problems: Vec<Problem>,
+    /// Then all of it is in `meta`.
+    pub is_flow: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +34,8 @@ impl<'a> Document<'a> {
     /// Reads all that can be read. A section with a problem does not stop the ones after it.
     pub fn parse(source: &'a str) -> Self {
         let meta = Node::detached(Value::Unread);
-        let mut document = Self { source, meta, steps: Vec::new(), stray_keys: Vec::new(), problems: Vec::new() };
+        let mut document =
+            Self { source, meta, steps: Vec::new(), stray_keys: Vec::new(), problems: Vec::new(), is_flow: false };
         match front_matter(source) {
             Ok((part, after)) => document.read(part, after),
             Err(problem) => document.problems.push(*problem),
@@ -40,11 +43,16 @@ impl<'a> Document<'a> {
         document
     }
 
+    pub fn parse_flow(source: &'a str) -> Self {
+        let (meta, problems) = super::jsonc::read(source);
+        Self { source, meta, steps: Vec::new(), stray_keys: Vec::new(), problems, is_flow: true }
+    }
+
     /// A loop from a `{meta, steps}` object.
     pub fn from_schema(schema: &Node<'a>) -> Self {
         let meta = schema.get("meta").cloned().unwrap_or(Node::detached(Value::Map([].into())));
         let steps = schema.get("steps").map_or(&[][..], Node::items).to_vec();
-        Self { source: "", meta, steps, stray_keys: Vec::new(), problems: Vec::new() }
+        Self { source: "", meta, steps, stray_keys: Vec::new(), problems: Vec::new(), is_flow: false }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -111,16 +119,20 @@ impl Line<'_> {
         self.start + self.text.len()
     }
 
-    /// The name, if this line is `## name`.
     fn heading(self) -> Option<Span> {
-        let name = self.text.strip_prefix("##")?.strip_prefix(char::is_whitespace)?.trim_start();
-        let start = self.end() - name.len();
-        (!name.is_empty()).then(|| Span::new(start, start + name.trim_end().len()))
+        heading(self.text, self.start)
     }
 
     fn is_rule(self) -> bool {
         self.text.trim() == "---"
     }
+}
+
+/// The name, if the line at `start` is `## name`.
+pub fn heading(line: &str, start: usize) -> Option<Span> {
+    let name = line.strip_prefix("##")?.strip_prefix(char::is_whitespace)?.trim_start();
+    let start = start + line.len() - name.len();
+    (!name.is_empty()).then(|| Span::new(start, start + name.trim_end().len()))
 }
 
 fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {

@@ -5,11 +5,18 @@ use tsify::Tsify;
 
 use super::span::Span;
 
-/// Both count from 1, and the column counts UTF-16 code units, as JS and editors do.
+/// The line and column count from 1, and the offset from 0. The last two count UTF-16 code units, as JS does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
 pub struct Position {
     pub line: usize,
     pub column: usize,
+    pub offset: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
+pub struct TextRange {
+    pub start: Position,
+    pub end: Position,
 }
 
 const BLOCK: usize = 256;
@@ -35,8 +42,24 @@ impl<'a> Lines<'a> {
     pub fn position(&self, offset: u32) -> Position {
         let offset = (offset as usize).clamp(self.starts[0], self.source.len());
         let line = self.starts.partition_point(|start| *start <= offset);
-        let units = |at: usize| self.units[at / BLOCK] + utf16_length(&self.source.as_bytes()[at - at % BLOCK..at]);
-        Position { line, column: units(offset) - units(self.starts[line - 1]) + 1 }
+        let units = self.units(offset);
+        Position { line, column: units - self.units(self.starts[line - 1]) + 1, offset: units }
+    }
+
+    pub fn range(&self, span: Span) -> TextRange {
+        TextRange { start: self.position(span.start), end: self.position(span.end) }
+    }
+
+    /// The UTF-16 length of all that is before a byte.
+    pub fn units(&self, at: usize) -> usize {
+        self.units[at / BLOCK] + utf16_length(&self.source.as_bytes()[at - at % BLOCK..at])
+    }
+
+    /// The first byte of the character at a UTF-16 offset, or the end.
+    pub fn byte(&self, offset: usize) -> u32 {
+        let block = self.units.partition_point(|units| *units <= offset) - 1;
+        let past = (block * BLOCK..=self.source.len()).find(|at| self.units(*at) > offset);
+        self.source.floor_char_boundary(past.map_or(self.source.len(), |past| past - 1)) as u32
     }
 
     /// The line that a [`Position`] names, without its line break.

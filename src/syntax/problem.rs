@@ -46,6 +46,18 @@ impl Problem {
     }
 }
 
+/// The line break that an edit to this file should use.
+pub fn line_break(source: &str) -> &'static str {
+    if source.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+/// A line break, and the indentation that brings a new line under `key`. None in a `{flow}` map.
+pub fn new_line_under(key: Span, source: &str) -> Option<String> {
+    let before = source.get(..key.start as usize)?;
+    let indent = before.len() - before.trim_end_matches([' ', '-']).len();
+    before[..before.len() - indent].ends_with('\n').then(|| format!("{}{}", line_break(source), " ".repeat(indent)))
+}
+
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&self.message)?;

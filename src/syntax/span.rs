@@ -15,6 +15,17 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
+    /// Its end counts, as a cursor just after a word is on that word.
+    pub fn touches(self, offset: u32) -> bool {
+        (self.start..=self.end).contains(&offset)
+    }
+
+    /// The first place within it where `word` stands. All of it, if escapes hide the word.
+    pub fn narrow(self, word: &str, source: &str) -> Self {
+        let start = self.text(source).find(word).map(|at| self.start as usize + at);
+        start.map_or(self, |start| Self::new(start, start + word.len()))
+    }
+
     /// Empty if the span is not from this source.
     pub fn text(self, source: &str) -> &str {
         source.get(self.range()).unwrap_or_default()

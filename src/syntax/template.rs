@@ -33,6 +33,10 @@ impl Template {
         Self { parts: self.parts.iter().map(part).collect() }
     }
 
+    pub fn refs(&self) -> impl Iterator<Item = &Ref> {
+        self.parts.iter().filter_map(|part| if let Part::Ref(name) = part { Some(name) } else { None })
+    }
+
     /// Text in which braces mean nothing.
     pub fn literal(text: &str) -> Self {
         Self { parts: if text.is_empty() { Vec::new() } else { vec![Part::Text(text.into())] } }
@@ -59,6 +63,16 @@ impl Template {
         }
         parts.append(&mut Self::literal(&(pending + &text[done..])).parts);
         Self { parts }
+    }
+}
+
+/// With its refs as written.
+impl std::fmt::Display for Template {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.parts.iter().try_for_each(|part| match part {
+            Part::Text(text) => f.write_str(text),
+            Part::Ref(name) => name.fmt(f),
+        })
     }
 }
 

@@ -81,6 +81,16 @@ impl<'a> Node<'a> {
         self.get(key)?.text()
     }
 
+    /// Visits it if it is a scalar, and else those that it holds.
+    pub fn scalars<'s>(&'s self, visit: &mut dyn FnMut(&'s Node<'a>)) {
+        match &self.value {
+            Value::Scalar(..) => visit(self),
+            Value::List(items) => items.iter().for_each(|item| item.scalars(visit)),
+            Value::Map(entries) => entries.iter().for_each(|entry| entry.node.scalars(visit)),
+            Value::Foreign(_) | Value::Unread => {}
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Scalar(_, Kind::Null))
     }

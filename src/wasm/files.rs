@@ -1,20 +1,24 @@
 //! Parsing, checking and describing, for JS.
 
-use js_sys::{Error, Function, JSON};
+use js_sys::{Error, JSON};
 use serde::Serialize;
 use tsify::Tsify;
-use typed_arena::Arena;
 use wasm_bindgen::prelude::*;
 
+use super::source::Source;
 use super::tree;
 use crate::Json;
 use crate::check::{self, Options, render};
+use crate::describe::graph;
+use crate::describe::survey::Plans;
+use crate::plan::Mode;
 use crate::plan::files::Files;
 use crate::plan::mode::OnSuccess;
 use crate::plan::read::Language;
-use crate::plan::{Mode, describe};
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
+
+pub(super) type Answer = Result<JsValue, JsValue>;
 
 #[wasm_bindgen]
 extern "C" {
@@ -26,7 +30,7 @@ pub(super) fn regex_error(pattern: &str) -> Option<String> {
     compile_pattern(pattern).err().map(message_of)
 }
 
-fn message_of(thrown: JsValue) -> String {
+pub(super) fn message_of(thrown: JsValue) -> String {
     thrown.unchecked_into::<Error>().message().into()
 }
 
@@ -46,12 +50,12 @@ pub(super) fn thrown(message: String) -> JsValue {
 }
 
 /// By way of JSON, which is quick for many small objects and keeps `__proto__` an ordinary key.
-pub(super) fn plain(value: &impl Serialize) -> Result<JsValue, JsValue> {
+pub(super) fn plain(value: &impl Serialize) -> Answer {
     JSON::parse(&serde_json::to_string(value).map_err(|error| thrown(error.to_string()))?)
 }
 
 #[wasm_bindgen(js_name = parseLoopFile)]
-pub fn parse_loop_file(text: &str) -> Result<JsValue, JsValue> {
+pub fn parse_loop_file(text: &str) -> Answer {
     let document = check::parse(text).map_err(thrown)?;
     Ok(tree::object(&mut [("meta", tree::to_js(&document.meta)), ("steps", tree::list(&document.steps))].into_iter()))
 }
@@ -60,7 +64,7 @@ pub fn parse_loop_file(text: &str) -> Result<JsValue, JsValue> {
 pub fn validate_schema(schema: &JsValue, custom_actions: Vec<String>) -> Vec<String> {
     match tree::from_js(schema) {
         Ok(schema) => {
-            let errors = check::errors(&Files::single(Document::from_schema(&schema)), &options(&custom_actions));
+            let errors = check::errors(&Files::single("", Document::from_schema(&schema)), &options(&custom_actions));
             errors.iter().map(|error| error.problem.to_string()).collect()
         }
         Err(message) => vec![message],
@@ -68,21 +72,23 @@ pub fn validate_schema(schema: &JsValue, custom_actions: Vec<String>) -> Vec<Str
 }
 
 #[wasm_bindgen(js_name = describeLoop, unchecked_return_type = "LoopDescription")]
-pub fn describe_loop(text: &str, deps: &JsValue) -> Result<JsValue, JsValue> {
-    describe_with(check::parse(text).map_err(thrown)?, deps)
+pub fn describe_loop(source: &Source) -> Answer {
+    source.with_outline(&|files, custom_actions| plain(&Plans::of(files, custom_actions).describe()))
 }
 
 #[wasm_bindgen(js_name = describeSchema, unchecked_return_type = "LoopDescription")]
-pub fn describe_schema(schema: &JsValue, deps: &JsValue) -> Result<JsValue, JsValue> {
-    describe_with(Document::from_schema(&tree::from_js(schema).map_err(thrown)?), deps)
+pub fn describe_schema(schema: &JsValue, source: &Source) -> Answer {
+    let (schema, reader) = (tree::from_js(schema).map_err(thrown)?, source.reader()?);
+    plain(&Plans::of(&reader.sound_files(Document::from_schema(&schema)), &reader.custom_actions).describe())
 }
 
-fn describe_with(document: Document, deps: &JsValue) -> Result<JsValue, JsValue> {
-    plain(&describe::describe(document, &tree::from_js(deps).map_err(thrown)?))
+#[wasm_bindgen(js_name = graphLoop, unchecked_return_type = "string")]
+pub fn graph_loop(source: &Source) -> Answer {
+    source.with_outline(&|files, custom_actions| Ok(graph::mermaid(&Plans::of(files, custom_actions).survey()).into()))
 }
 
 #[wasm_bindgen(js_name = resolveMode, unchecked_return_type = "Mode")]
-pub fn resolve_mode(meta: &JsValue) -> Result<JsValue, JsValue> {
+pub fn resolve_mode(meta: &JsValue) -> Answer {
     plain(&Mode::of(&tree::from_js(meta).map_err(thrown)?))
 }
 
@@ -97,7 +103,7 @@ pub struct LoopOutline {
 }
 
 #[wasm_bindgen(js_name = inspectLoop, unchecked_return_type = "LoopOutline")]
-pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Result<JsValue, JsValue> {
+pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Answer {
     let files = check::valid(text, &options(&custom_actions)).map_err(thrown)?;
     let document = files.entry();
     plain(&LoopOutline {
@@ -107,21 +113,25 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Result<JsValue, 
     })
 }
 
-#[wasm_bindgen(js_name = checkLoop, unchecked_return_type = "CheckResult")]
-pub fn check_loop(
-    path: &str,
-    text: &str,
-    #[wasm_bindgen(unchecked_param_type = "(path: string) => string")] read: &Function,
-    custom_actions: Vec<String>,
-    color: bool,
-    run_vars: Option<Vec<String>>,
-) -> Result<JsValue, JsValue> {
-    let texts = Arena::new();
-    let files = Files::follow(path, Document::parse(text), &custom_actions, &|path, _| {
-        let text = read.call1(&JsValue::NULL, &JsValue::from_str(path)).map_err(message_of)?;
-        Ok(Document::parse(texts.alloc(text.as_string().unwrap_or_default()).as_str()))
-    });
-    plain(&render::result(&files, &check::check(&files, &options(&custom_actions), run_vars.as_deref()), color))
+#[wasm_bindgen(unchecked_return_type = "FileDiagnostic[]")]
+pub fn check(source: &Source) -> Answer {
+    let (text, reader) = (source.text(), source.reader()?);
+    let files = reader.files(&text);
+    plain(&render::located(&files, &check::check(&files, &options(&reader.custom_actions), source.vars().as_deref())))
+}
+
+#[wasm_bindgen(unchecked_return_type = "CheckResult")]
+pub fn report(source: &Source, color: bool) -> Answer {
+    let (text, reader) = (source.text(), source.reader()?);
+    let files = reader.files(&text);
+    let found = check::check(&files, &options(&reader.custom_actions), source.vars().as_deref());
+    plain(&render::result(&files, &found, color))
+}
+
+#[wasm_bindgen(unchecked_return_type = "FixResult")]
+pub fn fix(source: &Source) -> Answer {
+    let (text, reader) = (source.text(), source.reader()?);
+    plain(&check::fix::all(&reader.files(&text), &options(&reader.custom_actions), source.vars().as_deref()))
 }
 
 #[wasm_bindgen(typescript_custom_section)]

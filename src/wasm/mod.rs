@@ -1,6 +1,7 @@
 //! The boundary with JS, and the only place where `JsValue` appears.
 
 mod agent;
+mod editor;
 mod files;
 mod flow;
 mod host;
@@ -8,6 +9,7 @@ mod imports;
 mod journal;
 mod run;
 mod schema;
+mod source;
 mod tree;
 mod worker;
 mod yaml;

@@ -11,7 +11,7 @@ use crate::syntax::yaml::Reader;
 #[wasm_bindgen(js_name = parseYaml)]
 pub fn parse_yaml(text: &str) -> Result<JsValue, JsValue> {
     let root = Reader::new(text).read(Span::new(0, text.len()), &[]).map_err(|problem| {
-        let Position { line, column } = Lines::new(text).position(problem.span.start);
+        let Position { line, column, .. } = Lines::new(text).position(problem.span.start);
         thrown(format!("{problem} (line {line}, column {column})"))
     })?;
     plain(&root.map(|root| root.to_json_as_written()))

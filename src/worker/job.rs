@@ -50,8 +50,17 @@ pub struct Share {
 
 /// Only Claude Code prices its work, which is what a model with no provider in its name runs on.
 pub fn reports_cost(worker: Worker, model: Option<&str>) -> bool {
-    let provider = model.and_then(|model| model.split_once(':')).map(|(provider, _)| provider);
-    worker == Worker::Claude || worker == Worker::Agent && matches!(provider, None | Some("claude" | "claude-code"))
+    worker == Worker::Claude
+        || worker == Worker::Agent && matches!(provider(model), None | Some("claude" | "claude-code"))
+}
+
+/// Whether it is a model behind an API, which has no file or shell tools.
+pub fn has_only_mcp(worker: Worker, model: Option<&str>) -> bool {
+    worker == Worker::Agent && matches!(provider(model), Some("anthropic" | "openai" | "ollama" | "openai-compatible"))
+}
+
+fn provider(model: Option<&str>) -> Option<&str> {
+    Some(model?.split_once(':')?.0)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]

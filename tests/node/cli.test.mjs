@@ -54,7 +54,10 @@ test('validate lists every problem with its place', async (t) => {
   assert.equal(text.code, 1)
   assert.match(text.stderr, /a\.loop:6:9[\s\S]*did you mean "log"[\s\S]*a\.loop:8:9[\s\S]*missing\.loop/)
   const { json } = await p.cli('validate', 'a.loop', '--json')
-  assert.deepEqual([json.length, json[0].severity, json[0].range.start], [2, 'error', { line: 6, column: 9 }])
+  assert.deepEqual(
+    [json.length, json[0].severity, json[0].range.start],
+    [2, 'error', { line: 6, column: 9, offset: 33 }],
+  )
 })
 
 test('bad usage exits 2, and help exits 0', async (t) => {

@@ -94,7 +94,10 @@ test('describeLoop follows the files that are reachable', () => {
     'broken.loop': 'text',
     'unused.loop': file('', '## z\naction: wait'),
   }
-  assert.deepEqual(sdk.describeLoop(text, deps), {
+  const { steps, maxAgentCalls, agentCallsFormula, ...needs } = sdk.describeLoop(text, deps)
+  assert.deepEqual([steps.map(({ name }) => name), maxAgentCalls], [needs.stepNames, null])
+  assert.equal(agentCallsFormula, 'calls(a) + items(b) × calls(child.loop) + calls(broken.loop)')
+  assert.deepEqual(needs, {
     name: 't',
     mode: 'strict',
     needsBrowser: true,

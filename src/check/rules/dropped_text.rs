@@ -1,5 +1,4 @@
-use super::{Field, Findings, Node, Problem, Rule};
-use crate::plan::table::Type;
+use super::{Findings, Node, Problem, Rule};
 use crate::syntax::problem::quote;
 use crate::syntax::span::Span;
 
@@ -9,15 +8,7 @@ pub const RULE: Rule = Rule {
             Put the text in quotes. A `#` with a space after it is taken to be a real comment.",
 };
 
-pub fn check(field: &Field, node: &Node, source: &str, found: &mut Findings) {
-    if field.templated && !matches!(field.kind, Type::Number(_) | Type::Pixels) || field.kind == Type::Map {
-        look(node, source, found);
-    }
-}
-
-fn look(node: &Node, source: &str, found: &mut Findings) {
-    node.items().iter().for_each(|item| look(item, source, found));
-    node.entries().iter().for_each(|entry| look(&entry.node, source, found));
+pub fn check(node: &Node, source: &str, found: &mut Findings) {
     let after = source.get(node.span.end as usize..).unwrap_or_default();
     let comment = after.trim_start_matches([' ', '\t']);
     if comment.strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))

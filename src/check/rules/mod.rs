@@ -1,5 +1,6 @@
 //! One file per rule, holding its check and its entry in the manual.
 
+mod changed_text;
 mod dropped_text;
 mod duplicate_name;
 mod invalid_name;
@@ -8,23 +9,32 @@ mod missing_field;
 mod no_browser;
 mod no_worktree;
 mod outline;
+pub(super) mod secret;
 mod spaced_ref;
+mod split_directories;
 mod syntax;
 mod unenforceable;
 mod unknown_action;
+pub(super) mod unknown_code;
 mod unknown_field;
 mod unknown_output;
 mod unknown_ref;
 mod unknown_target;
+mod unknown_tool;
 mod unpriced_worker;
+mod unreachable_reflexion;
 mod unreadable_loop;
+mod untrusted_input;
 mod unusable_mcp;
+mod unused_var;
 
 use super::diagnostic::Findings;
-use super::{Diagnostic, Options, Rule};
+use super::{Diagnostic, Options, Rule, Severity};
+use crate::describe::needs::needs_browser;
+use crate::describe::survey::Plans;
 use crate::plan::files::Files;
-use crate::plan::scope::{self, Summary};
-use crate::plan::table::{self, Field};
+use crate::plan::scope::{self, Summary, Watch};
+use crate::plan::table::{self, Field, Type};
 use crate::plan::written::{self, Written, walk};
 use crate::syntax::document::Document;
 use crate::syntax::problem::Problem;
@@ -43,13 +53,21 @@ pub const ALL: &[Rule] = &[
     unknown_target::RULE,
     unknown_ref::RULE,
     spaced_ref::RULE,
+    unused_var::RULE,
+    unknown_tool::RULE,
     dropped_text::RULE,
+    changed_text::RULE,
+    unreachable_reflexion::RULE,
+    split_directories::RULE,
+    secret::RULE,
+    untrusted_input::RULE,
     unusable_mcp::RULE,
     unreadable_loop::RULE,
     no_browser::RULE,
     no_worktree::RULE,
     unenforceable::RULE,
     unpriced_worker::RULE,
+    unknown_code::RULE,
 ];
 
 pub(super) fn for_parsing(document: &Document) -> Vec<Diagnostic> {
@@ -62,30 +80,61 @@ pub(super) fn for_parsing(document: &Document) -> Vec<Diagnostic> {
 
 /// Every rule that can keep a loop from loading.
 pub(super) fn for_loading(files: &Files, options: &Options) -> Vec<Diagnostic> {
-    loading(files, &scope::summarize(files, options.custom_actions), options).list
+    loading(files, &scope::summarize(files, options.custom_actions, Watch::default()), options).list
 }
 
 pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
     let custom_actions = options.custom_actions;
-    let summaries = scope::summarize(files, custom_actions);
+    let summaries = scope::summarize(files, custom_actions, Watch { slips: true, ..Watch::default() });
     let mut found = loading(files, &summaries, options);
-    let lacks_browser = run_vars.is_some() && !crate::plan::describe::needs_browser(files);
+    // A step that cannot be read may use any var, and may be the one that confines or separates the others.
+    let is_whole = found.list.iter().all(|diagnostic| diagnostic.severity == Severity::Warning);
+    let has_browser = needs_browser(files);
+    let (mut may_split, mut may_read_web) = (false, has_browser);
     for (index, file) in files.list.iter().enumerate() {
+        let document = &file.document;
         found.file = index;
         spaced_ref::check(&summaries[index], &mut found);
-        unusable_mcp::check(&file.document, custom_actions, &mut found);
-        walk(&file.document.steps, 0, custom_actions, &mut |step| {
+        unusable_mcp::check(document, custom_actions, &mut found);
+        unreachable_reflexion::check(document, custom_actions, &mut found);
+        unknown_tool::check(&document.meta, document.source, &mut found);
+        if is_whole {
+            unused_var::check(&summaries[index], &mut found);
+        }
+        may_read_web |= untrusted_input::may_read_web(&document.meta);
+        walk(&document.steps, 0, custom_actions, &mut |step| {
             unreadable_loop::check(step, file, &mut found);
-            unenforceable::check(step, &file.document, &mut found);
-            unpriced_worker::check(step, &file.document, files, &mut found);
-            if lacks_browser {
-                no_browser::check(step, &file.document, &mut found);
+            unenforceable::check(step, document, &mut found);
+            unpriced_worker::check(step, document, files, &mut found);
+            if step.builtin.is_some() {
+                unknown_tool::check(step.node, document.source, &mut found);
             }
+            if run_vars.is_some() && !has_browser {
+                no_browser::check(step, document, &mut found);
+            }
+            may_split |= split_directories::has_no_directory(step, &document.meta);
+            may_read_web |= untrusted_input::may_read_web(step.node);
         });
+    }
+    // These go by what each worker really gets, which takes a plan.
+    if is_whole && (may_split || may_read_web) {
+        let plans = Plans::of(files, custom_actions);
+        let steps = plans.survey();
+        split_directories::check(&steps, &mut found);
+        untrusted_input::check(&steps, &mut found);
     }
     found.file = 0;
     no_worktree::check(files, &mut found);
     unknown_ref::check(files, &summaries, run_vars, &mut found);
+    found.list
+}
+
+pub(super) fn for_any_format(files: &Files) -> Vec<Diagnostic> {
+    let mut found = Findings::default();
+    for (index, file) in files.list.iter().enumerate() {
+        found.file = index;
+        secret::check(&file.document, &mut found);
+    }
     found.list
 }
 
@@ -133,7 +182,12 @@ fn fields(owner: Owner, document: &Document, options: &Options, found: &mut Find
         match written::find(&tables, &entry.key) {
             Some(field) => {
                 invalid_value::check(owner, field, &entry.node, document.source, options, found);
-                dropped_text::check(field, &entry.node, document.source, found);
+                if field.templated && !matches!(field.kind, Type::Number(_) | Type::Pixels) || field.kind == Type::Map {
+                    entry.node.scalars(&mut |node| {
+                        dropped_text::check(node, document.source, found);
+                        changed_text::check(field, entry, node, document.source, found);
+                    });
+                }
             }
             None => unknown_field::check(owner, entry, found),
         }

@@ -1,5 +1,6 @@
 use super::{Document, Findings, Owner, Problem, Rule, Written};
 use crate::plan::table::Verb;
+use crate::syntax::problem::line_break;
 use crate::syntax::span::Span;
 
 pub const RULE: Rule = Rule {
@@ -19,7 +20,7 @@ pub fn check(step: Written, document: &Document, found: &mut Findings) {
     let problem = match meta.get("session") {
         Some(session) => problem.fix(session.span, "browser"),
         None if starts_a_line && !meta.span.text(document.source).starts_with('{') => {
-            problem.fix(start, "session: browser\n")
+            problem.fix(start, format!("session: browser{}", line_break(document.source)))
         }
         None => problem,
     };

@@ -10,7 +10,10 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(step: Written, document: &Document, found: &mut Findings) {
-    let list = step.node.get("tools").or(document.meta.get("tools")).filter(|_| step.verb() == Some(Verb::Codex));
+    if step.verb() != Some(Verb::Codex) {
+        return;
+    }
+    let list = step.node.get("tools").or(document.meta.get("tools"));
     if let Some(Err(refusal)) = list.map(|list| Confinement::of(read::tools(list).ok().as_deref())) {
         found.error(&RULE, Owner::Step(step).own(Problem::new(step.span_of("tools"), refusal)));
     }

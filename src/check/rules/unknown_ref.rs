@@ -14,16 +14,18 @@ pub const RULE: Rule = Rule {
             `each`. A dotted ref such as `{{a.b}}`, or a ref to a step with no output, never stops a run.",
 };
 
-/// A suggestion costs a pass over every name, so only this many refs get one.
-const SUGGESTIONS: usize = 20;
+/// A suggestion for each ref costs a pass over them.
+const MANY_VARS: usize = 100;
 
-pub fn check(files: &Files, summaries: &[Summary], run_vars: Option<&[String]>, found: &mut Findings) {
+pub fn check<'a>(files: &Files, summaries: &[Summary<'a>], run_vars: Option<&'a [String]>, found: &mut Findings) {
     // Front matter that could not be read may have declared anything.
     if files.list.iter().any(|file| file.document.meta.is_unread()) {
         return;
     }
     let supplied: FxHashSet<&str> = run_vars.unwrap_or_default().iter().map(|name| &**name).collect();
-    let mut suggestions = 0..SUGGESTIONS;
+    let is_required = |(name, origin): (&&'a str, &Origin)| (*origin == Origin::RequiredInput).then_some(*name);
+    let given = summaries[0].origins.iter().filter_map(is_required).chain(supplied.iter().copied());
+    let given: Vec<&str> = given.take(MANY_VARS).collect();
     for used in summaries[0].free.iter().filter(|used| used.is_read) {
         found.file = used.file;
         let (tag, name) = (&used.tag, used.tag.name());
@@ -39,18 +41,23 @@ pub fn check(files: &Files, summaries: &[Summary], run_vars: Option<&[String]>, 
         let is_dotted = name != tag.inner;
         let mut problem = explain(used, origin);
         if origin.is_none() {
-            let mut names = origins.iter().flat_map(|origins| origins.keys()).chain(&supplied).copied();
-            let meant = (name.len() > 2 && suggestions.next().is_some()).then(|| nearest(name, &mut names)).flatten();
+            let meant = used.meant.or_else(|| nearest(name, &mut given.iter().copied()).filter(|_| name.len() > 2));
             if is_dotted && meant.is_none() {
                 continue;
             }
             problem = problem.suggest(meant);
             // Where escapes hide the ref, its span is the whole text, which the name must not replace.
-            problem.fix.take_if(|fix| fix.span.text(files.list[used.file].document.source) != name);
+            let is_hidden = problem.span.text(files.list[used.file].document.source) != name;
+            problem.fix.take_if(|fix| is_hidden || stem(&fix.text) == stem(name));
         }
         let blocks = run_vars.is_some() && origin != Some(Origin::Silent) && (is_input || !is_dotted);
         found.add(&RULE, Severity::error_if(blocks), problem);
     }
+}
+
+/// `file` beside `files`, or `part1` beside `part2`, may well be a name that a caller gives, so no fix changes it.
+fn stem(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c == 's' || c.is_ascii_digit())
 }
 
 fn explain(used: &Use, origin: Option<Origin>) -> Problem {

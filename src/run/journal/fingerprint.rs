@@ -10,8 +10,8 @@ use crate::Json;
 use crate::host::Host;
 use crate::plan::quantity::Quantity;
 use crate::plan::{Action, Body, Prompt, Shape, Source, Step};
+use crate::run::access::{model, workdir};
 use crate::run::frame::Frame;
-use crate::run::prompt::{model, workdir};
 use crate::run::render;
 use crate::syntax::template::{Part, Template};
 

@@ -157,7 +157,7 @@ fn prompt(step: &Step) -> Option<&Prompt> {
 /// The directory whose files a step can see.
 fn directory<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
     let own = if let Action::Shell(shell) = &step.action { &shell.workdir } else { &prompt(step)?.settings.workdir };
-    let workdir = crate::run::prompt::workdir(frame.file, own.as_ref()).map(|workdir| render::silently(frame, workdir));
+    let workdir = crate::run::access::workdir(frame.file, own.as_ref()).map(|workdir| render::silently(frame, workdir));
     Some(match workdir.filter(|workdir| !workdir.trim().is_empty()) {
         Some(workdir) => frame.host().directory(workdir.trim()),
         None if frame.file.worktree().is_some() || prompt(step).is_none() => frame.host().directory("."),

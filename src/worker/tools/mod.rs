@@ -13,6 +13,48 @@ use crate::Json;
 /// What a strict loop's workers may use when no tools are declared.
 pub const STRICT_DEFAULT: [&str; 8] = ["Read", "Grep", "Glob", "Edit", "Write", "Bash", "WebFetch", "WebSearch"];
 
+/// Claude Code's own tools. Some are offered only on some platforms or accounts.
+pub const BUILT_IN: &[&str] = &[
+    "Read",
+    "Grep",
+    "Glob",
+    "Edit",
+    "Write",
+    "Bash",
+    "WebFetch",
+    "WebSearch",
+    "Agent",
+    "Skill",
+    "NotebookEdit",
+    "Task",
+    "TodoWrite",
+    "AskUserQuestion",
+    "CronCreate",
+    "CronDelete",
+    "CronList",
+    "EnterPlanMode",
+    "EnterWorktree",
+    "ExitPlanMode",
+    "ExitWorktree",
+    "LSP",
+    "ListAgents",
+    "ListMcpResourcesTool",
+    "Monitor",
+    "PowerShell",
+    "ReadMcpResourceTool",
+    "ReportFindings",
+    "ScheduleWakeup",
+    "SendMessage",
+    "TaskCreate",
+    "TaskGet",
+    "TaskList",
+    "TaskOutput",
+    "TaskStop",
+    "TaskUpdate",
+    "ToolSearch",
+    "Workflow",
+];
+
 #[derive(Clone, Copy)]
 pub struct Rule<'a> {
     pub tool: &'a str,

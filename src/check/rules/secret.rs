@@ -1,0 +1,115 @@
+use super::{Document, Findings, Node, Problem, Rule};
+use crate::syntax::span::Span;
+
+pub const RULE: Rule = Rule {
+    code: "secret",
+    about: "Warning. This looks like a key, a token or a password. Loop files get committed and shared. Let a command \
+            read it from the environment, or put an MCP server that needs it in `~/.loopdeloop/mcp.json`. The report shows \
+            stars in its place.",
+};
+
+/// How the keys of well-known services begin.
+const PREFIXES: [&str; 16] = [
+    "sk-",
+    "sk_live_",
+    "rk_live_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "npm_",
+    "hf_",
+];
+const SHORTEST_KEY: usize = 20;
+const NAME_ENDINGS: [&str; 7] = ["token", "secret", "password", "passwd", "apikey", "accesskey", "authorization"];
+const SHORTEST_PASSWORD: usize = 8;
+
+pub fn check(document: &Document, found: &mut Findings) {
+    for span in find(document) {
+        let problem = Problem::new(span, "a secret is written into the file");
+        found.warn(&RULE, problem.help("keep it in the environment, or in ~/.loopdeloop/mcp.json"));
+    }
+}
+
+/// The source, with a star for each byte of a secret but its first few.
+pub fn masked(document: &Document) -> String {
+    let mut text = String::from(document.source);
+    for span in find(document) {
+        let hidden = text.ceil_char_boundary(span.start as usize + span.range().len().min(32) / 8)..span.end as usize;
+        text.replace_range(hidden.clone(), &"*".repeat(hidden.len()));
+    }
+    text
+}
+
+fn find(document: &Document) -> Vec<Span> {
+    let (source, mut spans) = (document.source, Vec::new());
+    let mut start = 0;
+    for word in source.as_bytes().split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))) {
+        let end = start + word.len();
+        let starts_pem = word == b"KEY-----" && source[..start].ends_with("PRIVATE ") && is_key_body(&source[end..]);
+        if starts_pem || word.len() >= SHORTEST_KEY && is_key(&source[start..end]) {
+            spans.push(Span::new(start, end));
+        }
+        start = end + 1;
+    }
+    let by_shape = spans.len();
+    for node in [&document.meta].into_iter().chain(&document.steps) {
+        by_name(node, source, &mut |span| {
+            let next = spans[..by_shape].partition_point(|known: &Span| known.end <= span.start);
+            if spans[..by_shape].get(next).is_none_or(|known| known.start >= span.end) {
+                spans.push(span);
+            }
+        });
+    }
+    spans
+}
+
+/// `sk-learn-pipeline-settings` has no digit, and the example in a service's own manual says that it is one.
+fn is_key(word: &str) -> bool {
+    PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+        && word.contains(|c: char| c.is_ascii_digit())
+        && !word.ends_with("EXAMPLE")
+}
+
+/// Whether text starts with base64, as what follows the first line of a PEM file does.
+fn is_key_body(text: &str) -> bool {
+    let text = text.trim_start().trim_start_matches("\\n").as_bytes();
+    text.get(..SHORTEST_KEY)
+        .is_some_and(|start| start.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)))
+}
+
+fn by_name(node: &Node, source: &str, report: &mut dyn FnMut(Span)) {
+    node.items().iter().for_each(|item| by_name(item, source, report));
+    for entry in node.entries() {
+        match entry.node.text() {
+            Some(text) if is_secret_name(&entry.key) => {
+                let value = text.strip_prefix("Bearer ").or(text.strip_prefix("Basic ")).unwrap_or(text);
+                if is_password(value) && !entry.node.span.text(source).is_empty() {
+                    report(entry.node.span.narrow(value, source));
+                }
+            }
+            Some(_) => {}
+            None => by_name(&entry.node, source, report),
+        }
+    }
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let letters = || name.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase());
+    NAME_ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+}
+
+/// As opposed to a ref, a variable, a path, or a placeholder such as `your-token-here`.
+fn is_password(value: &str) -> bool {
+    value.len() >= SHORTEST_PASSWORD
+        && value.contains(|c: char| c.is_ascii_digit())
+        && !value.starts_with(['$', '<', '/', '~', '.'])
+        && !value.contains([' ', '{'])
+}

@@ -1,0 +1,52 @@
+//! Editor answers, for JS. Offsets are in UTF-16 code units on that side, and in bytes on this.
+
+use wasm_bindgen::prelude::*;
+
+use super::files::{Answer, plain, thrown};
+use super::source::Source;
+use crate::editor::{self, Editor};
+use crate::syntax::lines::Lines;
+
+fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> Answer) -> Answer {
+    let (text, reader) = (source.text(), source.reader()?);
+    let files = reader.files(&text);
+    let editor = Editor::new(&files, &reader.custom_actions);
+    question(&editor, editor.lines.byte(offset as usize))
+}
+
+#[wasm_bindgen(unchecked_return_type = "Completions")]
+pub fn complete(source: &Source, offset: f64) -> Answer {
+    let (text, reader) = (if source.is_flow() { String::new() } else { source.text() }, source.reader()?);
+    let cursor = Lines::new(&text).byte(offset as usize);
+    plain(&editor::complete(&text, cursor, &reader.custom_actions, &|text, then| then(&reader.files(text))))
+}
+
+#[wasm_bindgen(unchecked_return_type = "Hover | null")]
+pub fn hover(source: &Source, offset: f64) -> Answer {
+    ask(source, offset, &|editor, at| plain(&editor.hover(at)))
+}
+
+#[wasm_bindgen(unchecked_return_type = "Location | null")]
+pub fn definition(source: &Source, offset: f64) -> Answer {
+    ask(source, offset, &|editor, at| plain(&editor.definition(at)))
+}
+
+#[wasm_bindgen(js_name = renameTarget, unchecked_return_type = "TextRange | null")]
+pub fn rename_target(source: &Source, offset: f64) -> Answer {
+    ask(source, offset, &|editor, at| plain(&editor.name_at(at).map(|(_, span)| editor.lines.range(span))))
+}
+
+#[wasm_bindgen(unchecked_return_type = "TextEdit[]")]
+pub fn rename(source: &Source, offset: f64, name: &str) -> Answer {
+    ask(source, offset, &|editor, at| plain(&editor.rename(at, name).map_err(thrown)?))
+}
+
+#[wasm_bindgen(unchecked_return_type = "OutlineItem[]")]
+pub fn outline(source: &Source) -> Answer {
+    ask(source, 0.0, &|editor, _| plain(&editor.outline()))
+}
+
+#[wasm_bindgen(unchecked_return_type = "Token[]")]
+pub fn highlight(text: &str) -> Answer {
+    plain(&editor::highlight(text))
+}
