@@ -3,12 +3,13 @@
 use loop_core::Json;
 use loop_core::check::{self, Options, render};
 use loop_core::describe::survey::Plans;
+use loop_core::editor::{self, Editor};
 use loop_core::plan::files::Files;
 use loop_core::syntax::document::Document;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-const PIECES: &str = "\n|\n|\n|\r\n|\n  |\n- |\n  - |\n## a\n|\n## b\naction: |---|: |: | |\t|{{|}}|{{a}}|{{ a }}|{{'|'}}|{|}|[|]|, |\"|'|\\|#|&x |*x|<<: |!!str |>|? |é|😀|\u{feff}|\0|<!--|0x|1.10|2024-01-02|T1:00:00|a|log|each|parallel|subloop|verify|\nname: |\nsteps:|\nmessage: |\nitems: |\nloop: |\ntools: |\nexpect: |\nmcp: |\nvars: |\noutput: |\nretries: ";
+const PIECES: &str = "\n|\n|\n|\r\n|\n  |\n- |\n  - |\n## a\n|\n## b\naction: |---|: |: | |\t|{{|}}|{{a}}|{{ a }}|{{'|'}}|{|}|[|]|, |\"|'|\\|#|&x |*x|<<: |!!str |>|? |é|😀|\u{feff}|\0|<!--|0x|1.10|2024-01-02|T1:00:00|a|log|each|parallel|subloop|verify|\nname: |\nsteps:|\nmessage: |\nitems: |\nloop: |\ntools: |\nexpect: |\nmcp: |\nvars: |\noutput: |\nretries: |\nif: |\ntarget: |# loop-sdk: ignore |steps.a.ok";
 
 fn text() -> impl Strategy<Value = String> {
     let pieces: Vec<_> = PIECES.split('|').chain(["|"]).collect();
@@ -50,6 +51,24 @@ proptest! {
         prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));
         prop_assert_eq!(render::result(&files, &found, true).ok, check::load(&text, &options).is_ok());
         Plans::of(&files, &[]).describe();
+    }
+
+    #[test]
+    fn no_question_panics_and_every_answer_is_within_the_text(text in text(), offset in 0..120usize) {
+        let files = Files::single("", Document::parse(&text));
+        let (editor, length) = (Editor::new(&files, &[]), text.encode_utf16().count());
+        let at = editor.lines.byte(offset);
+        let offered = editor::complete(&text, at, &[], &|text, then| then(&Files::single("", Document::parse(text))));
+        let mut ranges = vec![offered.range];
+        ranges.extend(editor.hover(at).map(|it| it.range));
+        ranges.extend(editor.definition(at).map(|it| it.range));
+        ranges.extend(editor.rename(at, "new").unwrap_or_default().iter().map(|it| it.range));
+        ranges.extend(editor.outline().iter().map(|it| it.range));
+        prop_assert!(ranges.iter().all(|it| it.start.offset <= it.end.offset && it.end.offset <= length));
+        let tokens = editor::highlight(&text);
+        prop_assert!(tokens.iter().all(|it| it.from < it.to && it.to <= length));
+        prop_assert!(tokens.windows(2).all(|pair| pair[0].to <= pair[1].from));
+        check::fix::all(&files, &Options { custom_actions: &[], compile: &|_, _| None }, None);
     }
 
     #[test]

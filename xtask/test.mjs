@@ -1,14 +1,17 @@
-// `npm test`: builds the package, then runs every check and test.
+// `npm test`: builds the package, then runs every check and test. With `--ci` it installs a browser, and skips nothing.
 
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { requireBrowser } from './browser.mjs'
+import { installPrograms } from './conda.mjs'
 import { installWorkers, root, run, tool } from './shell.mjs'
 import { rustEnvironment } from './toolchain.mjs'
 
 await import('./build.mjs')
 installWorkers()
-await requireBrowser(process.argv.includes('--install-browser'))
+const isCi = process.argv.includes('--ci')
+await requireBrowser(isCi)
+installPrograms(isCi)
 
 const env = rustEnvironment()
 tool('@biomejs/biome/bin/biome', ['ci', '--error-on-warnings', '--colors=off'])

@@ -2,8 +2,8 @@
 
 import { spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { delimiter } from 'node:path'
+import { condaBin, condaInstall } from './conda.mjs'
 
 export const TARGET = 'wasm32-unknown-unknown'
 const CONDA_RUST = '1.96.0'
@@ -19,18 +19,12 @@ function hasTarget(env) {
 export function rustEnvironment() {
   if (hasTarget(process.env)) return process.env
 
-  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'loop-sdk', `rust-${CONDA_RUST}`)
-  const bin = join(prefix, process.platform === 'win32' ? 'Library/bin' : 'bin')
-  const cached = { ...process.env, PATH: `${bin}${delimiter}${process.env.PATH}` }
+  const name = `rust-${CONDA_RUST}`
+  const cached = { ...process.env, PATH: `${condaBin(name).bin}${delimiter}${process.env.PATH}` }
   if (hasTarget(cached)) return cached
 
   console.error(`No Rust on PATH has the ${TARGET} target. Fetching one.`)
-  const packages = [`rust=${CONDA_RUST}`, `rust-std-${TARGET}=${CONDA_RUST}`]
-  for (const conda of ['micromamba', 'mamba', 'conda']) {
-    const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge']
-    spawnSync(conda, [...args, ...packages], { stdio: ['ignore', 2, 2] })
-    if (hasTarget(cached)) return cached
-  }
+  if (condaInstall(name, [`rust=${CONDA_RUST}`, `rust-std-${TARGET}=${CONDA_RUST}`]) && hasTarget(cached)) return cached
 
   spawnSync('rustup', ['target', 'add', TARGET], { stdio: ['ignore', 2, 2], timeout: RUSTUP_TIME_LIMIT_MS })
   if (hasTarget(process.env)) return process.env

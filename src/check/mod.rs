@@ -15,6 +15,8 @@ use crate::plan::{Expect, Plan, lower};
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
 
+const NEIGHBOURS: usize = 4;
+
 pub struct Options<'a> {
     pub custom_actions: &'a [String],
     pub compile: Compiler<'a>,
@@ -28,7 +30,27 @@ pub fn check(files: &Files, options: &Options, run_vars: Option<&[String]>) -> V
         if entry.is_flow { crate::flow::check(entry, run_vars) } else { rules::all(files, options, run_vars) };
     found.extend(rules::for_any_format(files));
     silence::apply(files, &mut found);
-    in_order(found)
+    let mut found = in_order(found);
+    hide_secrets(files, &mut found);
+    found
+}
+
+/// A problem that quotes a secret starts at or just before it.
+fn hide_secrets(files: &Files, found: &mut [Diagnostic]) {
+    for at in 0..found.len() {
+        if found[at].code != rules::secret::RULE.code {
+            continue;
+        }
+        let (file, span) = (found[at].file, found[at].problem.span);
+        let secret = span.text(files.list[file].document.source);
+        let near = at.saturating_sub(NEIGHBOURS)..found.len().min(at + NEIGHBOURS);
+        for Diagnostic { problem, .. } in &mut found[near] {
+            [&mut problem.message]
+                .into_iter()
+                .chain(&mut problem.help)
+                .for_each(|text| rules::secret::hide(text, secret));
+        }
+    }
 }
 
 /// What keeps a loop from loading.

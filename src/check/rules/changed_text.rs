@@ -43,7 +43,10 @@ pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mu
     let ends_line = after.trim_start_matches(' ').starts_with(['\r', '\n']) || after.is_empty();
     let problem = match new_line_under(entry.key_span, source).filter(|_| is_plain && ends_line) {
         Some(indent) => {
-            let block = lines().fold(String::from(": |"), |block, line| block + &indent + "  " + line);
+            let block = lines().fold(String::from(": |"), |block, line| match line {
+                "" => block + indent.trim_end_matches(' '),
+                _ => block + &indent + "  " + line,
+            });
             problem.fix(Span { start: entry.key_span.end, ..node.span }, block)
         }
         None => problem,

@@ -48,6 +48,14 @@ pub fn masked(document: &Document) -> String {
     text
 }
 
+/// Stars the secret in a message that quotes it, whole or cut short.
+pub fn hide(message: &mut String, secret: &str) {
+    let start = &secret[..secret.floor_char_boundary(SHORTEST_PASSWORD)];
+    let Some(at) = message.find(start) else { return };
+    let shared = message[at..].chars().zip(secret.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8());
+    message.replace_range(at..at + shared.sum::<usize>(), "****");
+}
+
 fn find(document: &Document) -> Vec<Span> {
     let (source, mut spans) = (document.source, Vec::new());
     let mut start = 0;

@@ -1,5 +1,7 @@
 //! The rules, each with an inline file and its exact diagnostics.
 
+mod warnings;
+
 use loop_core::check::render::{self, CheckResult};
 use loop_core::check::{self, Options};
 use loop_core::plan::files::Files;
