@@ -37,6 +37,23 @@ export async function microseconds(units, rounds, work) {
   return median(times.slice(rounds))
 }
 
+/**
+ * As `microseconds` for each of `works`. They take turns, so that a busy spell of the machine slows them alike.
+ * @param {number} units
+ * @param {number} rounds
+ * @param {(() => unknown)[]} works
+ */
+export function inTurns(units, rounds, works) {
+  const times = Array.from({ length: rounds * 2 }, () =>
+    works.map((work) => {
+      const start = performance.now()
+      work()
+      return ((performance.now() - start) * 1000) / units
+    }),
+  )
+  return works.map((_, index) => median(times.slice(rounds).map((round) => round[index] ?? 0)))
+}
+
 /** @param {{ status: string, steps: unknown[] }} log */
 export function completed(log) {
   if (log.status !== 'completed') throw new Error(`the run is ${log.status}: ${JSON.stringify(log.steps.at(-1))}`)

@@ -1,30 +1,26 @@
-// A full check of a file, beside js-yaml merely parsing its sections.
+// What an editor asks at each key, beside js-yaml merely parsing the file's sections.
 
-import { readFileSync } from 'node:fs'
 import yaml from 'js-yaml'
-import { loadLoop } from '../../pkg-npm/dist/index.js'
-import { loopFile, microseconds, report } from '../measure.mjs'
-
-/** @param {number} n */
-function section(n) {
-  const earlier = n === 0 ? 'the repo' : `{{step-${n - 1}}}`
-  return [
-    `action: claudeCli\ntools: [Read, Grep]\nretries: 2\nprompt: |\n  Read ${earlier}.\n  List what is wrong, one a line.`,
-    `action: verify\nassert: "${earlier} lists real faults"`,
-    `action: each\nitems: "${earlier}"\nsteps:\n  - name: fix\n    action: claudeCli\n    prompt: Fix {{item}}`,
-  ][n % 3]
-}
+import { check, complete } from '../../pkg-npm/dist/index.js'
+import { inTurns, report } from '../measure.mjs'
+import { sampleLoop } from '../sample.mjs'
 
 for (const count of [10, 1000, 10_000]) {
-  const file = loopFile('check', Array.from({ length: count }, (_, n) => `## step-${n}\n${section(n)}`).join('\n\n'))
-  const parse = () => {
-    for (const text of readFileSync(file, 'utf8').split(/^(?:---|## .*)$/m)) yaml.load(text)
-  }
-  const rounds = Math.max(5, 20_000 / count)
-  const [ours, theirs] = [
-    await microseconds(count, rounds, () => loadLoop(file)),
-    await microseconds(count, rounds, parse),
-  ]
-  const work = `Check a step, of ${count.toLocaleString('en')}`
-  report({ work, unit: 'µs', ours, against: 'js-yaml', theirs, most: 1.1 })
+  const text = sampleLoop(count)
+  // A ref in the last step is the most work, as every step above is in scope.
+  const [ref, field] = [text.lastIndexOf('{{') + 2, text.lastIndexOf('action:')]
+  if (check(text).length > 0) throw new Error(`the sample has problems: ${check(text)[0]?.message}`)
+  if (!complete(text, ref).items.some((item) => item.label === 'step-0')) throw new Error('no step is offered')
+
+  const [parsing = 0, checking = 0, refs = 0, fields = 0] = inTurns(count, Math.max(15, 30_000 / count), [
+    () => text.split(/^(?:---|## .*)$/m).map((section) => yaml.load(section)),
+    () => check(text),
+    () => complete(text, ref),
+    () => complete(text, field),
+  ])
+  const size = `a step, of ${count.toLocaleString('en')}`
+  report({ work: `\`check\`, ${size}`, unit: 'µs', ours: checking, against: 'js-yaml', theirs: parsing, most: 1.1 })
+  const baseline = { unit: 'µs', against: '`check`', theirs: checking, most: 1 }
+  report({ work: `\`complete\` a ref, ${size}`, ours: refs, ...baseline })
+  report({ work: `\`complete\` a field, ${size}`, ours: fields, ...baseline })
 }
