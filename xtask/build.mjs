@@ -20,6 +20,7 @@ const skill = [join(root, 'pkg-npm/skill/SKILL.md'), join(generated, 'fields.md'
 )
 writeFileSync(join(dist, 'SKILL.md'), skill.join('\n'))
 cpSync(join(root, 'pkg-npm/templates'), join(dist, 'templates'), { recursive: true })
+await (await import('./web.mjs')).bundlePages(dist)
 
 tool('typescript/bin/tsc', [])
 mkdirSync(join(dist, 'types/js-shims/generated'), { recursive: true })

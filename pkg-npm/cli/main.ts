@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   runs: async () => (await import('./runs.js')).runs,
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
+  playground: async () => (await import('./playground.js')).playground,
   convert: async () => (await import('./convert.js')).convert,
   lsp: async () => (await import('./lsp.js')).lsp,
   install: async () => (await import('./install.js')).install,

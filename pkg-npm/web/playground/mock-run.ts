@@ -1,0 +1,109 @@
+// A mock run, slowed enough to be watched.
+
+import { useRef, useState } from 'preact/hooks'
+import { Mocked } from '../../../js-shims/mock/mocked.js'
+import type { Scope } from '../../../js-shims/scope.js'
+import { errorMessage, toText } from '../../../js-shims/values.js'
+import { type Call, type Mocks, runMock } from '../../browser.js'
+import { isFlowPath } from '../../source.js'
+import { type StepStatus, statusAfter } from '../shared/status.js'
+import { readMap } from './analysis.js'
+import type { Sheet } from './share.js'
+
+/** One run of a step. */
+export interface Visit {
+  path: string
+  status: StepStatus
+  /** What it asked and gave, try by try. */
+  parts: { name: 'Asked' | 'Output'; text: string }[]
+  error?: string
+}
+
+export interface MockRun {
+  /** `running`, or how it ended. */
+  status: string
+  error?: string | undefined
+  visits: Map<string, Visit>
+}
+
+const PAUSE_MS = 260
+/** After this many steps, it pauses only to let the page draw and take a click on Stop. */
+const WATCHED_STEPS = 30
+const FRAME_MS = 100
+
+const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
+
+/** A log has no outputs for the items of an `each`. The same calls, made again in order, get the same answers. */
+async function addCalls(visits: Map<string, Visit>, calls: Call[], mocks: Mocks, dryRun: boolean): Promise<void> {
+  const mocked = new Mocked(mocks, dryRun)
+  for (const { path, action, text } of calls) {
+    const scope = { path, run: { notify(): void {} } } as unknown as Scope
+    const output = await mocked.act(scope, action).catch(() => undefined)
+    visits.get(path)?.parts.push({ name: 'Asked', text }, { name: 'Output', text: toText(output) })
+  }
+}
+
+async function play(sheet: Sheet, dryRun: boolean, signal: AbortSignal, show: (run: MockRun) => void): Promise<void> {
+  const visits = new Map<string, Visit>()
+  const logged = new Map<string, unknown>()
+  const watched = matchMedia('(prefers-reduced-motion: reduce)').matches ? 0 : WATCHED_STEPS
+  let drawnAt = performance.now()
+
+  async function onEvent(name: string, event: unknown): Promise<void> {
+    const data = event as { path: string; reason?: string; error?: unknown; message?: string }
+    const status = statusAfter(name, data)
+    const visit = visits.get(data.path) ?? { path: data.path, status: 'running', parts: [] }
+    if (name === 'log') logged.set(data.path, data.message)
+    if (!status) return
+    visits.set(data.path, Object.assign(visit, { status, error: data.error && errorMessage(data.error) }))
+    const slow = status === 'running' && visits.size <= watched
+    if (signal.aborted || (!slow && performance.now() - drawnAt < FRAME_MS)) return
+    show({ status: 'running', visits })
+    await pause(slow ? PAUSE_MS : 0)
+    drawnAt = performance.now()
+  }
+
+  show({ status: 'running', visits })
+  try {
+    const given = { mocks: readMap('Mocks', sheet.mocks), vars: readMap('Vars', sheet.vars) }
+    const format = isFlowPath(sheet.path) ? 'jsonc' : 'loop'
+    const log = await runMock(sheet.text, { ...given, format, files: sheet.files ?? {}, dryRun, signal, onEvent })
+    await addCalls(visits, log.calls ?? [], given.mocks, dryRun)
+    for (const [path, output] of [...logged, ...Object.entries(log.outputs)]) {
+      const parts = visits.get(path)?.parts
+      if (parts?.length === 0) parts.push({ name: 'Output', text: toText(output) })
+    }
+    show({ status: log.status, error: log.error, visits })
+  } catch (error) {
+    show({ status: 'failed', error: errorMessage(error), visits })
+  }
+}
+
+interface MockRunner {
+  run: MockRun | undefined
+  start(sheet: Sheet, dryRun: boolean): void
+  stop(): void
+  /** Stops it, and forgets it. */
+  clear(): void
+}
+
+export function useMockRun(): MockRunner {
+  const [run, setRun] = useState<MockRun>()
+  const current = useRef<AbortController | undefined>(undefined)
+  const stop = (): void => current.current?.abort()
+  return {
+    run,
+    stop,
+    start(sheet, dryRun): void {
+      stop()
+      const own = new AbortController()
+      current.current = own
+      void play(sheet, dryRun, own.signal, (next) => current.current === own && setRun(next))
+    },
+    clear(): void {
+      stop()
+      current.current = undefined
+      setRun(undefined)
+    },
+  }
+}

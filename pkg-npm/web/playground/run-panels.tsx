@@ -1,0 +1,78 @@
+// What a mock run is given, and what it did.
+
+import type { VNode } from 'preact'
+import { StatusBadge } from '../shared/status.js'
+import type { MockRun } from './mock-run.js'
+import type { Sheet } from './share.js'
+
+const MAX_SHOWN = 300
+
+export function Trace({ run }: { run: MockRun | undefined }): VNode {
+  if (!run)
+    return (
+      <p class="empty">
+        <b>Run mocks</b> <kbd>Ctrl Enter</kbd> answers each step from your mocks. <b>Dry run</b> makes up an answer
+        where there is no mock. Neither calls a model or runs a command.
+      </p>
+    )
+  const visits = [...run.visits.values()]
+  return (
+    <>
+      {run.error && <pre class="failure">{run.error}</pre>}
+      <ol class="plain">
+        {visits.slice(0, MAX_SHOWN).map(({ path, status, parts, error }) => (
+          <li key={path} class="visit">
+            <h3>
+              <b>{path}</b> <StatusBadge status={status} />
+            </h3>
+            <dl>
+              {parts.map((part, index) => (
+                <Part key={index} {...part} />
+              ))}
+              <Part name="Error" text={error} />
+            </dl>
+          </li>
+        ))}
+      </ol>
+      {visits.length > MAX_SHOWN && <p class="empty">And {visits.length - MAX_SHOWN} more steps.</p>}
+    </>
+  )
+}
+
+function Part({ name, text }: { name: string; text: string | undefined }): VNode | null {
+  if (!text) return null
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>
+        <pre>{text.trimEnd()}</pre>
+      </dd>
+    </div>
+  )
+}
+
+interface InputsProps {
+  sheet: Sheet
+  onChange(change: Partial<Sheet>): void
+}
+
+export function Inputs({ sheet, onChange }: InputsProps): VNode {
+  const field = (name: 'mocks' | 'vars', label: string, placeholder: string): VNode => (
+    <label>
+      {label}
+      <textarea
+        value={sheet[name]}
+        placeholder={placeholder}
+        spellcheck={false}
+        autocapitalize="off"
+        onInput={({ currentTarget }) => onChange({ [name]: currentTarget.value })}
+      />
+    </label>
+  )
+  return (
+    <div class="inputs">
+      {field('mocks', 'Mocks, in YAML', 'draft: Its output.\ncheck: { error: too long }')}
+      {field('vars', 'Vars, in YAML', 'topic: owls')}
+    </div>
+  )
+}
