@@ -45,15 +45,21 @@ export function buildEngine({ fast }) {
   const inputs = sources.reduce((hash, file) => hash.update(readFileSync(file)), createHash('sha256')).digest('hex')
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs) return
 
-  run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', compiled, generated], { env })
+  /** @param {string[]} args */
+  const xtask = (...args) => run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', ...args], { env })
+  xtask(compiled, generated)
   const [glue, wasm] = [join(generated, 'engine.js'), join(generated, 'engine.wasm')]
   writeFileSync(glue, asFactory(readFileSync(glue, 'utf8')))
   renameSync(join(generated, 'engine_bg.wasm'), wasm)
-  // V8 compiles a function whole on its first call, and optimises a huge one at once, so inlining costs start-up time.
-  // Ordered by name, the copies of a generic function are neighbours, where gzip finds what they share.
-  const passes = ['-Oz', '--one-caller-inline-max-function-size=15', '--reorder-functions-by-name']
-  const flags = [...passes, ...FEATURES.map((feature) => `--enable-${feature}`)]
-  if (!fast) tool('binaryen/bin/wasm-opt', [...flags, wasm, '-o', wasm])
+  if (!fast) {
+    const features = FEATURES.map((feature) => `--enable-${feature}`)
+    // V8 compiles a function whole on its first call, and optimises a huge one at once, so inlining costs start-up time.
+    // Functions that are nearly alike take less room gzipped than merged.
+    const passes = ['-Oz', '--one-caller-inline-max-function-size=15', '--skip-pass=merge-similar-functions']
+    tool('binaryen/bin/wasm-opt', [...passes, '--zero-filled-memory', ...features, wasm, '-o', wasm])
+    xtask(wasm)
+    tool('binaryen/bin/wasm-opt', ['--reorder-functions-by-name', ...features, wasm, '-o', wasm])
+  }
 
   const types = join(generated, 'engine.d.ts')
   const [declared] = readFileSync(types, 'utf8').split('export type InitInput')

@@ -1,8 +1,10 @@
 //! `xtask INPUT.wasm OUT_DIR` writes the bindings, at the wasm-bindgen version that Cargo.lock pins, and what the
-//! package takes from the action table.
+//! package takes from the action table. `xtask FILE.wasm` names an optimised module's functions by their best order.
 
 mod constants;
+mod copies;
 mod flow_schema;
+mod order;
 mod schema;
 mod trim;
 
@@ -11,11 +13,18 @@ use wasm_bindgen_cli_support::Bindgen;
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let [input, out_dir] = args.as_slice() else {
-        bail!("usage: xtask INPUT.wasm OUT_DIR");
-    };
+    match args.as_slice() {
+        [input, out_dir] => generate(input, out_dir),
+        [file] => Ok(std::fs::write(file, order::named_by_place(&std::fs::read(file)?)?)?),
+        _ => bail!("usage: xtask INPUT.wasm OUT_DIR, or xtask FILE.wasm"),
+    }
+}
+
+fn generate(input: &str, out_dir: &str) -> Result<()> {
+    let mut module = trim::trimmed(input)?;
+    copies::shorten(&mut module)?;
     Bindgen::new()
-        .input_module("engine", trim::trimmed(input)?)
+        .input_module("engine", module)
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)

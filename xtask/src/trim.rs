@@ -7,6 +7,10 @@ use walrus::{ConstExpr, DataKind, FunctionKind, Module, ModuleConfig};
 /// Functions that only ever panic. On this target the message goes nowhere, and the panic ends in a trap.
 const PANICS: &[&str] = &[
     "core::panicking::",
+    "core::cell::panic_already",
+    "core::slice::copy_from_slice_impl::len_mismatch_fail",
+    "std::thread::local::panic_access_error",
+    "alloc::raw_vec::capacity_overflow",
     "core::option::expect_failed",
     "core::option::unwrap_failed",
     "core::result::unwrap_failed",
