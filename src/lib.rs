@@ -8,6 +8,7 @@ pub mod host;
 pub mod limits;
 pub mod plan;
 pub mod run;
+mod sort;
 pub mod syntax;
 pub mod wasm;
 pub mod worker;

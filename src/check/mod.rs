@@ -93,7 +93,7 @@ fn refuse(document: &Document, errors: &[Diagnostic]) -> Result<(), String> {
 }
 
 pub(crate) fn in_order(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    diagnostics.sort_by_key(|diagnostic| (diagnostic.file, diagnostic.problem.span.start));
+    crate::sort::by(&mut diagnostics, |a, b| (a.file, a.problem.span.start).cmp(&(b.file, b.problem.span.start)));
     // An alias repeats its anchor's problems.
     diagnostics.dedup_by(|a, b| a.file == b.file && a.problem == b.problem && a.problem.span.end > 0);
     diagnostics

@@ -84,7 +84,7 @@ fn referenced_vars(files: &Files) -> Vec<String> {
     let names = tags.filter(|tag| tag.form == Form::Ref && tag.inner == tag.name()).map(|tag| tag.inner);
     let is_declared = |name: &str| matches!(summary.origins.get(name), Some(Origin::RequiredInput | Origin::Silent));
     let mut names: Vec<&str> = names.filter(|name| !is_declared(name)).collect();
-    names.sort_unstable();
+    crate::sort::by(&mut names, Ord::cmp);
     names.dedup();
     names.into_iter().map(String::from).collect()
 }

@@ -64,7 +64,7 @@ impl Giver<'_> {
         match self.kind {
             Kind::Input(default) if default.is_null() => "A var that the run must supply.".into(),
             Kind::Input(default) => format!("A var. Default: {}.", default.shown()),
-            Kind::Step(step) => format!("The output of a `{}` step.", step.node.text_of("action").unwrap_or("?")),
+            Kind::Step(step) => ["The output of a `", step.node.text_of("action").unwrap_or("?"), "` step."].concat(),
             Kind::Key(step) => format!("Set by `{}`.", step.name()),
             Kind::Bound(step) => match (self.name, step.verb()) {
                 (_, Some(Verb::Subloop)) => format!("A var of `{}`.", step.name()),

@@ -35,7 +35,7 @@ impl Editor<'_> {
 
         let mut spans: Vec<_> = self.places().filter(|(name, _)| *name == old).map(|(_, span)| span).collect();
         let count = spans.len();
-        spans.sort();
+        crate::sort::by(&mut spans, Ord::cmp);
         spans.dedup();
         let fixes: Vec<_> = spans.iter().map(|&span| Fix { span, text: new.into() }).collect();
         // YAML's escapes can hide where a name stands, so the result is read again.

@@ -1,6 +1,7 @@
 //! Number fields. A literal is read when the file loads and a ref when the step runs, both by [`Unit::read`].
 
 use crate::limits;
+use crate::syntax::scalar::decimal;
 use crate::syntax::template::Template;
 
 #[derive(Debug)]
@@ -54,5 +55,5 @@ fn duration(text: &str) -> Option<f64> {
         "d" => 86_400e3,
         _ => return None,
     };
-    number.trim_end().parse::<f64>().ok().map(|n| n * scale).filter(|ms| ms.is_finite() && *ms >= 0.0)
+    decimal(number.trim_end()).map(|n| n * scale).filter(|ms| ms.is_finite() && *ms >= 0.0)
 }

@@ -5,7 +5,7 @@ use super::quantity::{Quantity, Unit};
 use super::{Budget, Expect};
 use crate::syntax::condition::Condition;
 use crate::syntax::problem::{Problem, nearest, quote};
-use crate::syntax::scalar::{Kind, print_number};
+use crate::syntax::scalar::{Kind, decimal, print_number};
 use crate::syntax::template::{Form, Tags, Template};
 use crate::syntax::tree::{Node, Value};
 
@@ -97,8 +97,7 @@ pub fn budget(node: &Node) -> Read<Budget> {
     }
     let limit = |key: &str| {
         let Some(entry) = node.entries().iter().find(|entry| entry.key == key) else { return Ok(None) };
-        let number =
-            entry.node.text().and_then(|text| text.trim_start_matches('$').replace('_', "").parse::<f64>().ok());
+        let number = entry.node.text().and_then(|text| decimal(&text.trim_start_matches('$').replace('_', "")));
         number
             .filter(|number| number.is_finite() && *number >= 0.0)
             .map(Some)

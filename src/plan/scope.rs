@@ -185,7 +185,7 @@ impl<'a> Walk<'_, 'a> {
         let node = step.node;
         for entry in node.entries() {
             self.look(entry);
-            match step.field(&entry.key) {
+            match step.field(entry.key()) {
                 Some(field)
                     if field.kind == Type::Condition && (field.name == "if" || step.verb() == Some(Verb::If)) =>
                 {
@@ -303,7 +303,7 @@ impl<'a> Walk<'_, 'a> {
                 for tag in Tags::new(text, node.span, self.file.document.source) {
                     if tag.form == Form::Literal
                         || tag.form == Form::Ref
-                            && tag.inner.contains('.')
+                            && tag.name().len() < tag.inner.len()
                             && self.is_ending(tag.inner, tag.span, is_read)
                     {
                         continue;

@@ -1,6 +1,7 @@
 //! Every action and field of the format. The checks, the TypeScript types and the reference page come from here.
 
 use super::quantity::Unit;
+use crate::syntax::bytes::same;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
@@ -367,7 +368,7 @@ pub const ACTIONS: &[Builtin] = &[
 /// The built-in action that a step with this `action` runs, if it runs one.
 pub fn builtin(name: &str, custom_actions: &[String]) -> Option<&'static Builtin> {
     let is_replaced = |action: &Builtin| action.yields && custom_actions.iter().any(|custom| custom == name);
-    ACTIONS.iter().find(|action| action.name == name && !is_replaced(action))
+    ACTIONS.iter().find(|action| same(action.name, name) && !is_replaced(action))
 }
 
 /// Every field of every step, some more than once.

@@ -1,6 +1,7 @@
 //! The tree, seen through the table.
 
 use super::table::{self, Builtin, Field, Type, Verb};
+use crate::syntax::bytes::same;
 use crate::syntax::problem::quote;
 use crate::syntax::span::Span;
 use crate::syntax::tree::Node;
@@ -97,7 +98,14 @@ pub fn tables(builtin: Option<&'static Builtin>) -> [&'static [Field]; 3] {
 }
 
 pub fn find(tables: &[&'static [Field]], key: &str) -> Option<&'static Field> {
-    tables.iter().find_map(|table| table.iter().find(|field| field.name == key))
+    for table in tables {
+        for field in *table {
+            if same(field.name, key) {
+                return Some(field);
+            }
+        }
+    }
+    None
 }
 
 /// Visits every step at every depth, parents first.

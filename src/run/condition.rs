@@ -7,6 +7,7 @@ use super::{json_text, render};
 use crate::Json;
 use crate::host::{Host, Kind};
 use crate::syntax::condition::{Comparison, Condition, Expression};
+use crate::syntax::scalar::decimal;
 
 pub async fn holds<H: Host>(frame: Frame<'_, H>, condition: &Condition) -> Attempt<bool, H> {
     if frame.run.settings.dry_run {
@@ -117,11 +118,7 @@ fn numbers(a: &str, b: &str) -> Option<Ordering> {
         return Some(a.cmp(&b));
     }
     // A hash such as 1234e56 is not a number.
-    let number = |text: &str| {
-        text.trim()
-            .parse::<f64>()
-            .ok()
-            .filter(|_| !text.contains(char::is_alphabetic) || text.contains(['.', '-', '+']))
-    };
+    let number =
+        |text: &str| decimal(text.trim()).filter(|_| !text.contains(['e', 'E']) || text.contains(['.', '-', '+']));
     number(a).filter(|n| n.is_finite())?.partial_cmp(&number(b).filter(|n| n.is_finite())?)
 }

@@ -7,6 +7,7 @@ use super::frame::{Attempt, Frame, Output};
 use super::render;
 use crate::host::Host;
 use crate::plan::Errand;
+use crate::syntax::scalar::decimal;
 
 const DEFAULT_SCROLL: f64 = 300.0;
 
@@ -50,7 +51,7 @@ fn job<H: Host>(action: &'static str, fields: &[(&str, String)]) -> Attempt<Erra
     let text = |name: &str| fields.iter().find(|(field, _)| *field == name).map(|(_, text)| text.clone());
     let setting = |name: &str| text(name).filter(|text| !text.trim().is_empty());
     let pixels = |name: &str| {
-        let number = |text: String| text.trim().parse().ok().filter(|number: &f64| number.is_finite()).ok_or(text);
+        let number = |text: String| decimal(text.trim()).filter(|number| number.is_finite()).ok_or(text);
         text(name).map(number).transpose().map_err(|text| format!("\"{name}\" must be a number, not \"{text}\""))
     };
     let channel = (action == "send").then(|| text("channel").unwrap_or("imessage".into()).to_ascii_lowercase());

@@ -1,5 +1,6 @@
 //! JSON as models and people write it: bare, or in one fenced block with prose around it.
 
+use crate::syntax::scalar::decimal;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -112,5 +113,5 @@ pub fn numbers_survive(json: &str) -> bool {
 
 fn number_survives(number: &str) -> bool {
     let plain = |n: f64| n == 0.0 || (1e-6..1e21).contains(&n.abs());
-    number != "-0" && number.parse().is_ok_and(|n: f64| plain(n) && n.to_string() == number)
+    number != "-0" && decimal(number).is_some_and(|n| plain(n) && n.to_string() == number)
 }

@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::problem::{Problem, quote};
+use super::scalar::decimal;
 use super::span::Span;
 use super::template::{Ref, is_name_char};
 use crate::Json;
@@ -138,7 +139,7 @@ impl<'a> Parser<'a> {
         let span = self.here(word.len());
         self.advance(word.len());
         let is_number =
-            word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) && word.parse::<f64>().is_ok();
+            word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) && decimal(word).is_some();
         let mut path = word.split('.').map(Rc::from);
         Ok(match word {
             "true" | "false" => Expression::Literal((word == "true").into()),

@@ -1,5 +1,6 @@
 //! A `.loop` file: front matter between `---` lines, then one `## name` section of YAML per step.
 
+use super::bytes;
 use super::problem::{Problem, quote};
 use super::scalar::Kind;
 use super::span::Span;
@@ -130,15 +131,18 @@ impl Line<'_> {
 
 /// The name, if the line at `start` is `## name`.
 pub fn heading(line: &str, start: usize) -> Option<Span> {
-    let name = line.strip_prefix("##")?.strip_prefix(char::is_whitespace)?.trim_start();
+    let [b'#', b'#', ..] = line.as_bytes() else { return None };
+    let name = line[2..].strip_prefix(char::is_whitespace)?.trim_start();
     let start = start + line.len() - name.len();
     (!name.is_empty()).then(|| Span::new(start, start + name.trim_end().len()))
 }
 
 fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {
-    source[start..].split_inclusive('\n').map(move |text| {
-        start += text.len();
-        Line { start: start - text.len(), text }
+    std::iter::from_fn(move || {
+        let end = bytes::find(source, start, b'\n').map_or(source.len(), |at| at + 1);
+        let line = Line { start, text: &source[start..end] };
+        start = end;
+        (line.start < end).then_some(line)
     })
 }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::bytes;
 use super::span::Span;
 
 /// The line and column count from 1, and the offset from 0. The last two count UTF-16 code units, as JS does.
@@ -31,7 +32,9 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub fn new(source: &'a str) -> Self {
         let mut starts = vec![source.len() - source.trim_start_matches('\u{feff}').len()];
-        starts.extend(source.match_indices('\n').map(|(at, _)| at + 1));
+        while let Some(at) = bytes::find(source, starts[starts.len() - 1], b'\n') {
+            starts.push(at + 1);
+        }
         let mut units = vec![0];
         for (index, block) in source.as_bytes().chunks(BLOCK).enumerate() {
             units.push(units[index] + utf16_length(block));
@@ -71,5 +74,8 @@ impl<'a> Lines<'a> {
 }
 
 fn utf16_length(utf8: &[u8]) -> usize {
+    if utf8.is_ascii() {
+        return utf8.len();
+    }
     utf8.iter().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(*byte >= 0xf0)).sum()
 }

@@ -1,5 +1,6 @@
 //! Text to trees. Everything here keeps byte spans into the file, so that a problem can be pointed at.
 
+pub mod bytes;
 pub mod condition;
 pub mod document;
 pub mod file_path;

@@ -11,6 +11,9 @@ pub enum Kind {
 }
 
 pub fn kind(text: &str) -> Kind {
+    if text.len() > "false".len() && text.as_bytes()[0] > b'9' {
+        return Kind::Text;
+    }
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
         "true" | "True" | "TRUE" => Kind::Bool(true),
@@ -34,11 +37,24 @@ fn number(text: &str) -> Option<f64> {
         [b'0', b'o', _, ..] => whole(8)?,
         [b'0', b'x', _, ..] => whole(16)?,
         [first, ..] if first.is_ascii_digit() || (*first == b'.' && !signed) => {
-            digits.parse().ok().filter(|size: &f64| size.is_finite())?
+            decimal(digits).filter(|size| size.is_finite())?
         }
         _ => return None,
     };
     Some(if text.starts_with('-') { -size } else { size })
+}
+
+/// Reads digits with an optional sign, point and exponent. One that is too large is infinite.
+pub fn decimal(text: &str) -> Option<f64> {
+    if text.is_empty() || !text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E')) {
+        return None;
+    }
+    // On such text the two agree, and Rust's tables would be 13 KB of the engine, gzipped.
+    if cfg!(target_arch = "wasm32") {
+        Some(crate::wasm::number(text)).filter(|it| !it.is_nan())
+    } else {
+        text.parse().ok()
+    }
 }
 
 /// A finite number as JS prints it.
@@ -90,5 +106,5 @@ fn digits(rest: &mut &str, prefix: &str, fewest: usize, most: usize) -> Option<f
     let text = rest.strip_prefix(prefix)?;
     let count = Some(text.bytes().take_while(u8::is_ascii_digit).count()).filter(|n| (fewest..=most).contains(n))?;
     *rest = &text[count..];
-    text[..count].parse().ok()
+    text[..count].parse::<u32>().ok().map(f64::from)
 }

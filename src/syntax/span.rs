@@ -1,3 +1,5 @@
+use super::bytes::same;
+
 /// A range of bytes in a file. Empty at 0 for things that no file holds, such as a step built in JS.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
@@ -22,7 +24,8 @@ impl Span {
 
     /// The first place within it where `word` stands. All of it, if escapes hide the word.
     pub fn narrow(self, word: &str, source: &str) -> Self {
-        let start = self.text(source).find(word).map(|at| self.start as usize + at);
+        let text = self.text(source);
+        let start = if same(text, word) { Some(0) } else { text.find(word) }.map(|at| self.start as usize + at);
         start.map_or(self, |start| Self::new(start, start + word.len()))
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::bytes;
 use super::span::Span;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,9 +87,10 @@ impl std::fmt::Display for Ref {
 
 /// Whether a ref could name this.
 pub fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| is_name_char(byte.into()))
+    !text.is_empty() && bytes::skip(text, 0, |byte| is_name_char(byte.into())) == text.len()
 }
 
+#[inline(always)]
 pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
@@ -116,7 +118,7 @@ pub enum Form {
 
 impl<'a> Tag<'a> {
     pub fn name(&self) -> &'a str {
-        self.inner.split_once('.').map_or(self.inner, |(name, _)| name)
+        bytes::find(self.inner, 0, b'.').map_or(self.inner, |dot| &self.inner[..dot])
     }
 }
 
@@ -143,17 +145,17 @@ impl<'a> Tags<'a> {
             self.may_close = halves.is_some();
             return halves.map(|(inner, rest)| (Form::Literal, inner, rest));
         }
-        let from_path = text.trim_start_matches(' ');
-        let after_path = from_path.trim_start_matches(|c| is_name_char(c) || c == '.');
-        let path = &from_path[..from_path.len() - after_path.len()];
-        let rest = after_path.trim_start_matches(' ').strip_prefix("}}")?;
+        let start = bytes::skip(text, 0, |byte| byte == b' ');
+        let end = bytes::skip(text, start, |byte| is_name_char(byte.into()) || byte == b'.');
+        let (path, rest) = (&text[start..end], text[bytes::skip(text, end, |byte| byte == b' ')..].strip_prefix("}}")?);
         let form = if path.len() + "}}".len() + rest.len() == text.len() { Form::Ref } else { Form::Spaced };
         path.as_bytes().split(|byte| *byte == b'.').all(|name| !name.is_empty()).then_some((form, path, rest))
     }
 
     fn locate(&mut self, tag: &str) -> Span {
+        let from = |at| bytes::find(self.written, at, tag.as_bytes()[0]);
         let is_here = |at: &usize| self.written[*at..].starts_with(tag);
-        let Some(at) = self.written.match_indices(char::from(tag.as_bytes()[0])).map(|(at, _)| at).find(is_here) else {
+        let Some(at) = std::iter::successors(from(0), |at| from(at + 1)).find(is_here) else {
             self.written = "";
             return self.scalar;
         };
@@ -169,7 +171,7 @@ impl<'a> Iterator for Tags<'a> {
     fn next(&mut self) -> Option<Tag<'a>> {
         let text = self.text;
         loop {
-            let start = self.done + text[self.done..].find('{')?;
+            let start = bytes::find(text, self.done, b'{')?;
             self.done = start + 1;
             if let Some((form, inner, rest)) = text[start..].strip_prefix("{{").and_then(|inside| self.read(inside)) {
                 self.done = text.len() - rest.len();

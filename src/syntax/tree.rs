@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use super::bytes::same;
 use super::problem::quote;
 use super::scalar::{Kind, print_number};
 use super::span::Span;
@@ -55,9 +56,10 @@ impl<'a> Node<'a> {
     }
 
     /// Any scalar but null, as written.
+    #[inline(always)]
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar(text, kind) if !matches!(kind, Kind::Null) => Some(text),
+            Value::Scalar(text, kind) if !matches!(kind, Kind::Null) => Some(as_str(text)),
             _ => None,
         }
     }
@@ -74,7 +76,12 @@ impl<'a> Node<'a> {
 
     /// A field's value. A field set to null counts as absent.
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {
-        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.node).filter(|node| !node.is_null())
+        for entry in self.entries() {
+            if same(entry.key(), key) {
+                return if entry.node.is_null() { None } else { Some(&entry.node) };
+            }
+        }
+        None
     }
 
     pub fn text_of(&self, key: &str) -> Option<&str> {
@@ -155,7 +162,22 @@ impl Value<'_> {
     }
 }
 
+/// As `Deref`, which a build for size leaves as a call.
+#[inline(always)]
+#[expect(clippy::ptr_arg)]
+fn as_str<'t>(text: &'t Cow<str>) -> &'t str {
+    match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => text.as_str(),
+    }
+}
+
 impl<'a> Entry<'a> {
+    #[inline(always)]
+    pub fn key(&self) -> &str {
+        as_str(&self.key)
+    }
+
     pub fn detached(key: Cow<'a, str>, node: Node<'a>) -> Self {
         Self { key, key_span: Span::default(), node }
     }

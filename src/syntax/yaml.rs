@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use yaml_events::{ErrorKind, Event, Events, ScalarStyle, ScanError, Tag};
 
+use super::bytes::{self, same};
 use super::problem::{Problem, quote};
 use super::scalar::{self, Kind};
 use super::span::Span;
@@ -44,7 +45,7 @@ impl<'a> Reader<'a> {
     /// entries that it starts with unless it has its own.
     pub fn read(&mut self, part: Span, defaults: &[Entry<'a>]) -> Read<Option<Node<'a>>> {
         let text = part.text(self.source);
-        if let Some(at) = text.find('\0') {
+        if let Some(at) = bytes::find(text, 0, 0) {
             let at = part.start as usize + at;
             return fail(Span::new(at, at + 1), "a NUL character is not allowed".into());
         }
@@ -66,6 +67,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(always)]
     fn next(&self, events: &mut Events<'a>) -> Read<(Event<'a>, Span)> {
         match events.next() {
             Some(Ok((event, range))) => {
@@ -176,7 +178,7 @@ impl<'a> Reader<'a> {
             }
             match key.value {
                 Value::Scalar(text, _) => {
-                    merges |= text == "<<";
+                    merges |= same(&text, "<<");
                     self.entries.push(Entry { key: text, key_span: key.span, node });
                 }
                 _ => odd_key = Some(key.span),
@@ -200,8 +202,8 @@ impl<'a> Reader<'a> {
             self.entries.extend(merged);
         }
         for default in defaults.iter().rev() {
-            if self.entries[first..].iter().all(|own| own.key != default.key || own.node.is_null()) {
-                self.entries.retain(|own| own.key != default.key);
+            if self.entries[first..].iter().all(|own| !same(own.key(), default.key()) || own.node.is_null()) {
+                self.entries.retain(|own| !same(own.key(), default.key()));
                 self.entries.insert(first, default.clone());
             }
         }
@@ -268,7 +270,8 @@ fn needs_quotes(line: &str) -> Option<&str> {
 fn repeated<'e, 'a>(entries: &'e [Entry<'a>]) -> Option<&'e Entry<'a>> {
     const FEW: usize = 16;
     if entries.len() <= FEW {
-        let is_repeat = |(index, entry): &(usize, &Entry)| entries[..*index].iter().any(|other| other.key == entry.key);
+        let is_repeat =
+            |(index, entry): &(usize, &Entry)| entries[..*index].iter().any(|other| same(other.key(), entry.key()));
         return entries.iter().enumerate().find(is_repeat).map(|(_, entry)| entry);
     }
     let mut seen = FxHashSet::<&str>::default();

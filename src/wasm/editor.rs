@@ -3,6 +3,7 @@
 use wasm_bindgen::prelude::*;
 
 use super::files::{Answer, plain, thrown};
+use super::host::to_js;
 use super::source::Source;
 use crate::editor::{self, Editor};
 use crate::syntax::lines::Lines;
@@ -18,7 +19,9 @@ fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> Answer) 
 pub fn complete(source: &Source, offset: f64) -> Answer {
     let (text, reader) = (if source.is_flow() { String::new() } else { source.text() }, source.reader()?);
     let cursor = Lines::new(&text).byte(offset as usize);
-    plain(&editor::complete(&text, cursor, &reader.custom_actions, &|text, then| then(&reader.files(text))))
+    let found = editor::complete(&text, cursor, &reader.custom_actions, &|text, then| then(&reader.files(text)));
+    // Writing an item for every step as JSON would take as long as the checks do.
+    to_js(&found)
 }
 
 #[wasm_bindgen(unchecked_return_type = "Hover | null")]

@@ -13,3 +13,9 @@ mod source;
 mod tree;
 mod worker;
 mod yaml;
+
+#[wasm_bindgen::prelude::wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = Number)]
+    pub(crate) fn number(text: &str) -> f64;
+}

@@ -3,6 +3,7 @@ use crate::Json;
 use crate::plan::read::{self, Language, Read};
 use crate::plan::table::Type;
 use crate::syntax::condition::{Comparison, Condition, Expression};
+use crate::syntax::scalar::decimal;
 use crate::syntax::script;
 use crate::syntax::template::Template;
 use crate::syntax::tree::Entry;
@@ -21,7 +22,7 @@ pub fn check(owner: Owner, field: &Field, node: &Node, source: &str, options: &O
             .error(&RULE, owner.own(Problem { message: format!("\"{}\" {}", field.name, problem.message), ..problem }));
     };
     let require = |holds: bool, wanted| if holds { Ok(()) } else { Err(read::mismatch(node, wanted)) };
-    let is_pixels = |text: &str| read::has_ref(text) || text.parse().is_ok_and(f64::is_finite);
+    let is_pixels = |text: &str| read::has_ref(text) || decimal(text).is_some_and(f64::is_finite);
     let outcome: Read<()> = match field.kind {
         Type::Text => read::text(node).map(drop).map_err(|problem| problem.help("put text in quotes").into()),
         Type::Flag => read::flag(node).map(drop),

@@ -179,7 +179,7 @@ fn steps(
 fn fields(owner: Owner, document: &Document, options: &Options, found: &mut Findings) {
     let tables = owner.tables();
     for entry in owner.node().entries() {
-        match written::find(&tables, &entry.key) {
+        match written::find(&tables, entry.key()) {
             Some(field) => {
                 invalid_value::check(owner, field, &entry.node, document.source, options, found);
                 if field.templated && !matches!(field.kind, Type::Number(_) | Type::Pixels) || field.kind == Type::Map {

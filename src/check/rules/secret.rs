@@ -110,8 +110,9 @@ fn by_name(node: &Node, source: &str, report: &mut dyn FnMut(Span)) {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let letters = || name.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase());
-    NAME_ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+    let letters = name.as_bytes().iter().filter(|byte| byte.is_ascii_alphabetic());
+    let last = letters.fold(0, |last: u128, letter| last << 8 | u128::from(letter.to_ascii_lowercase())).to_be_bytes();
+    NAME_ENDINGS.iter().any(|ending| last.ends_with(ending.as_bytes()))
 }
 
 /// As opposed to a ref, a variable, a path, or a placeholder such as `your-token-here`.

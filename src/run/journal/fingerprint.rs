@@ -204,7 +204,7 @@ impl<H: Host> Walk<'_, H> {
             Json::Object(entries) => {
                 let recovers = |key: &str| name == "action" && RECOVERY_FIELDS.contains(&key);
                 let mut sorted: Vec<_> = entries.iter().filter(|(key, _)| !recovers(key)).collect();
-                sorted.sort_unstable_by_key(|(key, _)| *key);
+                crate::sort::by(&mut sorted, |a, b| a.0.cmp(b.0));
                 self.field(name, Some(&format!("{{{}", sorted.len())));
                 sorted.into_iter().for_each(|(key, item)| self.json(key, item));
             }

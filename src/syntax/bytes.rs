@@ -1,0 +1,22 @@
+//! Comparing and searching short texts. Compiled for size, `==` and `str::find` make several calls before they look at
+//! a byte, and a check does little else.
+
+#[inline(always)]
+pub fn same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.as_bytes() == b.as_bytes()
+}
+
+/// The offset of the first `wanted` from `at` on.
+pub fn find(text: &str, at: usize, wanted: u8) -> Option<usize> {
+    let at = skip(text, at, |byte| byte != wanted);
+    (at < text.len()).then_some(at)
+}
+
+/// The offset of the first byte from `at` on that does not pass, or the end.
+#[inline(always)]
+pub fn skip(text: &str, mut at: usize, passes: impl Fn(u8) -> bool) -> usize {
+    while at < text.len() && passes(text.as_bytes()[at]) {
+        at += 1;
+    }
+    at
+}
