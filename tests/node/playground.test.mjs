@@ -144,6 +144,22 @@ test('a run lights up the step that it is on, and can be stopped', async (t) => 
   assert.ok(!(await statuses(page)).includes('running'))
 })
 
+test('a run that fails far down its list ends with the error in view', async (t) => {
+  const text = `${FRONT}## all\naction: each\nitems: [1, 2, 3, 4]\nsteps: [{ name: say, action: log, message: hi }]\n
+## last\naction: shell\nrun: make\n`
+  const page = await visit(t, home + link({ text }), {
+    reducedMotion: 'no-preference',
+    viewport: { width: 900, height: 500 },
+  })
+  const scrolled = (is) =>
+    page.waitForFunction((is) => document.querySelector('.visit')?.closest('.pane-body').scrollTop > 0 === is, is)
+  await press(page, 'Run mocks')
+  await scrolled(true)
+  await ends(page, 'failed')
+  await scrolled(false)
+  assert.match(await trace(page), /^there is no mock for "last"/)
+})
+
 test('every template is free of problems, and runs on its mocks', async (t) => {
   const page = await visit(t, home)
   for (const name of ['dependency-sweep', 'docs-audit', 'fix-until-green', 'nightly-qa', 'review-diff']) {
@@ -220,6 +236,7 @@ test('a draft outlives a reload, a bad link, a good link, a template and a secon
   const second = await page.context().newPage()
   await second.goto(home)
   await append(second, ' in the second tab')
+  await page.bringToFront()
   await append(page, ' in the first tab')
   await page.goto(home + link({ text: `${OWLS}# theirs` }))
   await shows(page, '# theirs')

@@ -17,6 +17,8 @@ const theme = EditorView.theme({
   '.cm-line': { paddingLeft: 'calc(6px + var(--hang))', textIndent: 'calc(-1 * var(--hang))' },
   '.cm-gutters': { paddingLeft: '6px', border: 'none', background: 'var(--surface)', color: 'var(--muted)' },
   '.cm-activeLine': { background: 'color-mix(in srgb, var(--accent) 6%, transparent)' },
+  '.cm-searchMatch': { background: 'color-mix(in srgb, var(--warn) 25%, transparent)' },
+  '.cm-searchMatch-selected': { outline: '1px solid var(--warn)' },
   '.cm-foldPlaceholder': { padding: '0 6px', border: 'none', background: 'var(--border)', color: 'var(--text)' },
 
   '.cm-tooltip, .cm-panels': { background: 'var(--raised)', color: 'var(--text)', borderColor: 'var(--border)' },

@@ -11,8 +11,8 @@ export function Trace({ run }: { run: MockRun | undefined }): VNode {
   if (!run)
     return (
       <p class="empty">
-        <b>Run mocks</b> <kbd>Ctrl Enter</kbd> answers each step from your mocks. <b>Dry run</b> makes up an answer
-        where there is no mock. Neither calls a model or runs a command.
+        <b>Run mocks</b> <kbd>Ctrl Enter</kbd> answers each step from your mocks. <b>Dry run</b> comes to every step,
+        and needs no mocks. Neither calls a model or runs a command.
       </p>
     )
   const visits = [...run.visits.values()]

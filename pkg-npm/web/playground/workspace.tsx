@@ -5,6 +5,7 @@ import type { VNode } from 'preact'
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { graphLoop, type LoopDescription, type QuickFix } from '../../browser.js'
 import { span } from '../../codemirror/options.js'
+import { isFlowPath } from '../../source.js'
 import { Badge, Button, Tabs } from '../shared/controls.js'
 import { Graph } from '../shared/graph.js'
 import { statusByStep } from '../shared/status.js'
@@ -48,7 +49,8 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
   }, [sheet, analysis])
 
   useEffect(() => {
-    if (run?.status !== 'running') return
+    // A run that has ended is read from the top, where its error is.
+    if (run?.status !== 'running') return reveal(document.querySelector('.failure, .visit'))
     reveal([...document.querySelectorAll('.step[data-status=running] > .step-head')].at(-1))
     reveal(document.querySelector('.visit:last-child'))
   }, [run])
@@ -89,6 +91,16 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
       </div>
     </>
   )
+  // The same elements are not drawn again, which keeps typing quick in a long loop.
+  const panels = useMemo(
+    () => ({
+      Graph: described(({ steps }) => (
+        <Graph steps={steps} statuses={statuses} onSelect={({ file, line }) => file === steps[0]?.file && go(line)} />
+      )),
+      Describe: described((description) => <Describe description={description} />),
+    }),
+    [analysis, statuses],
+  )
   const running = run?.status === 'running'
   return (
     <main>
@@ -96,7 +108,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
         <section class="pane" aria-label="Editor">
           <div class="pane-bar">
             <h2>{sheet.path}</h2>
-            <span class="keys muted">
+            <span class="keys muted" hidden={isFlowPath(sheet.path)}>
               <kbd>Ctrl Space</kbd> complete <kbd>F2</kbd> rename <kbd>F12</kbd> definition
             </span>
           </div>
@@ -110,21 +122,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
         />
       </div>
       <div class="column results">
-        <Tabs
-          label="What the loop does"
-          selected={upper}
-          onSelect={setUpper}
-          panels={{
-            Graph: described(({ steps }) => (
-              <Graph
-                steps={steps}
-                statuses={statuses}
-                onSelect={({ file, line }) => file === steps[0]?.file && go(line)}
-              />
-            )),
-            Describe: described((description) => <Describe description={description} />),
-          }}
-        >
+        <Tabs label="What the loop does" selected={upper} onSelect={setUpper} panels={panels}>
           <Button
             kind="small"
             disabled={stale}
