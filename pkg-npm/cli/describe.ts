@@ -66,7 +66,7 @@ function stepLines(steps: DescribedStep[], indent: string, paint: Paint): string
     return [
       `${indent}${paint('bold', oneLine(name, 100))}  ${paint('dim', oneLine(action, 100) + note)}`,
       ...(worker
-        ? [`${indent}  ${paint(isUnconfined ? 'yellow' : 'cyan', `may use: ${oneLine(worker.summary, 600)}`)}`]
+        ? [`${indent}  ${paint(isUnconfined ? 'yellow' : 'cyan', `may use: ${oneLine(worker.summary, Infinity)}`)}`]
         : []),
       ...groups.flatMap(({ label, steps }) => [
         ...(label === 'else' ? [`${indent}${paint('dim', 'else')}`] : []),

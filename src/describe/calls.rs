@@ -1,5 +1,7 @@
 //! The most workers that steps can start: items × rounds × retries × reflexion × subloops.
 
+use rustc_hash::FxHashMap;
+
 use crate::plan::quantity::Quantity;
 use crate::plan::{Action, Body, Shape, Source, Step};
 use crate::run::json_text;
@@ -90,16 +92,17 @@ impl Counter<'_> {
     pub fn each(&self, steps: &[Step], in_order: bool) -> Vec<Count> {
         let with_retries =
             |step: &Step, once: Count| Count::given(&step.recovery.retries).plus(&Count::of(1.0)).times(&once);
-        let count = |(index, step): (usize, &Step)| {
-            let mut once = self.one_try(step);
-            if let Some(between) = reflexion(step, if in_order { &steps[..index] } else { &[] }) {
-                // The target and the judge go again, and so do the judges in between.
-                let judges = between.iter().filter(|step| matches!(step.action, Action::Verify(_)));
-                once = judges.fold(Count::of(3.0), |sum, judge| sum.plus(&with_retries(judge, Count::of(1.0))));
+        let mut earlier = Earlier::default();
+        let count = |step| {
+            // The target and the judge go again, and so do the judges in between.
+            let once =
+                earlier.judges_since_target(step).map_or_else(|| self.one_try(step), |it| it.plus(&Count::of(3.0)));
+            if in_order {
+                earlier.note(step, || with_retries(step, Count::of(1.0)));
             }
             with_retries(step, once)
         };
-        steps.iter().enumerate().map(count).collect()
+        steps.iter().map(count).collect()
     }
 
     fn one_try(&self, step: &Step) -> Count {
@@ -128,12 +131,41 @@ impl Counter<'_> {
     }
 }
 
-/// If a failed `step` retries one of those before it, the steps in between.
-fn reflexion<'a>(step: &Step, before: &'a [Step]) -> Option<&'a [Step]> {
-    let Action::Verify(verify) = &step.action else { return None };
-    let at = before.iter().rposition(|earlier| verify.target.as_ref().is_none_or(|name| *name == earlier.name))?;
-    let is_retried = matches!(&before[at].action, Action::Prompt(target) if target.reflexion);
-    (is_retried && verify.assertion.reflexion).then(|| &before[at + 1..])
+/// The steps of a list so far, as reflexion sees them. Running sums spare each judge a pass over those before it.
+#[derive(Default)]
+struct Earlier<'a> {
+    /// The judges' calls: their sum, and each term that only a run can work out.
+    fixed: f64,
+    open: Vec<String>,
+    /// For each step that may be retried, `fixed` and the length of `open` where it stands.
+    targets: FxHashMap<&'a str, (f64, usize)>,
+    last: &'a str,
+}
+
+impl<'a> Earlier<'a> {
+    fn note(&mut self, step: &'a Step, calls: impl Fn() -> Count) {
+        self.last = &step.name;
+        match &step.action {
+            Action::Prompt(prompt) if prompt.reflexion => {
+                self.targets.insert(&step.name, (self.fixed, self.open.len()));
+            }
+            Action::Verify(_) => {
+                let Count { fixed, open } = calls();
+                self.fixed += fixed;
+                self.open.extend(Some(open).filter(|it| !it.is_empty()));
+            }
+            _ => {}
+        }
+    }
+
+    /// None unless a failed `step` retries one of them.
+    fn judges_since_target(&self, step: &Step) -> Option<Count> {
+        let Action::Verify(verify) = &step.action else { return None };
+        let target = self.targets.get(verify.target.as_deref().unwrap_or(self.last));
+        let (fixed, from) = *target.filter(|_| verify.assertion.reflexion)?;
+        let terms = &self.open[from..self.open.len().min(from + LONGEST_FORMULA)];
+        Some(Count { fixed: self.fixed - fixed, ..Count::open(terms.join(" + ")) })
+    }
 }
 
 /// None if a ref decides. Even a var with a default may be given more items by a run.

@@ -85,6 +85,17 @@ test('describe gives the permissions that the worker gets, and the most calls', 
   assert.match(stdout, /Vars +list \(required\)\n.*Agent calls +depends on the run: items\(all\) × 2\n.*Read, Edit/s)
 })
 
+test('describe lists every rule of a long allowlist, and counts the judges that go again', async (t) => {
+  const tools = [...Array.from({ length: 60 }, (_, index) => `Read(src/part${index})`), 'Bash']
+  const judge = (more) => ({ action: 'verify', assert: 'ok', target: 'a', ...more })
+  const steps = { a: { prompt: 'p', tools }, b: judge({ retries: 1 }), c: judge(), d: judge() }
+  const open = { ...steps, c: judge({ retries: '{{n}}' }) }
+  const p = await project(t, { files: { 'a.loop': loopFile(steps), 'open.loop': loopFile(open) } })
+  assert.match((await p.cli('describe', 'a.loop')).stdout, /at most 18\n.*part59\), Bash; in/s)
+  const { json } = await p.cli('describe', 'open.loop', '--json')
+  assert.equal(json.agentCallsFormula, '13 + (1 + {{n}}) × 5 + {{n}}')
+})
+
 test('graph keeps markup as text, and refuses a file with errors', async (t) => {
   const files = { 'a.loop': loopFile({ a: { action: 'shell', run: '"]<b>x' }, b: { prompt: 'p' } }), 'b.loop': TYPO }
   const p = await project(t, { files })

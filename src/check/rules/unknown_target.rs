@@ -10,6 +10,9 @@ pub const RULE: Rule = Rule {
             list, with no group of steps such as an `each` in between, whose checks could not safely run again.",
 };
 
+/// A suggestion costs a pass over the prompt steps, so only the first problems get one.
+const SUGGESTIONS: usize = 50;
+
 /// The prompt steps of one list so far.
 #[derive(Default)]
 pub struct Prompts<'a>(FxHashSet<&'a str>);
@@ -25,7 +28,8 @@ impl<'a> Prompts<'a> {
                 step.span_of("target"),
                 format!("no earlier prompt step is named {}, with no group in between", quote(target)),
             );
-            found.error(&RULE, Owner::Step(step).own(problem.suggest(nearest(target, &mut self.0.iter().copied()))));
+            let meant = (found.list.len() < SUGGESTIONS).then(|| nearest(target, &mut self.0.iter().copied()));
+            found.error(&RULE, Owner::Step(step).own(problem.suggest(meant.flatten())));
         }
     }
 }
