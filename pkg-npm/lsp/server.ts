@@ -7,6 +7,7 @@ import type { TextDocument } from 'vscode-languageserver-textdocument'
 import { readLoopText } from '../../js-shims/loop-text.js'
 import { errorMessage } from '../../js-shims/values.js'
 import * as editor from '../editor.js'
+import { refuseShared } from './callers.js'
 import { completionItem, diagnostic, symbol, TOKEN_TYPES, toRange } from './convert.js'
 
 declare const PACKAGE_VERSION: string
@@ -32,11 +33,12 @@ export async function serveEditor(customActions: string[]): Promise<void> {
 
   const pathOf = ({ uri }: TextDocument): string => (uri.startsWith('file:') ? fileURLToPath(uri) : '')
   const opened = (path: string): TextDocument | undefined => documents.all().find((it) => pathOf(it) === resolve(path))
-  /** What is open counts as it stands, saved or not. A file that has no path yet has no neighbours. */
+  /** What is open counts as it stands, saved or not. */
+  const read = (path: string): string => opened(path)?.getText() ?? readLoopText(path)
+  /** A file that has no path yet has no neighbours. */
   const optionsOf = (document: TextDocument): editor.TextOptions & { path: string } => {
     const path = pathOf(document)
-    const files = (other: string): string => opened(other)?.getText() ?? readLoopText(other)
-    return { path, customActions, ...(path && { files }) }
+    return { path, customActions, ...(path && { files: read }) }
   }
   const problemsOf = (document: TextDocument): editor.FileDiagnostic[] => {
     const options = optionsOf(document)
@@ -116,6 +118,11 @@ export async function serveEditor(customActions: string[]): Promise<void> {
     about((document, { position, newName }) => {
       try {
         const edits = ask((text, offset, options) => editor.rename(text, offset, newName, options), document, position)
+        const [path, first] = [pathOf(document), edits[0]]
+        if (path && first) {
+          const names = [document.getText(toRange(first.range)), newName]
+          refuseShared(path, names, { open: documents.all().map(pathOf), read, customActions })
+        }
         return {
           changes: { [document.uri]: edits.map(({ range, text }) => ({ range: toRange(range), newText: text })) },
         }

@@ -62,6 +62,16 @@ go('inner')
 seen.file = ask('definition').uri
 vim.cmd('normal! i😀')
 seen.edited = problems(1)
+
+vim.cmd('edit! inner.loop')
+assert(vim.wait(30000, function() return #vim.lsp.get_clients({ bufnr = 0 }) > 0 end), 'never attached')
+vim.cmd('bwipeout! a.loop')
+go('## \\\\zswait')
+seen.renames = vim.tbl_map(function(name)
+  local params = vim.tbl_extend('force', vim.lsp.util.make_position_params(0, 'utf-16'), { newName = name })
+  local answer = vim.lsp.get_clients()[1]:request_sync('textDocument/rename', params, 30000, 0)
+  return answer.err and answer.err.message or 'renamed'
+end, { 'found', 'p' })
 io.stdout:write(vim.json.encode(seen))
 `
 
@@ -79,5 +89,6 @@ test('an editor gets every answer, in a file with emoji and CRLF', { skip: !nvim
   assert.deepEqual([json.definition, json.file], [{ line: 3, character: 3 }, `file://${p.path('inner.loop')}`])
   assert.deepEqual([json.offers[0], json.outline], ['gather', ['gather', 'say', 'more']])
   assert.ok(json.tokens > 50)
+  assert.deepEqual(json.renames, [`${p.path('a.loop')} runs with this file, and has the name "found"`, 'renamed'])
   assert.equal(p.read('a.loop'), TEXT.replaceAll(/ga(th|ht)er/g, 'found'))
 })
