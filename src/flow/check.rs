@@ -7,7 +7,7 @@ use crate::check::{Diagnostic, Severity};
 use crate::plan::quantity::Unit;
 use crate::syntax::condition::Condition;
 use crate::syntax::document::Document;
-use crate::syntax::problem::{Problem, nearest, quote};
+use crate::syntax::problem::{Problem, edits, nearest, quote};
 use crate::syntax::scalar::Kind;
 use crate::syntax::span::Span;
 use crate::syntax::template::{Form, Tags, is_name, is_name_char};
@@ -87,7 +87,9 @@ impl Checker<'_> {
         for entry in map.entries().iter().filter(|entry| fields().all(|field| field.name != entry.key)) {
             let mut absent = fields().map(|field| field.name).filter(|name| map.get(name).is_none());
             // A slip is an error, since the branch or the cap that it was meant to set would be lost.
-            let meant = nearest(&entry.key, &mut absent).filter(|name| name.len() > 2);
+            let meant = nearest(&entry.key, &mut absent.clone())
+                .or_else(|| absent.find(|name| edits(&entry.key, name).is_some()))
+                .filter(|name| name.len() > 2);
             let problem =
                 Problem::new(unquoted(entry.key_span), format!("{owner}: unknown field {}", quote(&entry.key)));
             self.add("unknown-field", meant.is_some(), problem.suggest(meant));

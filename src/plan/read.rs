@@ -55,6 +55,11 @@ pub fn is(map: &Node, key: &str, word: &str) -> bool {
     map.text_of(key).is_some_and(|text| text.eq_ignore_ascii_case(word))
 }
 
+/// The one of `known` that `key` is a slip for, unless the map has that too.
+fn absent_key(map: &Node, key: &str, known: &[&'static str]) -> Option<&'static str> {
+    nearest(key, &mut known.iter().copied()).filter(|meant| map.entries().iter().all(|entry| entry.key != *meant))
+}
+
 fn one_of(words: &[&str]) -> String {
     match words {
         [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
@@ -92,7 +97,7 @@ pub fn budget(node: &Node) -> Read<Budget> {
         let unknown = Problem::new(entry.key_span, format!("has no limit named {}", quote(&entry.key)));
         return Err(unknown
             .help(format!("use {}", one_of(&LIMITS)))
-            .suggest(nearest(&entry.key, &mut LIMITS.into_iter()))
+            .suggest(absent_key(node, &entry.key, &LIMITS))
             .into());
     }
     let limit = |key: &str| {
@@ -182,9 +187,7 @@ pub fn expect(node: &Node, compile: Compiler) -> (Expect, Vec<Problem>) {
             }
             key => {
                 let unknown = Problem::new(entry.key_span, format!("has no check named {}", quote(key)));
-                problems.push(
-                    unknown.help(format!("use {}", one_of(&CHECKS))).suggest(nearest(key, &mut CHECKS.into_iter())),
-                );
+                problems.push(unknown.help(format!("use {}", one_of(&CHECKS))).suggest(absent_key(node, key, &CHECKS)));
                 continue;
             }
         };

@@ -39,6 +39,11 @@ impl Problem {
         }
     }
 
+    /// Keeps the help, but offers no edit if `is_unsafe`.
+    pub fn fixable_unless(self, is_unsafe: bool) -> Self {
+        Self { fix: self.fix.filter(|_| !is_unsafe), ..self }
+    }
+
     /// Offers to put the one line of text at `span` in quotes.
     pub fn suggest_quotes(self, span: Span, source: &str) -> Self {
         let text = span.text(source);
@@ -74,10 +79,14 @@ pub fn quote(text: &str) -> String {
     crate::Json::from(shown).to_string()
 }
 
-/// The candidate that `word` is most likely a misspelling of: at most two edits away, ignoring case.
+/// The candidate that `word` is most likely a misspelling of, ignoring case. Two edits make another word of a short
+/// one: `stop` is no slip for `skip`, nor `Push` for `Bash`.
 pub fn nearest<'a>(word: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     let close = candidates.filter_map(|candidate| Some((edits(word, candidate)?, candidate)));
-    close.min().map(|(_, candidate)| candidate)
+    close
+        .filter(|(edits, candidate)| *edits < 2 || word.len().min(candidate.len()) > 5)
+        .min()
+        .map(|(_, candidate)| candidate)
 }
 
 /// How many edits apart two words are, ignoring case, if it is two at most.

@@ -226,7 +226,13 @@ impl<'a> Reader<'a> {
         let line = text[start..].lines().next().unwrap_or_default().trim_end();
         match needs_quotes(line).map(|value| start + line.len() - value.len()) {
             Some(value) if value <= at => {
-                problem.suggest_quotes(Span::new(base + value, base + start + line.len()), self.source)
+                // Quotes would take in a comment, or leave out the rest of a text of several lines.
+                let next = text[start..].lines().skip(1).find(|next| !next.trim().is_empty()).unwrap_or_default();
+                let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
+                let goes_on = next.len() - next.trim_start().len() > indent(line);
+                problem
+                    .suggest_quotes(Span::new(base + value, base + start + line.len()), self.source)
+                    .fixable_unless(goes_on || line.contains(" # "))
             }
             _ if line.contains('\u{a0}') => problem.help("this line has a no-break space (U+00A0); use a plain space"),
             _ => problem,

@@ -176,3 +176,50 @@ fn a_ref_is_mended_only_to_a_name_in_scope_that_is_no_mere_sibling_of_it() {
         assert_eq!(fixed("", &steps(name)), file("", &steps(name)));
     }
 }
+
+#[test]
+fn a_fix_that_could_do_harm_is_not_offered() {
+    let shell = |rest| format!("## s\naction: shell\nrun: {rest}");
+    for (meta, steps) in [
+        ("", shell("npm test\nonError: stop")),
+        ("tools: [Git, Push, Test, ssh]", ASK.into()),
+        ("", "## s\naction: tag\nmessage: v1".into()),
+        ("vars: {report: r}", format!("{LOG}'{{{{report}}}} {{{{repo}}}}'")),
+        ("", shell("git clean -fd\n  build/")),
+        ("model: haiku #cheap", ASK.into()),
+        ("", format!("{ASK}\nprompt2: more")),
+        ("", format!("{ASK}\nexpect: {{contains: a, contain: b}}")),
+        ("budget: {calls: 1, call: 2}", ASK.into()),
+        ("", format!("{LOG}Review: this\n  and that")),
+        ("", format!("{LOG}Review: this # for now")),
+        ("vars: {build: x}", "## Build!\naction: shell\nrun: make {{build}}".into()),
+        ("", format!("## Run Tests\naction: shell\nrun: make\n{LOG}'{{{{Run Tests}}}}'")),
+    ] {
+        assert_ne!(codes(meta, &steps), NONE, "{meta} {steps}");
+        assert_eq!(fixed(meta, &steps), file(meta, &steps));
+    }
+    for (before, after) in [("Fix #12", "\"Fix #12\""), ("Note: this\nretries: 1", "\"Note: this\"\nretries: 1")] {
+        assert_eq!(fixed("", &format!("{LOG}{before}")), file("", &format!("{LOG}{after}")));
+    }
+}
+
+#[test]
+fn web_content_is_followed_through_branches_rounds_and_the_last_result() {
+    let act = |name| format!("{{name: act, action: claudeCli, prompt: 'Do {{{{{name}}}}}'}}");
+    let page = |run| format!("{{name: page, action: shell, run: '{run}'}}");
+    let (fetch, local, obey) = (page("curl example.com"), page("cat a.md"), act("page"));
+    let found = |group: &str, steps: &[&str]| {
+        let steps = format!("## all\naction: {group}\nsteps: [{}]\n{LOG}'{{{{page}}}}'", steps.join(", "));
+        codes("workdir: .\nvars: {page: none}", &steps)
+    };
+    let branches = format!("{{name: pick, action: if, condition: page, then: [{fetch}], else: [{local}]}}");
+    let reader = "{name: page, action: claudeCli, prompt: p, tools: ['Bash(gh issue view:*)']}";
+    for steps in [[&*fetch, &act("lastResult.output")], [&branches, &obey], [reader, &obey]] {
+        assert_eq!(found("subloop", &steps), ["untrusted-input"], "{steps:?}");
+    }
+    assert_eq!(found("while\nuntil: page\nmaxIterations: 2", &[&obey, &fetch]), ["untrusted-input"]);
+    assert_eq!(found("while\nuntil: page\nmaxIterations: 2", &[&fetch, &obey]), ["untrusted-input"]);
+    for steps in [[&*obey, &fetch], [&fetch, &act("lastResult.success")], [&page("gh pr create --fill"), &obey]] {
+        assert_eq!(found("subloop", &steps), NONE, "{steps:?}");
+    }
+}

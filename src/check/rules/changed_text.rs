@@ -36,8 +36,14 @@ pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mu
     else {
         return;
     };
-    let problem = Problem::new(node.span.narrow(line, source), "YAML joins this line to the one above")
-        .help(format!("to keep the lines, write \"{}: |\" and start the text on the next line", entry.key));
+    let problem = Problem::new(node.span.narrow(line, source), "YAML joins this line to the one above");
+    if field.kind == Type::Script {
+        // No fix: `git clean -fd` must not be parted from the `build/` on its next line.
+        return found
+            .warn(&RULE, problem.help("write \"run: |\" for a command a line, or \"run: >\" for one long command"));
+    }
+    let problem =
+        problem.help(format!("to keep the lines, write \"{}: |\" and start the text on the next line", entry.key));
     let is_plain = !is_folded && !written.starts_with(['"', '\'']) && std::ptr::eq(node, &entry.node);
     let after = source.get(node.span.end as usize..).unwrap_or_default();
     let ends_line = after.trim_start_matches(' ').starts_with(['\r', '\n']) || after.is_empty();

@@ -23,10 +23,15 @@ pub fn check(node: &Node, source: &str, found: &mut Findings) {
         let span = Span::new(start, start + dropped.len());
         let problem = Problem::new(span, format!("YAML drops {} as a comment", quote(dropped)));
         let whole = Span { start: node.span.start, ..span };
-        let is_one_line = written == text;
+        // After one word, as in `model: haiku #cheap`, it may well be a comment, and quotes would break the value.
+        let is_sentence = text.contains(' ') || dropped[1..].starts_with(|c: char| c.is_ascii_digit());
         found.warn(
             &RULE,
-            if is_one_line { problem.suggest_quotes(whole, source) } else { problem.help("put the text in quotes") },
+            if written == text && is_sentence {
+                problem.suggest_quotes(whole, source)
+            } else {
+                problem.help("put the text in quotes, or a space after the \"#\" of a comment")
+            },
         );
     }
 }

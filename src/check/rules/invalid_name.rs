@@ -1,4 +1,4 @@
-use super::{Findings, Owner, Problem, Rule, Written};
+use super::{Findings, Owner, Problem, Rule, Summary, Written};
 use crate::syntax::problem::quote;
 use crate::syntax::template::{is_name, is_name_char};
 
@@ -7,7 +7,10 @@ pub const RULE: Rule = Rule {
     about: "Error. A step needs a name that a ref can reach: ASCII letters, digits, `-` and `_`.",
 };
 
-pub fn check(step: Written, found: &mut Findings) {
+/// Each fix costs a search of the text.
+const MOST_FIXES: usize = 200;
+
+pub fn check(step: Written, source: &str, summary: &Summary, found: &mut Findings) {
     let name = step.name();
     let is_wrong_type = || step.node.get("name").is_some_and(|node| node.text().is_none());
     if is_name(name) || !step.node.is_map() || is_wrong_type() {
@@ -20,7 +23,14 @@ pub fn check(step: Written, found: &mut Findings) {
     let problem = match (name, &*kebab) {
         ("", _) => Problem::new(span, "must have a \"name\" field"),
         (_, "") => unreachable.help("use kebab-case, with ASCII letters and digits"),
-        _ => unreachable.help(format!("use kebab-case, such as {}", quote(&kebab))).fix(span, kebab),
+        _ => {
+            // The new name must not take over another's refs, nor leave `{{Run Tests}}` behind as plain text.
+            let is_unsafe = summary.origins.contains_key(&*kebab)
+                || found.list.len() >= MOST_FIXES
+                || source.contains(&["{{", name].concat());
+            let help = format!("use kebab-case, such as {}", quote(&kebab));
+            unreachable.help(help).fix(span, kebab).fixable_unless(is_unsafe)
+        }
     };
     found.error(&RULE, Owner::Step(step).own(problem));
 }

@@ -165,7 +165,7 @@ fn steps(
     for node in nodes {
         let step = Written::new(node, depth, options.custom_actions);
         outline::check_step(step, found);
-        invalid_name::check(step, found);
+        invalid_name::check(step, document.source, summary, found);
         names.check(step, found);
         prompts.check(step, found);
         unknown_action::check(step, options.custom_actions, found);

@@ -24,7 +24,11 @@ pub fn check(owner: Owner, entry: &Entry, found: &mut Findings) {
     };
     match (is_elsewhere, meant(key, &owner.tables())) {
         (Some(place), _) => found.warn(&RULE, problem.help(format!("it has no effect here; set it in {place}"))),
-        (None, Some(field)) => found.add(&RULE, Severity::error_if(field.limits), problem.suggest(Some(field.name))),
+        (None, Some(field)) => {
+            let is_taken = owner.node().entries().iter().any(|other| other.key == field.name);
+            let problem = problem.suggest(Some(field.name)).fixable_unless(is_taken);
+            found.add(&RULE, Severity::error_if(field.limits), problem);
+        }
         (None, None) => found.warn(&RULE, problem),
     }
 }

@@ -1,7 +1,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Findings, Node, Problem, Rule};
-use crate::describe::survey::DescribedStep;
+use crate::describe::survey::{DescribedStep, walk};
 use crate::plan::{Action, Prompt, Shape};
 use crate::syntax::problem::quote;
 use crate::syntax::template::{Ref, Template};
@@ -22,7 +22,7 @@ const HELP: &str = "give it a \"tools\" list with only what it needs";
 pub fn may_read_web(owner: &Node) -> bool {
     let mut may = owner.text_of("run").is_some_and(fetches);
     if let Some(tools) = owner.get("tools") {
-        tools.scalars(&mut |rule| may |= rule.text().is_some_and(|rule| rule.contains("Web")));
+        tools.scalars(&mut |rule| may |= rule.text().is_some_and(|rule| rule.contains("Web") || fetches(rule)));
     }
     may
 }
@@ -30,7 +30,9 @@ pub fn may_read_web(owner: &Node) -> bool {
 fn fetches(script: &str) -> bool {
     let mut words = script.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '.').peekable();
     while let Some(word) = words.next() {
-        if matches!((word, words.peek()), ("curl" | "wget", _) | ("gh", Some(&("api" | "issue" | "pr" | "search")))) {
+        let is_gh = word == "gh" && words.next_if(|it| matches!(*it, "api" | "issue" | "pr" | "search")).is_some();
+        // These print only the address of what they wrote.
+        if matches!(word, "curl" | "wget") || is_gh && !matches!(words.peek(), Some(&("create" | "comment" | "edit"))) {
             return true;
         }
     }
@@ -38,7 +40,7 @@ fn fetches(script: &str) -> bool {
 }
 
 pub fn check(steps: &[DescribedStep], found: &mut Findings) {
-    Flow { sources: FxHashMap::default(), has_warned_of_browser: false, found }.list(steps);
+    Flow { sources: FxHashMap::default(), has_warned_of_browser: false, is_second_round: false, found }.list(steps);
 }
 
 /// The step that brought the text in.
@@ -48,6 +50,7 @@ struct Flow<'f, 'a> {
     /// By name, as of the step that is being looked at.
     sources: FxHashMap<&'a str, Source<'a>>,
     has_warned_of_browser: bool,
+    is_second_round: bool,
     found: &'f mut Findings,
 }
 
@@ -83,9 +86,32 @@ impl<'a> Flow<'_, 'a> {
             _ => None,
         };
         bound.iter_mut().for_each(|(name, source)| *source = self.sources.insert(name, *source).flatten());
-        let source = step.groups.iter().fold(own, |source, group| self.list(&group.steps).or(source));
+        let source = self.groups(step).or(own);
         self.sources.extend(bound);
-        self.sources.insert(step.name, source);
+        self.sources.extend([(step.name, source), ("lastResult", source)]);
+        source
+    }
+
+    fn groups(&mut self, step: &DescribedStep<'a>) -> Source<'a> {
+        let (mut source, mut kept) = (None, Vec::new());
+        for group in &step.groups {
+            source = self.list(&group.steps).or(source);
+            match group.label {
+                // An `else` step of the same name does not clean what the `then` step may have stored.
+                "then" => walk(&group.steps, &mut |inner| {
+                    let key = if let Action::SetVariable { key, .. } = &inner.step.action { key } else { inner.name };
+                    kept.extend(self.sources.get(key).filter(|it| it.is_some()).map(|it| (key, *it)));
+                }),
+                // A round sees what the one before it stored.
+                "while" | "each" if !self.is_second_round => {
+                    self.is_second_round = true;
+                    source = self.list(&group.steps).or(source);
+                    self.is_second_round = false;
+                }
+                _ => {}
+            }
+        }
+        self.sources.extend(kept);
         source
     }
 
@@ -111,13 +137,15 @@ impl<'a> Flow<'_, 'a> {
         }
         // A worker that merely could use the web, having every tool or the strict default, is not taken to.
         let is_listed = permissions.tools.as_ref().is_some_and(|rules| *rules != STRICT_DEFAULT);
-        let reads_web = permissions.browser || prompt.screenshot || is_listed && permissions.has_any(&WEB_TOOLS);
+        let may_fetch = permissions.has_any(&WEB_TOOLS) || permissions.tools.iter().flatten().any(|rule| fetches(rule));
+        let reads_web = permissions.browser || prompt.screenshot || is_listed && may_fetch;
         input.map(|(_, source)| source).or(reads_web.then_some(step.name))
     }
 
     fn first<'t>(&self, text: &'t Template) -> Option<(&'t Ref, &'a str)> {
         text.refs().find_map(|used| {
             let name = match (&*used.name, &used.fields[..]) {
+                ("lastResult", [field]) if &**field == "success" => return None,
                 ("steps", [name, field]) if matches!(&**field, "error" | "stderr") => name,
                 _ => &used.name,
             };
