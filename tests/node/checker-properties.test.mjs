@@ -45,6 +45,7 @@ function generate(seed) {
     if (kind === 4) return { ...common, action: 'shell', run: `echo ${text}` }
     if (kind === 5) return { ...common, action: 'parallel', steps: [0, 1].map(() => step(depth - 1, visible, [])) }
     if (kind === 6) return { ...common, action: 'subloop', steps: body() }
+    // biome-ignore lint/suspicious/noThenProperty: it is the field's name in a loop
     if (kind === 7) return { ...common, action: 'if', condition: pick(['true', 'false']), then: body(), else: body() }
     if (kind === 8) return { ...common, action: 'while', until: '_index == 1', maxIterations: 3, steps: body() }
     if (kind === 9) {
