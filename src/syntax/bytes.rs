@@ -3,7 +3,15 @@
 
 #[inline(always)]
 pub fn same(a: &str, b: &str) -> bool {
-    a.len() == b.len() && a.as_bytes() == b.as_bytes()
+    a.len() == b.len() && starts_with(a.as_bytes(), b.as_bytes())
+}
+
+fn starts_with(text: &[u8], start: &[u8]) -> bool {
+    let mut at = 0;
+    while at < start.len() && at < text.len() && text[at] == start[at] {
+        at += 1;
+    }
+    at == start.len()
 }
 
 /// The offset of the first `wanted` from `at` on.

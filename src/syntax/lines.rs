@@ -61,8 +61,15 @@ impl<'a> Lines<'a> {
     /// The first byte of the character at a UTF-16 offset, or the end.
     pub fn byte(&self, offset: usize) -> u32 {
         let block = self.units.partition_point(|units| *units <= offset) - 1;
-        let past = (block * BLOCK..=self.source.len()).find(|at| self.units(*at) > offset);
-        self.source.floor_char_boundary(past.map_or(self.source.len(), |past| past - 1)) as u32
+        let (mut at, mut units) = (block * BLOCK, self.units[block]);
+        while at < self.source.len() {
+            units += utf16_units(self.source.as_bytes()[at]);
+            if units > offset {
+                break;
+            }
+            at += 1;
+        }
+        self.source.floor_char_boundary(at) as u32
     }
 
     /// The line that a [`Position`] names, without its line break.
@@ -77,5 +84,10 @@ fn utf16_length(utf8: &[u8]) -> usize {
     if utf8.is_ascii() {
         return utf8.len();
     }
-    utf8.iter().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(*byte >= 0xf0)).sum()
+    utf8.iter().map(|byte| utf16_units(*byte)).sum()
+}
+
+/// A character's units count at its first byte.
+fn utf16_units(byte: u8) -> usize {
+    usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)
 }
