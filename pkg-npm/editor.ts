@@ -2,7 +2,7 @@
 
 import { withEngine } from '../js-shims/engine.js'
 import type {
-  Completions,
+  Completion,
   FileDiagnostic,
   FixResult,
   Hover,
@@ -14,9 +14,9 @@ import type {
 } from '../js-shims/generated/engine.js'
 import { asText, sourceOf, type TextOptions } from './source.js'
 
-export type { Completion, Position, QuickFix, TokenKind } from '../js-shims/generated/engine.js'
+export type { Position, QuickFix, TokenKind } from '../js-shims/generated/engine.js'
 export type {
-  Completions,
+  Completion,
   FileDiagnostic,
   FixResult,
   Hover,
@@ -26,6 +26,13 @@ export type {
   TextOptions,
   TextRange,
   Token,
+}
+
+export interface Completions {
+  /** The word that an item replaces. */
+  range: TextRange
+  /** The likeliest first. */
+  items: Completion[]
 }
 
 /** Every problem in the text and in the files that it reaches. No text makes it throw. */
@@ -40,7 +47,13 @@ export function fix(text: string, options?: TextOptions): FixResult {
 
 /** The actions, fields, values or refs that can stand at the offset. They are not filtered by what has been typed. */
 export function complete(text: string, offset: number, options?: TextOptions): Completions {
-  return withEngine((engine) => engine.complete(sourceOf(text, options), offset))
+  const items: Completion[] = []
+  const range = withEngine((engine) =>
+    engine.complete(sourceOf(text, options), offset, {
+      add: (label, kind, help, text = label) => items.push({ label, kind, help, text }),
+    }),
+  )
+  return { range, items }
 }
 
 export function hover(text: string, offset: number, options?: TextOptions): Hover | null {

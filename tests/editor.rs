@@ -21,8 +21,9 @@ fn files(text: &str) -> Files<'_> {
 
 fn offers(marked: &str) -> Vec<String> {
     let (text, cursor) = at_cursor(marked);
-    let found = editor::complete(&text, cursor, &["approve".into()], &|text, then| then(&files(text)));
-    found.items.into_iter().map(|item| item.text).collect()
+    let (mut texts, custom) = (Vec::new(), ["approve".into()]);
+    editor::complete(&text, cursor, &custom, &|text, then| then(&files(text)), &mut |it| texts.push(it.text.into()));
+    texts
 }
 
 fn names(marked: &str) -> String {

@@ -58,8 +58,8 @@ proptest! {
         let files = Files::single("", Document::parse(&text));
         let (editor, length) = (Editor::new(&files, &[]), text.encode_utf16().count());
         let at = editor.lines.byte(offset);
-        let offered = editor::complete(&text, at, &[], &|text, then| then(&Files::single("", Document::parse(text))));
-        let mut ranges = vec![offered.range];
+        let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", Document::parse(text)));
+        let mut ranges = vec![editor::complete(&text, at, &[], &load, &mut |_| {})];
         ranges.extend(editor.hover(at).map(|it| it.range));
         ranges.extend(editor.definition(at).map(|it| it.range));
         ranges.extend(editor.rename(at, "new").unwrap_or_default().iter().map(|it| it.range));

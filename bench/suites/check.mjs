@@ -7,7 +7,7 @@ import { sampleLoop } from '../sample.mjs'
 
 for (const count of [10, 1000, 10_000]) {
   const text = sampleLoop(count)
-  // A ref in the last step is the most work, as every step above is in scope.
+  // A ref in the last step is the most work, as every step above is in scope, each with its `steps.NAME.…` refs.
   const [ref, field] = [text.lastIndexOf('{{') + 2, text.lastIndexOf('action:')]
   if (check(text).length > 0) throw new Error(`the sample has problems: ${check(text)[0]?.message}`)
   if (!complete(text, ref).items.some((item) => item.label === 'step-0')) throw new Error('no step is offered')

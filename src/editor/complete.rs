@@ -1,6 +1,5 @@
 //! What can stand at the cursor: fields, actions and other values, or the names in scope.
 
-use serde::Serialize;
 use tsify::Tsify;
 
 use super::field_at;
@@ -18,35 +17,33 @@ use crate::syntax::template::{is_name, is_name_char};
 use crate::syntax::yaml::Reader;
 use crate::worker::tools;
 
-#[derive(Debug, Serialize, Tsify)]
-pub struct Completions {
-    /// The word that an item replaces.
-    pub range: TextRange,
-    /// The likeliest first.
-    pub items: Vec<Completion>,
-}
-
-#[derive(Debug, Serialize, Tsify)]
-pub struct Completion {
-    pub label: String,
+#[derive(Debug, Tsify)]
+pub struct Completion<'a> {
+    pub label: &'a str,
     #[tsify(type = "'action' | 'field' | 'value' | 'ref'")]
     pub kind: &'static str,
-    pub help: String,
-    pub text: String,
+    pub help: &'a str,
+    pub text: &'a str,
 }
 
 /// Reads a text with the files that it reaches, and hands them on.
 pub type Load<'l> = &'l dyn Fn(&str, &mut dyn FnMut(&Files));
 
-pub fn complete(source: &str, cursor: u32, custom_actions: &[String], load: Load) -> Completions {
+/// Offers the likeliest first, and gives the word that an item replaces.
+pub fn complete(
+    source: &str,
+    cursor: u32,
+    custom_actions: &[String],
+    load: Load,
+    offer: &mut dyn FnMut(Completion),
+) -> TextRange {
     let (section, at) = section(source, cursor);
     let (before, after) = source.split_at(cursor as usize);
     let is_path = |c| is_name_char(c) || c == '.';
     let word =
         Span::new(before.trim_end_matches(is_path).len(), source.len() - after.trim_start_matches(is_path).len());
-    let mut it = Completer { source, custom_actions, load, section: &section, at, word, items: Vec::new() };
-    it.fill();
-    Completions { range: Lines::new(source).range(word), items: it.items }
+    Completer { source, custom_actions, load, section: &section, at, word, offer }.fill();
+    Lines::new(source).range(word)
 }
 
 /// The lines of the step or front matter that holds the cursor, and which of them it is on.
@@ -71,7 +68,7 @@ struct Completer<'a> {
     section: &'a [Line],
     at: usize,
     word: Span,
-    items: Vec<Completion>,
+    offer: &'a mut dyn FnMut(Completion),
 }
 
 impl<'a> Completer<'a> {
@@ -113,7 +110,8 @@ impl<'a> Completer<'a> {
     }
 
     fn add(&mut self, label: &str, kind: &'static str, help: &str, suffix: &str) {
-        self.items.push(Completion { label: label.into(), kind, help: help.into(), text: [label, suffix].concat() });
+        let text = if suffix.is_empty() { label } else { &[label, suffix].concat() };
+        (self.offer)(Completion { label, kind, help, text });
     }
 
     fn words(&mut self, words: &[&str], kind: &'static str, suffix: &str) {
@@ -164,7 +162,7 @@ impl<'a> Completer<'a> {
             for step in steps.into_iter().take(if wants_endings { usize::MAX } else { 3 }) {
                 let count = if step.verb() == Some(Verb::Shell) { ENDINGS.len() } else { 2 };
                 for (ending, help) in &ENDINGS[..count] {
-                    self.add(&format!("steps.{}.{ending}", step.name()), "ref", help, close);
+                    self.add(&["steps.", step.name(), ".", ending].concat(), "ref", help, close);
                 }
             }
         });

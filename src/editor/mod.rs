@@ -12,7 +12,7 @@ mod outline;
 mod rename;
 mod skim;
 
-pub use complete::complete;
+pub use complete::{Completion, complete};
 pub use highlight::highlight;
 
 use crate::plan::files::Files;

@@ -1,6 +1,6 @@
 //! Which names have a source at each point of a loop. It walks the steps in the order that a run would.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::files::{File, Files};
 use super::quantity::{Quantity, Unit};
@@ -37,7 +37,7 @@ pub struct Watch {
     pub slips: bool,
     /// Fills in [`Summary::mentions`].
     pub mentions: bool,
-    /// Fills in [`Summary::in_scope`], for the field of the entry file that has this key.
+    /// Fills in [`Summary::in_scope`], for the field of the entry file that has this key. Its refs go unread.
     pub field: Option<Span>,
 }
 
@@ -171,7 +171,8 @@ impl<'a> Walk<'_, 'a> {
 
     fn look(&mut self, entry: &Entry) {
         if self.watch.field == Some(entry.key_span) {
-            self.summary.in_scope = in_scope(&self.sources).collect();
+            self.summary.in_scope = FxHashSet::with_capacity_and_hasher(self.sources.len(), FxBuildHasher);
+            self.summary.in_scope.extend(in_scope(&self.sources));
         }
     }
 
@@ -299,6 +300,7 @@ impl<'a> Walk<'_, 'a> {
 
     fn uses(&mut self, node: &'a Node<'a>, is_read: bool) {
         match &node.value {
+            _ if self.watch.field.is_some() => {}
             Value::Scalar(text, _) => {
                 for tag in Tags::new(text, node.span, self.file.document.source) {
                     if tag.form == Form::Literal

@@ -132,9 +132,9 @@ impl Line<'_> {
 /// The name, if the line at `start` is `## name`.
 pub fn heading(line: &str, start: usize) -> Option<Span> {
     let [b'#', b'#', ..] = line.as_bytes() else { return None };
-    let name = line[2..].strip_prefix(char::is_whitespace)?.trim_start();
+    let name = line[2..].trim_start();
     let start = start + line.len() - name.len();
-    (!name.is_empty()).then(|| Span::new(start, start + name.trim_end().len()))
+    (!name.is_empty() && name.len() + 2 < line.len()).then(|| Span::new(start, start + name.trim_end().len()))
 }
 
 fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {

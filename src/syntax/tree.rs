@@ -70,6 +70,7 @@ impl<'a> Node<'a> {
     }
 
     /// Empty unless this is a map.
+    #[inline(always)]
     pub fn entries(&self) -> &[Entry<'a>] {
         if let Value::Map(entries) = &self.value { entries } else { &[] }
     }

@@ -3,9 +3,8 @@
 use wasm_bindgen::prelude::*;
 
 use super::files::{Answer, plain, thrown};
-use super::host::to_js;
 use super::source::Source;
-use crate::editor::{self, Editor};
+use crate::editor::{self, Completion, Editor};
 use crate::syntax::lines::Lines;
 
 fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> Answer) -> Answer {
@@ -15,13 +14,32 @@ fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> Answer) 
     question(&editor, editor.lines.byte(offset as usize))
 }
 
-#[wasm_bindgen(unchecked_return_type = "Completions")]
-pub fn complete(source: &Source, offset: f64) -> Answer {
+/// It crosses as a number, which saves decoding it.
+#[wasm_bindgen]
+pub enum CompletionKind {
+    Action = "action",
+    Field = "field",
+    Value = "value",
+    Ref = "ref",
+}
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "{ add(label: string, kind: CompletionKind, help: string, text?: string): void }")]
+    pub type Items;
+    #[wasm_bindgen(method)]
+    fn add(this: &Items, label: &str, kind: Option<CompletionKind>, help: &str, text: Option<&str>);
+}
+
+/// There can be an item for every step, and serialising them would take as long as the checks do.
+#[wasm_bindgen(unchecked_return_type = "TextRange")]
+pub fn complete(source: &Source, offset: f64, items: &Items) -> Answer {
     let (text, reader) = (if source.is_flow() { String::new() } else { source.text() }, source.reader()?);
     let cursor = Lines::new(&text).byte(offset as usize);
-    let found = editor::complete(&text, cursor, &reader.custom_actions, &|text, then| then(&reader.files(text)));
-    // Writing an item for every step as JSON would take as long as the checks do.
-    to_js(&found)
+    let offer = &mut |Completion { label, kind, help, text }: Completion| {
+        items.add(label, CompletionKind::from_str(kind), help, Some(text).filter(|text| *text != label));
+    };
+    plain(&editor::complete(&text, cursor, &reader.custom_actions, &|text, then| then(&reader.files(text)), offer))
 }
 
 #[wasm_bindgen(unchecked_return_type = "Hover | null")]

@@ -57,7 +57,7 @@ async fn settle(result: Thrown<JsValue>) -> Thrown<JsValue> {
     }
 }
 
-pub fn to_js<T: Tsify + serde::Serialize>(value: &T) -> Thrown<JsValue> {
+fn to_js<T: Tsify + serde::Serialize>(value: &T) -> Thrown<JsValue> {
     Ok(Ts::from_rust(value).map_err(JsError::from)?.js_value())
 }
 
