@@ -69,3 +69,12 @@ export function report({ work, unit, ours, against, theirs, most }) {
   const cells = [work, `${round(ours)} ${unit}`, `${round(theirs)} ${unit}, ${against}`, `${round(ours / theirs)} ×`]
   console.log(`| ${[...cells, ...target].join(' | ')} |`)
 }
+
+/** @type {(() => unknown)[]} */
+const cleanUps = []
+
+/** Stands in for a test, for the test kit's projects. */
+export const whileBenching = {
+  after: (/** @type {() => unknown} */ cleanUp) => cleanUps.push(cleanUp),
+  end: () => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())),
+}

@@ -48,6 +48,7 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
   const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
   const jpeg = job.screenshot ? await host.screenshot() : null
   return {
+    ...host.manner,
     cwd,
     home: homedir(),
     isEmptyScratch: job.workdir === null && readdirSync(cwd).length === 0,

@@ -1,5 +1,17 @@
-import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
+import { dirname, join } from 'node:path'
 import { errorMessage } from './values.js'
 
 /** Unique enough to name a file among those of other processes and calls. */
@@ -27,6 +39,14 @@ export function ifExists<T>(read: () => T): T | undefined {
   }
 }
 
+/** Makes a folder that only this user can read, and that git ignores. */
+export function privateFolder(path: string): void {
+  mkdirSync(dirname(path), { recursive: true })
+  mkdirSync(path, { recursive: true, mode: 0o700 })
+  const ignore = join(path, '.gitignore')
+  if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n')
+}
+
 /** Makes a directory's new entries survive a power cut. Windows cannot open a directory, and needs no such call. */
 export function syncDirectory(path: string): void {
   if (process.platform === 'win32') return
@@ -52,4 +72,14 @@ export function replaceFile(
     throw error
   }
   if (durable) syncDirectory(dirname(path))
+}
+
+/** Throws now, before anything is paid for, if the file could not be written later. */
+export function checkNewFile(file: string): void {
+  if (existsSync(file)) throw new Error(`${file} already exists. To write it again, delete it first`)
+  try {
+    accessSync(dirname(file), constants.W_OK)
+  } catch (error) {
+    throw cannotWrite(file, error)
+  }
 }

@@ -19,7 +19,7 @@ const STDERR_CHARS = 4000
 
 export interface ProcessOptions {
   readonly cwd: string
-  /** Added to this process's environment. */
+  /** Added to this process's environment, less the token that would let a worker command the server. */
   readonly env: Record<string, string>
   readonly signal: AbortSignal
   readonly timeLimitMs: number
@@ -71,7 +71,7 @@ export function endOrphans(mark: string, pid: number | undefined): Promise<void>
 export async function startProcess(command: string, args: string[], options: ProcessOptions): Promise<Child> {
   // The mark is a variable's name, so that a run within a run adds its own and keeps ours.
   const mark = `LOOP_SDK_PROCESS_${randomUUID().replaceAll('-', '')}`
-  const env = { ...process.env, ...options.env, [mark]: '1' }
+  const env = { ...process.env, ...options.env, LOOP_SDK_TOKEN: undefined, [mark]: '1' }
   const child = spawn(command, args, { cwd: options.cwd, env, detached: true })
   const { pid } = child
   if (pid === undefined) throw (await once(child, 'error'))[0]

@@ -2,6 +2,7 @@ import type { Emitter } from './emitter.js'
 import type { Journal } from './journal/journal.js'
 import { Outside } from './journal/outside.js'
 import type { StandIn } from './mock/stand-in.js'
+import type { Overlay } from './overlay.js'
 import { platform } from './platform.js'
 import type { Scope } from './scope.js'
 import type { Worktree } from './worktree/tree.js'
@@ -18,6 +19,9 @@ export class RunServices {
   /** By lane, which is empty for the run itself, and then by repo. */
   readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
+  overlay: Overlay = {}
+  /** How many are running. */
+  workers = 0
   journal: Journal | undefined
   /** Set for a run that is mocked or recorded. */
   standIn: StandIn | undefined

@@ -4,6 +4,7 @@ import { constants } from 'node:os'
 import { hasCode } from './files.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { ShellJob, ShellOutcome } from './generated/engine.js'
+import { refuseInSandbox } from './overlay.js'
 import { readOutput, startProcess } from './process.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
@@ -11,6 +12,7 @@ import { existingDirectory } from './worker-files.js'
 
 export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcome> {
   const { run, path, signal } = scope
+  refuseInSandbox(run.overlay, 'shell')
   const named = job.workdir ?? '.'
   const workdir =
     job.worktree === null ? named : (await import('./worktree/enter.js')).enterWorktree(scope, named, job.worktree)

@@ -1,6 +1,7 @@
 // Handing a job to its worker's driver, and noting in the journal what was asked and spent.
 
 import type { Outcome, WorkerJob } from './generated/engine.js'
+import { refuseInSandbox } from './overlay.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
@@ -16,6 +17,8 @@ async function driverOf({ worker }: WorkerJob): Promise<Driver> {
 
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
   const { run, path, session, signal, step } = scope
+  const { sandbox = false, sessionID = null } = run.overlay
+  if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
   const driver = own ?? (await driverOf(job))
   const workdir =
     job.worktree === null
@@ -33,6 +36,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
     const host: WorkerHost = {
       signal,
       cwd: run.cwd,
+      manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0 },
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
@@ -42,7 +46,8 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       },
       report: async (activity) => run.notify('agent', { ...activity, path }),
     }
-    const outcome = await driver({ ...job, workdir }, host)
+    run.workers++
+    const outcome = await driver({ ...job, workdir }, host).finally(() => run.workers--)
     // A worker that has no usage is charged its share, which one that never started must not be.
     const usage = outcome.usage ?? (started ? undefined : NO_USAGE)
     if (usage) run.journal?.append({ type: 'usage', path, usage })

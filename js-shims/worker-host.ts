@@ -1,4 +1,4 @@
-import type { Activity } from './generated/engine.js'
+import type { Activity, Setting } from './generated/engine.js'
 
 /** What a worker's driver gets besides its job: the parts of the run that are not plain data. */
 export interface WorkerHost {
@@ -6,6 +6,7 @@ export interface WorkerHost {
   readonly signal: AbortSignal
   /** Where the run started. A relative workdir is relative to this. */
   readonly cwd: string
+  readonly manner: Pick<Setting, 'sandbox' | 'session' | 'isConcurrent'>
   /** The run's private directory, created on first use. */
   scratch(): string
   /** The MCP endpoint of the session's browser, if it has one. */

@@ -7,6 +7,7 @@ import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
 import type { Store } from '../js-shims/journal/store.js'
 import type { Mocks } from '../js-shims/mock/answers.js'
+import type { Overlay } from '../js-shims/overlay.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
@@ -53,6 +54,8 @@ export interface RunOptions {
   record?: string
   /** @internal In place of a checkpoint. */
   store?: Store
+  /** @internal */
+  overlay?: Overlay
 }
 
 type Handler = (error: Error, ctx: Context, stepName: string) => unknown
@@ -106,6 +109,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
     new Error(`loop "${parts.name}" waits for a delivery, which requires checkpointFile`)
   let log: RunLog | undefined
   scope.guard()
+  scope.run.overlay = options.overlay ?? {}
   onScope?.(scope)
   if (!scope.run.standIn?.free) scope.run.notifier = parts.notifier
   try {
@@ -114,7 +118,8 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
     const finishLog = options.logDir ? logTo(options.logDir, head, observer) : undefined
     if (store) await attach(scope, store)
 
-    const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? (parts.file?.onSuccess ?? 'keep') : undefined
+    const wanted = options.overlay?.createPR ? 'pr' : (parts.file?.onSuccess ?? 'keep')
+    const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? wanted : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
@@ -184,7 +189,7 @@ function checkpointOf(head: { loop: string; session: string }, options: RunOptio
 function callScheduler(
   parts: LoopParts,
   scope: Scope,
-  { startAt, stopAt, onError, store, budget, dryRun }: RunOptions,
+  { startAt, stopAt, onError, store, budget, dryRun, overlay }: RunOptions,
   session?: string,
   hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
 ): Promise<LoopReport> {
@@ -204,6 +209,7 @@ function callScheduler(
     checkpoint: store?.checkpoint,
     budget,
     dryRun,
+    overlay,
   }
   const code = { ...userCode(parts, onError), ...hooks }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))

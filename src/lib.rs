@@ -8,6 +8,8 @@ pub mod host;
 pub mod limits;
 pub mod plan;
 pub mod run;
+pub mod schedule;
+pub mod settings;
 mod sort;
 pub mod syntax;
 pub mod wasm;

@@ -1,19 +1,14 @@
 // The size of the first request that the real `claude` sends, to a scripted server.
 
 import { project } from '../../tests/kit/index.mjs'
-import { completed, report } from '../measure.mjs'
+import { completed, report, whileBenching } from '../measure.mjs'
 
 /** @param {string} step */
 async function kilobytes(step) {
-  /** @type {(() => unknown)[]} */
-  const cleanUps = []
   const files = { 'a.loop': `---\nname: a\n---\n## a\n${step}\n` }
-  const p = await project(
-    { after: (cleanUp) => cleanUps.push(cleanUp) },
-    { replies: 'RESULT: ok', files, sandbox: true },
-  )
+  const p = await project(whileBenching, { replies: 'RESULT: ok', files, sandbox: true })
   completed((await p.cli('run', 'a.loop', '--json')).json)
-  for (const cleanUp of cleanUps) await cleanUp()
+  await whileBenching.end()
   return (p.requests[0]?.bytes ?? Number.NaN) / 1000
 }
 

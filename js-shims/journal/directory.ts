@@ -2,7 +2,7 @@
 
 import { readFileSync, unlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { randomName, replaceFile } from '../files.js'
+import { ifExists, randomName, replaceFile } from '../files.js'
 import { LockedDirectory } from '../lock.js'
 import { decode, encode } from './codec.js'
 
@@ -26,9 +26,22 @@ export class RunDirectory extends LockedDirectory {
 
   /** Hands the deliveries over in order, and removes them only once `keep` has returned. */
   drain(keep: (deliveries: Delivery[]) => void): void {
-    const names = this.list().filter((name) => name.startsWith('inbox-') && name.endsWith('.json'))
-    const paths = names.sort().map((name) => join(this.path, name))
-    if (paths.length > 0) keep(paths.map((path) => decode(readFileSync(path, 'utf8')) as Delivery))
+    const paths = this.#inbox()
+    if (paths.length > 0) keep(paths.map(readDelivery))
     for (const path of paths) unlinkSync(path)
   }
+
+  /** The keys of the deliveries that the run has yet to take. */
+  posted(): string[] {
+    return this.#inbox().flatMap((path) => ifExists(() => readDelivery(path).key) ?? [])
+  }
+
+  #inbox(): string[] {
+    const names = this.list().filter((name) => name.startsWith('inbox-') && name.endsWith('.json'))
+    return names.sort().map((name) => join(this.path, name))
+  }
+}
+
+function readDelivery(path: string): Delivery {
+  return decode(readFileSync(path, 'utf8')) as Delivery
 }

@@ -1,19 +1,26 @@
 // The CLI's runs: a directory each under `.loop/runs/`, whose journal is the run's whole history.
 
-import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { ifExists, randomName } from '../files.js'
+import { ifExists, privateFolder, randomName } from '../files.js'
 import type { History } from '../generated/engine.js'
 import type { Vars } from '../scope.js'
 import { RunDirectory } from './directory.js'
 import { JournalFile, readJournal } from './file.js'
 import { Journal } from './journal.js'
 import { Outside } from './outside.js'
-import type { Numbered, StartRecord, StopRecord } from './records.js'
+import { type JournalRecord, type Numbered, type StartRecord, type StopRecord, usageIn } from './records.js'
 import { startRecord } from './start.js'
 import type { Stopped, Store } from './store.js'
 
-const RUNS = join('.loop', 'runs')
+export const RUNS: string = join('.loop', 'runs')
+
+/** Ids sort by when their runs started. */
+export function newRunId(): string {
+  const now = new Date(Date.now())
+  const time = now.toISOString().replaceAll(/[-:]/g, '').replace('T', '-').slice(0, 15)
+  return `${time}-${now.getMilliseconds().toString(36).padStart(2, '0')}${randomName().slice(0, 4)}`
+}
 
 export interface Attempt extends Pick<History, 'from' | 'planOnly'> {
   loop: string
@@ -25,20 +32,14 @@ export class HistoryRun {
   readonly id: string
   readonly directory: RunDirectory
 
-  constructor(id: string) {
+  constructor(id: string, project = '.') {
     this.id = id
-    this.directory = new RunDirectory(resolve(RUNS, id))
+    this.directory = new RunDirectory(resolve(project, RUNS, id))
   }
 
-  /** Ids sort by when their runs started. */
   static create(): HistoryRun {
-    mkdirSync('.loop', { recursive: true })
-    mkdirSync(RUNS, { recursive: true, mode: 0o700 })
-    const ignore = join(RUNS, '.gitignore')
-    if (!statSync(ignore, { throwIfNoEntry: false })?.size) writeFileSync(ignore, '*\n')
-    const now = new Date()
-    const time = now.toISOString().replaceAll(/[-:]/g, '').replace('T', '-').slice(0, 15)
-    return new HistoryRun(`${time}-${now.getMilliseconds().toString(36).padStart(2, '0')}${randomName().slice(0, 4)}`)
+    privateFolder(RUNS)
+    return new HistoryRun(newRunId())
   }
 
   /** Newest first. */
@@ -49,6 +50,7 @@ export class HistoryRun {
 
   /** The run whose id starts or ends with `id`, or else the latest. */
   static find(id: string | undefined): HistoryRun {
+    if (id && /^[\w-]+$/.test(id) && existsSync(new HistoryRun(id).directory.journal)) return new HistoryRun(id)
     const all = HistoryRun.all()
     const [run, other] = id ? all.filter((run) => run.id.startsWith(id) || run.id.endsWith(id)) : all.slice(0, 1)
     if (!run) throw new Error(`there is no run ${id ? `"${id}" ` : ''}in ${resolve(RUNS)}`)
@@ -63,6 +65,27 @@ export class HistoryRun {
   lock(): void {
     const owner = this.directory.lock()
     if (owner) throw new Error(`run ${this.id} is still going on, in process ${owner}`)
+  }
+
+  /** Says what the next resume is to run. The caller has taken the lock. */
+  note({ loop, vars, command }: Attempt): void {
+    this.#append((records) => ({ ...startRecord(loop, vars, records), command }))
+  }
+
+  /** Records an end that the run itself could not. The caller has taken the lock. */
+  conclude(status: StopRecord['status'], error: string | undefined): void {
+    const at = new Date().toISOString()
+    this.#append((records) => ({ type: 'stop', at, status, usage: usageIn(records), failedItems: 0, error }))
+  }
+
+  #append(make: (past: Numbered[]) => JournalRecord): void {
+    const { records, length } = this.read()
+    const file = new JournalFile(this.directory.journal, length)
+    try {
+      file.append(JSON.stringify({ seq: (records.at(-1)?.seq ?? 0) + 1, ...make(records) }), false)
+    } finally {
+      file.close()
+    }
   }
 
   /** The caller has taken the lock, unless it only plans. Closing the store releases it. */
@@ -96,6 +119,8 @@ export class HistoryRun {
   }
 }
 
-function stopOf({ status, usage, failedItems, failedStep, error }: Stopped): Omit<StopRecord, 'type' | 'at'> {
-  return { status, usage, failedItems, failedStep, error }
+function stopOf(log: Stopped): Omit<StopRecord, 'type' | 'at'> {
+  const { status, usage, failedItems, failedStep, error, limitReached, worktree } = log
+  const branch = worktree?.outcome === 'unchanged' || worktree?.outcome === 'merged' ? undefined : worktree?.branch
+  return { status, usage, failedItems, failedStep, error, limitReached, branch, pullRequest: worktree?.url }
 }

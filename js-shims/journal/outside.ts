@@ -88,6 +88,13 @@ export class Outside {
   }
 }
 
+/** The waits that a journal's run has no delivery for. */
+export function gatesIn(records: readonly Numbered[]): { key: string; question?: string; askedAt: string }[] {
+  const outside = new Outside()
+  outside.load(records)
+  return outside.pending().map(([key, { question, startedAt }]) => ({ key, question, askedAt: startedAt }))
+}
+
 function asJson(what: string, value: unknown): unknown {
   return JSON.parse(encode(what, value))
 }

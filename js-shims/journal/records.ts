@@ -1,7 +1,9 @@
 // The lines of a journal. docs/durability.md describes the format.
 
 import type { Entry, RunStatus, Share, Usage } from '../generated/engine.js'
+import type { Overlay } from '../overlay.js'
 import type { ProcessId } from '../process-id.js'
+import { NO_USAGE } from '../usage.js'
 import type { Worktree } from '../worktree/tree.js'
 
 /** Encoded values by their key in the state. */
@@ -16,7 +18,7 @@ export interface StartRecord {
   /** Ties the journal to one writing of its checkpoint. */
   generation?: string
   /** What the CLI needs to resume the run. The paths are as typed, in the directory that holds `.loop/`. */
-  command?: { file: string; actions?: string; maxCost?: number; skipPermissions?: boolean }
+  command?: { file: string; actions?: string; maxCost?: number; skipPermissions?: boolean; overlay?: Overlay }
 }
 
 export interface StopRecord {
@@ -27,6 +29,10 @@ export interface StopRecord {
   failedItems: number
   failedStep?: string
   error?: string
+  limitReached?: boolean
+  /** Where the work of the run's worktree is. */
+  branch?: string
+  pullRequest?: string
 }
 
 export interface StepRecord extends Omit<Entry, 'seq'> {
@@ -138,4 +144,13 @@ export function ofType<Type extends JournalRecord['type']>(
   type: Type,
 ): Numbered<Extract<JournalRecord, { type: Type }>>[] {
   return records.filter((record) => record.type === type) as never
+}
+
+/** What the workers have reported, over every attempt. */
+export function usageIn(records: readonly Numbered[]): Usage {
+  const total: Usage = { ...NO_USAGE }
+  for (const { usage } of ofType(records, 'usage')) {
+    for (const field of Object.keys(NO_USAGE) as 'costUsd'[]) total[field] += usage[field]
+  }
+  return total
 }

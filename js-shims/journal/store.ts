@@ -1,10 +1,11 @@
 import type { Ended, History, RunSummary } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
+import type { Worktree } from '../worktree/record.js'
 import type { RunDirectory } from './directory.js'
 import type { Journal } from './journal.js'
 import type { Outside } from './outside.js'
 
-export type Stopped = RunSummary & { finishedAt: string }
+export type Stopped = RunSummary & { finishedAt: string; worktree?: Worktree }
 
 /** Where a durable run is kept: a checkpoint file, or the CLI's history. Whoever opens one holds its lock. */
 export interface Store {

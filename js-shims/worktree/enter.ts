@@ -4,6 +4,7 @@ import { existsSync, mkdirSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
 import type { Lane, Scope } from '../scope.js'
 import { resolveWorkdir } from '../workdir.js'
+import { continueBranch } from './lasting.js'
 import type { WorktreeCreatedEvent } from './record.js'
 import { close, commit, create, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
 
@@ -43,7 +44,11 @@ function treeFor(scope: Scope, lane: Lane | undefined, repo: string, loopName: s
     upToDate.add(tree)
     return remember(scope, lane, tree)
   }
-  const tree = remember(scope, undefined, create(repo, { path: repo }, loopName))
+  const { branch, worktreeName = loopName, createPR = false } = scope.run.overlay
+  const made = branch
+    ? continueBranch(repo, branch, worktreeName, createPR)
+    : create(repo, { path: repo }, worktreeName)
+  const tree = remember(scope, undefined, made)
   void scope.run.notify('worktree:created', facts(tree))
   return tree
 }

@@ -6,7 +6,8 @@ import { LockedDirectory } from '../lock.js'
 import type { Scope } from '../scope.js'
 import { errorMessage } from '../values.js'
 import { remember } from './enter.js'
-import { ask, CommandError, command, git } from './git.js'
+import { ask, CommandError, command, git, remoteOf } from './git.js'
+import { advance } from './lasting.js'
 import { close, commit, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
 
 /** About a minute. */
@@ -54,6 +55,7 @@ function* finishing(
   try {
     commit(tree, title)
     if (!hasChanges(tree) && !tree.url) return close(tree, 'unchanged')
+    if (tree.lasting) advance(tree, tree.lasting, onSuccess === 'pr')
     if (onSuccess === 'keep') return close(tree, 'kept')
     yield
     if (onSuccess === 'merge') {
@@ -61,9 +63,10 @@ function* finishing(
       return close(tree, 'merged')
     }
     // With the checkout's own hooks, which no worker has touched, and which Git LFS needs.
-    command('git', ['push', '--quiet', '--set-upstream', remoteOf(tree.repo), `refs/heads/${tree.branch}`], tree.repo)
+    const branch = tree.lasting ?? tree.branch
+    command('git', ['push', '--quiet', '--set-upstream', remoteOf(tree.repo), `refs/heads/${branch}`], tree.repo)
     yield
-    return close({ ...tree, url: tree.url ?? propose(tree, title, body) }, 'pr')
+    return close({ ...tree, url: tree.url ?? propose({ ...tree, branch }, title, body) }, 'pr')
   } catch (error) {
     throw new Error(
       `"onSuccess: ${onSuccess}" failed: ${errorMessage(error)}. The work is kept on the branch ${tree.branch}, in ${tree.path}`,
@@ -116,13 +119,6 @@ function mergeIntoCheckout(tree: Worktree): void {
   } finally {
     turn.unlock()
   }
-}
-
-function remoteOf(repo: string): string {
-  const remotes = git({ path: repo }, ['remote']).split('\n').filter(Boolean)
-  const remote = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === 'origin')
-  if (!remote) throw new Error(`"onSuccess: pr" needs a remote named origin, and ${repo} has none`)
-  return remote
 }
 
 /** Gives the URL of the branch's pull request. */

@@ -68,3 +68,10 @@ export function identity(checkout: Checkout): string[] {
     ? []
     : ['-c', 'user.name=loop-sdk', '-c', 'user.email=loop-sdk@localhost']
 }
+
+export function remoteOf(repo: string): string {
+  const remotes = git({ path: repo }, ['remote']).split('\n').filter(Boolean)
+  const remote = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === 'origin')
+  if (!remote) throw new Error(`"onSuccess: pr" needs a remote named origin, and ${repo} has none`)
+  return remote
+}

@@ -30,8 +30,8 @@ export function locate(directory: string): { repo: string; prefix: string } {
   }
 }
 
-/** A new worktree of `repo`, at the commit that `from` is on. */
-export function create(repo: string, from: Checkout, loopName: string): Worktree {
+/** A new worktree of `repo`, at a revision of `from`. */
+export function create(repo: string, from: Checkout, loopName: string, revision = 'HEAD'): Worktree {
   const name = `${
     loopName
       .replaceAll(/[^\w]+/g, '-')
@@ -40,7 +40,7 @@ export function create(repo: string, from: Checkout, loopName: string): Worktree
   }-${randomName()}`
   const path = join(homedir(), '.loopdeloop', 'worktrees', `${basename(repo)}-${name}`)
   const baseBranch = ask(from, ['symbolic-ref', '--quiet', '--short', 'HEAD'])
-  const tree = { repo, path, branch: `loop/${name}`, baseRef: git(from, ['rev-parse', 'HEAD']), baseBranch }
+  const tree = { repo, path, branch: `loop/${name}`, baseRef: git(from, ['rev-parse', revision]), baseBranch }
   despiteRaces(() => git({ path: repo }, ['branch', '--no-track', tree.branch, tree.baseRef]))
   return checkOut(tree)
 }
@@ -116,7 +116,7 @@ export function close(tree: Worktree, outcome: NonNullable<Worktree['outcome']>)
   const repo = { path: tree.repo }
   rmSync(tree.path, { recursive: true, force: true })
   despiteRaces(() => git(repo, ['worktree', 'remove', '--force', tree.path]))
-  if (outcome === 'unchanged' || outcome === 'merged')
-    despiteRaces(() => git(repo, ['branch', '--delete', '--force', tree.branch]))
-  return { ...tree, outcome }
+  const isSpare = tree.lasting ? tree.branch !== tree.lasting : outcome === 'unchanged' || outcome === 'merged'
+  if (isSpare) despiteRaces(() => git(repo, ['branch', '--delete', '--force', tree.branch]))
+  return { ...tree, branch: outcome === 'unchanged' ? tree.branch : (tree.lasting ?? tree.branch), outcome }
 }

@@ -11,11 +11,13 @@ import { printable, usesColor } from '../progress/format.js'
 import type { RunLog, RunOptions } from '../run.js'
 import { importActions } from './actions.js'
 import { EXIT, UsageError } from './command.js'
+import { FORMAT_OPTION, formatOf } from './output-format.js'
 import { stopOnSignals } from './signals.js'
 
 export const OUTPUT_OPTIONS = {
   headed: { type: 'boolean', help: "Show the browser's window" },
   json: { type: 'boolean', help: 'Print only the run log, as JSON' },
+  'output-format': FORMAT_OPTION,
   quiet: { type: 'boolean', short: 'q', help: 'Print nothing but a failure' },
 } as const
 
@@ -38,10 +40,11 @@ export function parseCost(text: string | undefined): number | undefined {
   return text === undefined ? undefined : Number(text)
 }
 
-export interface Output extends Pick<RunOptions, 'mocks' | 'dryRun' | 'record'> {
+export interface Output extends Pick<RunOptions, 'mocks' | 'dryRun' | 'record' | 'overlay'> {
   maxCost?: number
   headed?: boolean
   json?: boolean
+  'output-format'?: string
   quiet?: boolean
 }
 
@@ -66,10 +69,10 @@ export async function loadChecked(
   file: string,
   module: string | undefined,
   vars: Vars,
-  { json, headed, skipPermissions, free }: Output & { skipPermissions?: boolean; free?: boolean },
+  { headed, skipPermissions, free, ...output }: Output & { skipPermissions?: boolean; free?: boolean },
 ): Promise<Loaded | undefined> {
   // What a custom action prints must not end up in the JSON.
-  if (json) console.log = console.info = console.debug = console.error
+  if (formatOf(output) !== 'text') console.log = console.info = console.debug = console.error
   const actions = await importActions(module)
   const color = usesColor(process.stderr)
   const checked = checkFile(file, { customActions: Object.keys(actions), vars: Object.keys(vars), color })
@@ -88,7 +91,9 @@ export async function attempt(
   saved: { id: string; store: Store } | undefined,
   output: Output,
 ): Promise<number> {
-  const silent = output.json || output.quiet
+  const format = formatOf(output)
+  const silent = format !== 'text' || output.quiet
+  if (format === 'stream-json') (await import('../progress/stream.js')).streamEvents(loop, print)
   const live = !silent && process.stdout.isTTY && process.env.TERM !== 'dumb'
   const stopDisplay = live ? (await import('../progress/live.js')).showLive(loop) : undefined
   const stop = stopOnSignals()
@@ -103,13 +108,16 @@ export async function attempt(
     mocks: output.mocks,
     dryRun: output.dryRun,
     record: output.record,
+    overlay: output.overlay,
   }
   const log = await loop
     .run(options)
     .finally(stopDisplay)
     .finally(() => session.destroy())
 
-  if (output.json) print(logAsJson({ ...(saved && { id: saved.id }), ...log }))
+  const named = { ...(saved && { id: saved.id }), ...log }
+  if (format === 'json') print(logAsJson(named, 2))
+  else if (format === 'stream-json') print(logAsJson({ type: 'result', ...named }))
   else if (!silent) for (const line of whereTheWorkIs(log)) print(printable(line))
   const alreadyOnScreen = live && process.stderr.isTTY && log.failedStep
   if (log.status === 'failed' && !alreadyOnScreen) {
@@ -146,7 +154,7 @@ function nextCommands(id: string, { outside }: Store, { status }: RunLog): strin
 }
 
 /** An output that JSON cannot hold, such as a cycle, must not cost the user the rest of the log. */
-function logAsJson(log: RunLog): string {
+function logAsJson(log: RunLog & { type?: string }, indent?: number): string {
   const outputs = Object.entries(log.outputs).map(([name, output]) => {
     try {
       if (typeof output === 'object') toJson(output)
@@ -155,5 +163,5 @@ function logAsJson(log: RunLog): string {
       return [name, `[not JSON: ${errorMessage(error)}]`]
     }
   })
-  return toJson({ ...log, outputs: Object.fromEntries(outputs) }, 2)
+  return toJson({ ...log, outputs: Object.fromEntries(outputs) }, indent)
 }

@@ -43,6 +43,11 @@ export class UsageError extends Error {
   }
 }
 
+export function wholeNumber(option: string, text: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
+  throw new UsageError(`--${option} takes a number from ${least} to ${most}, not "${text}"`)
+}
+
 export async function runCommand(name: string, command: Command, args: string[]): Promise<number> {
   const options = { ...command.options, help: { type: 'boolean', short: 'h', help: 'Show this' } } as const
   const help = (): string => usage(name, { ...command, options })

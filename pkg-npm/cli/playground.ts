@@ -1,13 +1,13 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import type { AddressInfo } from 'node:net'
 import { basename, dirname, join, resolve } from 'node:path'
 import { readLoopText } from '../../js-shims/loop-text.js'
 import { check } from '../editor.js'
+import { listen } from '../listen.js'
 import { readTestFile } from '../testing/test-file.js'
 import { toFragment } from '../web/playground/share.js'
 import { yamlWriter } from '../yaml.js'
-import { type Command, command, EXIT, UsageError } from './command.js'
+import { type Command, command, EXIT, wholeNumber } from './command.js'
 import { stopOnSignals } from './signals.js'
 
 /** A browser keeps drafts by origin, so the port should not change from one day to the next. */
@@ -30,21 +30,14 @@ export const playground: Command = command({
   operands: '[FILE]',
   options: { port: { type: 'string', value: 'N', help: `The port: ${DEFAULT_PORT} by default, or 0 for any` } },
   async run([file], { port = DEFAULT_PORT }): Promise<number> {
-    if (!/^\d+$/.test(port) || Number(port) > 65535) throw new UsageError('--port takes a number from 0 to 65535')
+    const wanted = wholeNumber('port', port, 0, 65535)
     const fragment = file === undefined ? '' : await fragmentOf(file)
-    const [{ Hono }, { serve }, { serveStatic }] = await Promise.all([
-      import('hono'),
-      import('@hono/node-server'),
-      import('@hono/node-server/serve-static'),
-    ])
+    const [{ Hono }, { serveStatic }] = await Promise.all([import('hono'), import('@hono/node-server/serve-static')])
     // The build puts the page beside the bundle. Nothing of the user's is served.
     const app = new Hono().get('*', serveStatic({ root: join(__dirname, 'playground') }))
-    const server = serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(port) })
-    await once(server, 'listening').catch((error: NodeJS.ErrnoException) => {
-      throw error.code === 'EADDRINUSE' ? new Error(`port ${port} is in use. Choose another with --port`) : error
-    })
+    const { url } = await listen(app, '127.0.0.1', wanted)
     const stop = stopOnSignals()
-    console.log(`http://127.0.0.1:${(server.address() as AddressInfo).port}/${fragment}`)
+    console.log(`${url}/${fragment}`)
     console.error(`The playground is at that address until Ctrl-C.${file ? ` It edits a copy of ${file}.` : ''}`)
     await once(stop.signal, 'abort')
     return stop.exitCode ?? EXIT.done

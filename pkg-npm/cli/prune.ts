@@ -2,10 +2,10 @@ import { rmSync } from 'node:fs'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { ofType } from '../../js-shims/journal/records.js'
+import { summarize } from '../../js-shims/journal/summary.js'
 import { isOurs } from '../../js-shims/scratch.js'
 import { count } from '../progress/format.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
-import { summarize } from './summary.js'
 
 export const prune: Command = command({
   summary: 'Delete completed runs, or one run, with the files that workers left in their scratch directories',

@@ -1,6 +1,6 @@
 import type { PlanEvent } from '../../js-shims/generated/engine.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
-import { Outside } from '../../js-shims/journal/outside.js'
+import { gatesIn } from '../../js-shims/journal/outside.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { Store } from '../../js-shims/journal/store.js'
@@ -18,6 +18,7 @@ import {
   VAR_OPTION,
 } from './attempt.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
+import { formatOf } from './output-format.js'
 
 export const resume: Command = command({
   summary: 'Go on with a run, or run a finished one again after an edit',
@@ -42,9 +43,7 @@ export const approve: Command = command({
   },
   async run([id], options): Promise<number> {
     const run = HistoryRun.find(id)
-    const outside = new Outside()
-    outside.load(run.read().records)
-    const keys = outside.pending().map(([key]) => key)
+    const keys = gatesIn(run.read().records).map(({ key }) => key)
     const key = options.key ?? keys[0]
     if (keys.length === 0 || key === undefined) throw new Error(`run ${run.id} waits for no approval`)
     if (!keys.includes(key) || (options.key === undefined && keys.length > 1)) {
@@ -79,16 +78,17 @@ async function goOn(
       past,
     )
     return await (options.plan
-      ? plan(loaded.loop, vars, store, options)
-      : attempt(loaded, vars, { id: run.id, store }, { ...options, maxCost }))
+      ? plan(loaded.loop, vars, store, { ...options, overlay: command.overlay })
+      : attempt(loaded, vars, { id: run.id, store }, { ...options, maxCost, overlay: command.overlay }))
   } finally {
     run.directory.unlock()
   }
 }
 
-async function plan(loop: Loop, vars: Vars, store: Store, { json }: Output): Promise<number> {
+async function plan(loop: Loop, vars: Vars, store: Store, { overlay, ...output }: Output): Promise<number> {
+  const json = formatOf(output) !== 'text'
   const steps: PlanEvent[] = []
-  const log = await loop.on('plan', (step: PlanEvent) => steps.push(step)).run({ quiet: true, vars, store })
+  const log = await loop.on('plan', (step: PlanEvent) => steps.push(step)).run({ quiet: true, vars, store, overlay })
   const lines = steps.map(({ path, certain, reason }) =>
     certain ? `run      ${path}: ${reason}` : `may run  ${path}, ${reason}`,
   )

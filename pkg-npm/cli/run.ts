@@ -1,4 +1,4 @@
-import { cannotWrite, hasCode } from '../../js-shims/files.js'
+import { cannotWrite, checkNewFile, hasCode } from '../../js-shims/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import { ACTIONS_OPTION } from './actions.js'
@@ -28,7 +28,7 @@ export const run: Command = command({
     const mocks = mock === undefined ? undefined : (await import('../testing/test-file.js')).readMockFile(mock)
     const loaded = await loadChecked(file, actions, vars, { ...options, skipPermissions, free })
     if (!loaded) return EXIT.failed
-    if (options.record !== undefined) (await import('../testing/recording.js')).checkNewFile(options.record)
+    if (options.record !== undefined) checkNewFile(options.record)
     // A resume must never take a mock for finished work, so a free run leaves no journal.
     const saved = free
       ? undefined

@@ -1,7 +1,7 @@
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
-import { count, dollars, oneLine } from '../progress/format.js'
+import { type Summary, summarize } from '../../js-shims/journal/summary.js'
+import { count, dollars, oneLine, table } from '../progress/format.js'
 import { type Command, command, EXIT } from './command.js'
-import { type Summary, summarize } from './summary.js'
 
 export const runs: Command = command({
   summary: 'List the runs that were started in this directory, newest first',
@@ -22,19 +22,4 @@ function row({ id, loop = '', status, costUsd, failedItems, failedStep, error }:
       ? `${count(failedItems, 'item')} failed`
       : ''
   return [id, oneLine(loop, 30), status, costUsd ? dollars(costUsd) : '', oneLine(note, 70)]
-}
-
-function table(rows: string[][]): string {
-  const widths = rows.reduce(
-    (most, cells) => cells.map((cell, column) => Math.max(cell.length, most[column] ?? 0)),
-    [0],
-  )
-  return rows
-    .map((cells) =>
-      cells
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n')
 }

@@ -37,3 +37,18 @@ export function dollars(usd: number): string {
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`
 }
+
+export function table(rows: string[][]): string {
+  const widths = rows.reduce(
+    (most, cells) => cells.map((cell, column) => Math.max(cell.length, most[column] ?? 0)),
+    [0],
+  )
+  return rows
+    .map((cells) =>
+      cells
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n')
+}

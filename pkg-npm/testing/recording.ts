@@ -1,8 +1,8 @@
 // A real run as a test file.
 
-import { accessSync, constants, existsSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { dirname, relative, resolve } from 'node:path'
-import { cannotWrite } from '../../js-shims/files.js'
+import { checkNewFile } from '../../js-shims/files.js'
 import type { LoopSource } from '../../js-shims/generated/engine.js'
 import { Recorder } from '../../js-shims/mock/recorder.js'
 import type { Vars } from '../../js-shims/scope.js'
@@ -10,16 +10,6 @@ import { toJson, toText } from '../../js-shims/values.js'
 import type { RunLog } from '../run.js'
 import { yamlWriter } from '../yaml.js'
 import type { TestFile } from './test-file.js'
-
-/** Throws now, before anything is paid for, if the file could not be written later. */
-export function checkNewFile(file: string): void {
-  if (existsSync(file)) throw new Error(`${file} already exists. To record it again, delete it first`)
-  try {
-    accessSync(dirname(file), constants.W_OK)
-  } catch (error) {
-    throw cannotWrite(file, error)
-  }
-}
 
 export class Recording {
   readonly recorder = new Recorder()

@@ -8,8 +8,8 @@ import type { Mocks } from '../../js-shims/mock/answers.js'
 import { Mocked } from '../../js-shims/mock/mocked.js'
 import { rootScope } from '../../js-shims/root-scope.js'
 import { errorMessage } from '../../js-shims/values.js'
-import type { LoopEvents } from '../events.js'
 import { parseFlowContent } from '../flows-file.js'
+import { PROGRESS_EVENTS } from '../progress/names.js'
 import { logHead, type RunLog } from '../run-log.js'
 
 export interface MockOptions {
@@ -28,24 +28,13 @@ export interface MockOptions {
   onEvent?: (name: string, data: unknown) => unknown
 }
 
-const PHASES = ['start', 'complete', 'error', 'skip', 'retry'] as const
-const EVENTS: (keyof LoopEvents)[] = [
-  'loop:start',
-  'loop:complete',
-  'item:start',
-  'item:complete',
-  'item:error',
-  'log',
-  ...PHASES.flatMap((phase) => [`step:${phase}`, `substep:${phase}`] as const),
-]
-
 /** Rejects if the text or the mocks are malformed. It resolves also when a step fails: see the log's `status`. */
 export async function runMock(text: string, options: MockOptions = {}): Promise<RunLog> {
   const { vars, files = {}, dryRun = false, signal, onEvent } = options
   const { name, file } = load(text, options)
   const mocked = new Mocked(readMocks(options.mocks), dryRun)
   const emitter = new Emitter()
-  if (onEvent) for (const event of EVENTS) emitter.on(event, (data) => onEvent(event, data))
+  if (onEvent) for (const event of PROGRESS_EVENTS) emitter.on(event, (data) => onEvent(event, data))
 
   const scope = rootScope({ vars, signal, emitter })
   scope.run.standIn = mocked

@@ -5,6 +5,7 @@ pub mod builder;
 pub mod files;
 pub mod lower;
 pub mod mode;
+pub mod overlay;
 pub mod quantity;
 pub mod read;
 pub mod reference;
@@ -32,9 +33,12 @@ pub struct Plan {
     pub workers: WorkerSettings,
     /// The mode after auto-escalation.
     pub mode: Mode,
+    pub is_mode_written: bool,
     pub worktree: bool,
     pub budget: Budget,
     pub timeout: Option<quantity::Quantity>,
+    /// The runner's, which holds beside the loop's own.
+    pub time_limit_ms: Option<f64>,
     /// Whether it may ask how a step ended, or about the step that ran last.
     pub reads_endings: bool,
     pub reads_last_result: bool,

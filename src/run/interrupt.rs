@@ -38,11 +38,20 @@ pub struct Deadline<H: Host>(Option<(H::Scope, f64)>);
 impl<H: Host> Deadline<H> {
     /// Follow it with [`Deadline::enforce`].
     pub async fn new(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Attempt<Self, H> {
-        let Some(limit) = limit else { return Ok(Self(None)) };
-        let ms = render::quantity(frame, limit, "timeout", Unit::Duration).await?;
-        let scope = frame.host().fork(frame.scope);
-        frame.host().guard(&scope);
-        Ok(Self(Some((scope, ms))))
+        Ok(Self::after(frame, Self::limit(frame, limit).await?))
+    }
+
+    pub async fn limit(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Attempt<Option<f64>, H> {
+        let Some(limit) = limit else { return Ok(None) };
+        render::quantity(frame, limit, "timeout", Unit::Duration).await.map(Some)
+    }
+
+    pub fn after(frame: Frame<'_, H>, ms: Option<f64>) -> Self {
+        Self(ms.map(|ms| {
+            let scope = frame.host().fork(frame.scope);
+            frame.host().guard(&scope);
+            (scope, ms)
+        }))
     }
 
     pub fn inside<'a>(&'a self, frame: Frame<'a, H>) -> Frame<'a, H> {

@@ -98,7 +98,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     }
 
     let mut steps = Vec::with_capacity(plan.steps.len());
-    let deadline = Deadline::new(frame, plan.timeout.as_ref()).await.map_err(|refusal| refusal.message.clone())?;
+    let own = Deadline::limit(frame, plan.timeout.as_ref()).await.map_err(|refusal| refusal.message.clone())?;
+    let deadline = Deadline::after(frame, own.into_iter().chain(plan.time_limit_ms).reduce(f64::min));
     let work = Box::pin(run_steps(deadline.inside(frame), options, &mut steps));
     let result = deadline.enforce(frame, "the loop", Cause::Budget, work).await;
     if let Some((failure, last)) =

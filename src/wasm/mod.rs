@@ -8,6 +8,7 @@ mod host;
 mod imports;
 mod journal;
 mod run;
+mod schedule;
 mod schema;
 mod source;
 mod tree;

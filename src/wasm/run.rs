@@ -13,6 +13,7 @@ use super::host::{self, WasmHost};
 use super::imports::{JsHost, JsScope};
 use crate::check;
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
+use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
 use crate::run::journal::{History, Memory};
 use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult};
@@ -55,6 +56,8 @@ pub struct LoopRequest {
     budget: Option<Budget>,
     #[tsify(optional)]
     dry_run: Option<bool>,
+    #[tsify(optional)]
+    overlay: Option<PlanOverlay>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -153,6 +156,7 @@ pub async fn run_loop(
         checkpoint,
         budget,
         dry_run,
+        overlay,
     } = request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
@@ -163,6 +167,7 @@ pub async fn run_loop(
         settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
     }
     plan.name = name;
+    overlay.into_iter().for_each(|overlay| overlay.apply(&mut plan));
     plan.budget = plan.budget.least(budget.unwrap_or_default());
     settings.dry_run = dry_run.unwrap_or_default();
     builder::extend(&mut plan.steps, steps);

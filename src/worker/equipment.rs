@@ -1,6 +1,7 @@
 use super::job::WorkerJob;
 use super::mcp::Servers;
 use super::process::Setting;
+use super::sandbox;
 use super::tools::{self, Rule};
 use crate::Json;
 use crate::syntax::problem::quote;
@@ -22,7 +23,7 @@ impl Equipment {
             return Err(format!("{} is not a tool rule, such as Read, Bash(npm test:*) or mcp__github", quote(rule)));
         }
         let mut servers = Servers::of(&setting.mcp_servers);
-        let mut rules = job.tools.clone();
+        let mut rules = if setting.sandbox { Some(sandbox::allowlist(job.tools.clone())) } else { job.tools.clone() };
         if let Some(url) = setting.browser_url.as_deref().filter(|_| job.browser) {
             servers.add("browser", &Json::from_iter([("url", url)]));
             // A list that picks among the browser's tools is left as it is.

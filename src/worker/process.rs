@@ -34,6 +34,12 @@ pub struct Setting {
     pub private_dir: String,
     /// The command that serves one server of an MCP config file on stdio, given the file and the name.
     pub mcp_bridge: Vec<String>,
+    /// The worker must run in its own sandbox, or not at all.
+    pub sandbox: bool,
+    /// The claude session that a task continues.
+    pub session: Option<String>,
+    /// Another worker is running, so this one continues a copy of the session.
+    pub is_concurrent: bool,
 }
 
 #[derive(Debug, Serialize, Tsify)]

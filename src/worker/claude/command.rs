@@ -7,7 +7,7 @@ use crate::worker::process::FileCopy;
 use crate::worker::tools::{Lookup, Place};
 
 /// Keeps a lent command to its text.
-pub const TEXT_ONLY: &str = r#"{"disableAllHooks":true,"disableSkillShellExecution":true}"#;
+pub const TEXT_ONLY: &str = r#""disableAllHooks":true,"disableSkillShellExecution":true"#;
 pub const PLUGIN: &str = "project";
 
 pub struct Command {

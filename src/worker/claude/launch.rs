@@ -3,11 +3,11 @@
 use super::command::{self, Command};
 use crate::Json;
 use crate::worker::equipment::Equipment;
-use crate::worker::job::{Role, WorkerJob};
+use crate::worker::job::{Role, Worker, WorkerJob};
 use crate::worker::mcp::Servers;
 use crate::worker::process::{FileCopy, Launch, Secret, Setting};
-use crate::worker::prompts;
 use crate::worker::tools::{Place, Rule};
+use crate::worker::{prompts, sandbox};
 
 /// A job, decided.
 pub(super) struct Brief {
@@ -20,6 +20,8 @@ pub(super) struct Brief {
     pub command: Option<Command>,
     /// The job's schema, if claude can take it: it is a tool's input, so it must describe an object.
     pub schema: Option<String>,
+    /// The session that it continues. A judge starts afresh.
+    pub session: Option<String>,
     /// The project's skills that a rule such as `Skill(review)` names.
     skills: Vec<FileCopy>,
 }
@@ -29,6 +31,9 @@ impl Brief {
         let Equipment { rules, servers } = Equipment::of(job, setting)?;
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
         let mut rules = if is_blind { Some(Vec::new()) } else { rules };
+        if setting.sandbox {
+            rules = rules.as_deref().map(sandbox::within_workdir);
+        }
         let mut skills = Vec::new();
         for rule in rules.clone().iter().flatten().filter_map(|rule| Rule::parse(rule)) {
             if let Some(name) = rule.pattern.filter(|_| rule.tool == "Skill")
@@ -43,7 +48,8 @@ impl Brief {
             .schema
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
-        Ok(Brief { schema, role: job.role, is_blind, rules, servers, command, skills })
+        let session = setting.session.clone().filter(|_| job.role == Role::Worker && job.worker == Worker::Claude);
+        Ok(Brief { session, schema, role: job.role, is_blind, rules, servers, command, skills })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
@@ -99,9 +105,21 @@ impl Brief {
         }
         let mut copies = self.skills.clone();
         copies.extend(self.command.as_ref().and_then(|command| command.lent.clone()));
+        if let Some(session) = &self.session {
+            add(&[&format!("--resume={session}")]);
+            if setting.is_concurrent {
+                add(&["--fork-session"]);
+            }
+        }
+        let mut settings: Vec<String> =
+            setting.sandbox.then(|| sandbox::claude_settings(setting)).into_iter().collect();
         if !copies.is_empty() {
             let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
-            add(&["--plugin-dir", &plugin, "--settings", command::TEXT_ONLY]);
+            add(&["--plugin-dir", &plugin]);
+            settings.push(command::TEXT_ONLY.into());
+        }
+        if !settings.is_empty() {
+            add(&["--settings", &format!("{{{}}}", settings.join(","))]);
         }
         let mcp_config = (!self.servers.is_empty()).then(|| {
             let path = format!("{}/mcp.json", setting.private_dir);

@@ -58,19 +58,20 @@ pub fn missing(exit: &Exit, said: &str) -> String {
     exit.without_result("claude", said) + advice
 }
 
-/// From `modelUsage`, as `usage` leaves out subagents.
-pub fn usage(result: &Json, turns: u32) -> Usage {
+/// What was spent since `earlier`. It goes by the field that counts `by_model`, as `usage` leaves out subagents.
+pub fn usage(result: &Json, by_model: &str, earlier: &Usage) -> Usage {
     let number = |value: &Json| value.as_f64().unwrap_or_default();
-    let models = || result["modelUsage"].as_object().into_iter().flatten();
-    let sum = |field: &str| models().fold(0.0, |sum, (_, model)| sum + number(&model[field]));
+    let models = || result[by_model].as_object().into_iter().flatten();
+    let sum =
+        |field: &str, before: f64| models().fold(0.0 - before, |sum, (_, model)| sum + number(&model[field])).max(0.0);
     let dearest = models().max_by(|(_, a), (_, b)| number(&a["costUSD"]).total_cmp(&number(&b["costUSD"])));
     Usage {
-        cost_usd: number(&result["total_cost_usd"]),
-        input_tokens: sum("inputTokens"),
-        output_tokens: sum("outputTokens"),
-        cache_read_tokens: sum("cacheReadInputTokens"),
-        cache_creation_tokens: sum("cacheCreationInputTokens"),
+        cost_usd: (number(&result["total_cost_usd"]) - earlier.cost_usd).max(0.0),
+        input_tokens: sum("inputTokens", earlier.input_tokens),
+        output_tokens: sum("outputTokens", earlier.output_tokens),
+        cache_read_tokens: sum("cacheReadInputTokens", earlier.cache_read_tokens),
+        cache_creation_tokens: sum("cacheCreationInputTokens", earlier.cache_creation_tokens),
         model: dearest.map(|(name, _)| name.clone()),
-        num_turns: Some(turns),
+        num_turns: None,
     }
 }

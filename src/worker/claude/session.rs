@@ -14,6 +14,7 @@ const INITIALIZE: &str =
     r#"{"type":"control_request","request_id":"initialize","request":{"subtype":"initialize","hooks":"#;
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
 const MCP_STATUS: &str = r#"{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_status"}}"#;
+const GET_USAGE: &str = r#"{"type":"control_request","request_id":"usage","request":{"subtype":"get_usage"}}"#;
 const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no substitution or redirection.";
 /// The tool through which claude gives an answer that has a schema.
 const STRUCTURED_OUTPUT: &str = "StructuredOutput";
@@ -39,6 +40,8 @@ pub struct Session {
     is_done: bool,
     conclusion: Option<(Ending, String)>,
     usage: Option<Usage>,
+    /// What a continued session had spent before, which claude's totals include.
+    earlier: Usage,
     /// Why the session ended the process.
     fault: Option<(Ending, String)>,
     lacking: Option<String>,
@@ -69,18 +72,27 @@ impl Session {
             is_done: false,
             conclusion: None,
             usage: None,
+            earlier: Usage::default(),
             fault: None,
             lacking: None,
             noise: String::new(),
         };
-        if session.brief.needs_hook() {
-            session.send(&[INITIALIZE, HOOKS, "}}"].concat());
-        } else if session.brief.command.is_some() || !session.brief.servers.is_empty() {
-            session.send(&[INITIALIZE, "{}}}"].concat());
+        if session.brief.session.is_some() {
+            session.send(GET_USAGE)
         } else {
-            session.send_prompt();
+            session.open()
         }
         Ok((session, launch))
+    }
+
+    fn open(&mut self) {
+        if self.brief.needs_hook() {
+            self.send(&[INITIALIZE, HOOKS, "}}"].concat());
+        } else if self.brief.command.is_some() || !self.brief.servers.is_empty() {
+            self.send(&[INITIALIZE, "{}}}"].concat());
+        } else {
+            self.send_prompt();
+        }
     }
 
     fn send(&mut self, line: &str) {
@@ -127,7 +139,8 @@ impl Session {
             ("result", _) => {
                 let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
                 let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
-                self.usage = Some(result::usage(&message, turns));
+                self.usage =
+                    Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
                 // A later turn does not undo a failure.
                 if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
                     self.conclusion = Some(result::conclude(&message, self.brief.role));
@@ -159,6 +172,9 @@ impl Session {
         let body = &response["response"];
         if response["subtype"] == "error" {
             self.fail(format!("claude could not be set up: {}", self.brief.servers.redact(text(&response["error"]))));
+        } else if response["request_id"] == "usage" {
+            self.earlier = result::usage(&body["session"], "model_usage", &Usage::default());
+            self.open();
         } else if response["request_id"] == "initialize" {
             if self.brief.needs_hook() && body["hooks_applied"] == false {
                 self.fail("claude refused the hook that enforces the allowlist".into());

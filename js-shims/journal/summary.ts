@@ -1,8 +1,8 @@
-import type { RunStatus } from '../../js-shims/generated/engine.js'
-import { readEnds } from '../../js-shims/journal/file.js'
-import type { HistoryRun } from '../../js-shims/journal/history-store.js'
-import { ofType } from '../../js-shims/journal/records.js'
-import { errorMessage } from '../../js-shims/values.js'
+import type { RunStatus } from '../generated/engine.js'
+import { errorMessage } from '../values.js'
+import { readEnds } from './file.js'
+import type { HistoryRun } from './history-store.js'
+import { usageIn } from './records.js'
 
 export interface Summary {
   id: string
@@ -16,6 +16,9 @@ export interface Summary {
   failedItems?: number
   failedStep?: string
   error?: string
+  limitReached?: boolean
+  branch?: string
+  pullRequest?: string
 }
 
 /** For a run that has stopped, this reads only the two ends of its journal. */
@@ -26,10 +29,10 @@ export function summarize(run: HistoryRun): Summary {
     const { first, last } = readEnds(directory.journal)
     const head = { loop: first?.loop, file: first?.command?.file, startedAt: first?.at }
     if (last?.type === 'stop' && !running) {
-      const { status, at, usage, failedItems, failedStep, error } = last
-      return { id, status, ...head, finishedAt: at, costUsd: usage.costUsd, failedItems, failedStep, error }
+      const { type, seq, status, at, usage, ...ending } = last
+      return { id, status, ...head, finishedAt: at, costUsd: usage.costUsd, ...ending }
     }
-    const costUsd = ofType(run.read().records, 'usage').reduce((sum, { usage }) => sum + usage.costUsd, 0)
+    const { costUsd } = usageIn(run.read().records)
     return { id, status: running ? 'running' : 'interrupted', ...head, costUsd }
   } catch (error) {
     return { id, status: 'unreadable', error: errorMessage(error) }

@@ -1,0 +1,17 @@
+import type { PlanOverlay } from './generated/engine.js'
+
+/** What a schedule lays over the loop that it runs. The journal keeps it, so that any resume is held to it. */
+export interface Overlay extends PlanOverlay {
+  worktreeName?: string
+  /** The branch that each run continues. */
+  branch?: string
+  createPR?: boolean
+  sandbox?: boolean
+  /** The claude session that workers continue. */
+  sessionID?: string
+}
+
+/** The server refuses such a loop beforehand. This catches what a later edit or a custom action brings. */
+export function refuseInSandbox({ sandbox }: Overlay, action: string): void {
+  if (sandbox) throw new Error(`this run must stay in a sandbox, and "${action}" has none`)
+}

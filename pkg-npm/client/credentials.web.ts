@@ -1,0 +1,2 @@
+/** A page has no environment and no files. */
+export function defaultToken(): undefined {}

@@ -1,0 +1,94 @@
+// One attempt at a run: `loop-sdk resume` in a process of its own, so that no run can block or crash the server.
+
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { join, relative } from 'node:path'
+import { createInterface } from 'node:readline'
+import type { Readable } from 'node:stream'
+import { privateFolder, replaceFile } from '../../js-shims/files.js'
+import { endSurvivors } from '../../js-shims/journal/attach.js'
+import { type HistoryRun, RUNS } from '../../js-shims/journal/history-store.js'
+import { ofType } from '../../js-shims/journal/records.js'
+import { savedVars } from '../../js-shims/journal/start.js'
+import type { RunEvent } from '../client/types.js'
+import { journalOf, type StoredRun } from './history.js'
+import type { StoredLoop } from './loops.js'
+import { lower } from './lowering.js'
+
+const STDERR_CHARS = 4000
+
+/** The server's custom actions. */
+export interface Actions {
+  module?: string
+  names: string[]
+}
+
+/** Tells the journal what to run. That is the definition as it stands, so a resume after raising a limit gets further. */
+export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: Actions): Promise<void> {
+  const [{ definition }, { directory }, journal] = [loop, run, journalOf(run)]
+  const past = journal.read()
+  const last = ofType(past.records, 'start').at(-1)
+  const vars = { ...definition.vars, ...savedVars(past.records), ...given }
+  const named = definition.stages && last ? { ...definition, name: last.loop } : definition
+  const { name, text, overlay: current } = lower(named, { directory, customActions: actions.names, vars })
+  // Finished steps left their work in one place, so the rest must go there too.
+  const { workdir, worktree, branch } = last?.command?.overlay ?? current
+  const overlay = { ...current, workdir, worktree, branch, sessionID: run.facts.sessionID }
+
+  privateFolder(join(directory, RUNS))
+  await whileLocked(journal, () => {
+    const stages = join(journal.directory.path, 'stages.loop')
+    if (definition.stages) replaceFile(stages, text, { durable: false })
+    const file = definition.file ?? relative(directory, stages)
+    const command = { file, actions: actions.module, maxCost: definition.maxCost, overlay }
+    journal.note({ loop: last?.loop ?? name, vars, command })
+  })
+}
+
+/** Ends whatever a dead attempt left running, and then makes a change to its journal. */
+export async function whileLocked(journal: HistoryRun, change: () => void): Promise<void> {
+  journal.lock()
+  try {
+    await endSurvivors(journal.read().records)
+    change()
+  } finally {
+    journal.directory.unlock()
+  }
+}
+
+/** `ended` gives the end of what it wrote to stderr, or else how it died. */
+export function start(
+  run: StoredRun,
+  onEvent: (event: RunEvent) => void,
+): { child: ChildProcess; ended: Promise<string> } {
+  const args = [join(__dirname, 'served-run.cjs'), 'resume', run.id, '--output-format', 'stream-json']
+  const env = { ...process.env, LOOP_SDK_TOKEN: undefined, NO_COLOR: '1' }
+  // Detached, so that a Ctrl-C reaches only the server, which then knows why its runs stopped.
+  const child = spawn(process.execPath, args, {
+    cwd: run.directory,
+    env,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  })
+  let stderr = ''
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_CHARS)
+  })
+  createInterface({ input: child.stdout as Readable }).on('line', (line) => {
+    const event = readEvent(line)
+    if (event) onEvent(event)
+  })
+  const ended = once(child, 'close').then(([, signal]) =>
+    signal ? `its process was ended by ${signal}` : stderr.trim(),
+  )
+  return { child, ended }
+}
+
+/** A custom action may write anything to stdout. The result is in the journal, and may be huge. */
+function readEvent(line: string): RunEvent | undefined {
+  try {
+    return line.startsWith('{"type":"') && !line.startsWith('{"type":"result"') ? JSON.parse(line) : undefined
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,73 @@
+// Bringing the CLI's runs into the history. A folder is listed once and then watched, as it may hold 100,000 runs.
+
+import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs'
+import { join } from 'node:path'
+import { ifExists } from '../../js-shims/files.js'
+import { RUNS } from '../../js-shims/journal/history-store.js'
+import type { Database } from './database.js'
+import { asJournaled, type History, journalSize, type StoredRun } from './history.js'
+
+interface Folder {
+  /** Tells the folder from one that has replaced it. */
+  identity: string
+  watcher: FSWatcher
+  unseen: Set<string>
+}
+
+export class CliRuns {
+  readonly #database: Database
+  readonly #history: History
+  readonly #folders = new Map<string, Folder | undefined>()
+
+  constructor(database: Database, history: History) {
+    this.#database = database
+    this.#history = history
+  }
+
+  follow(directory: string): void {
+    if (!this.#folders.has(directory)) this.#folders.set(directory, undefined)
+  }
+
+  catchUp(): void {
+    for (const directory of this.#folders.keys()) {
+      const unseen = this.#watched(directory)?.unseen
+      if (!unseen?.size) continue
+      this.#database.transaction(() => {
+        for (const id of unseen) if (this.#index(directory, id)) unseen.delete(id)
+      })
+    }
+  }
+
+  close(): void {
+    for (const folder of this.#folders.values()) folder?.watcher.close()
+  }
+
+  #watched(directory: string): Folder | undefined {
+    const [path, known] = [join(directory, RUNS), this.#folders.get(directory)]
+    const stats = ifExists(() => statSync(path))
+    const identity = stats && `${stats.ino} ${stats.birthtimeMs}`
+    if (identity === known?.identity) return known
+    known?.watcher.close()
+    this.#folders.set(directory, undefined)
+    if (!identity) return undefined
+
+    const unseen = new Set<string>()
+    const watcher = watch(path, (_, id) => id && unseen.add(id)).on('error', () =>
+      this.#folders.set(directory, undefined),
+    )
+    const indexed = this.#history.idsIn(directory)
+    for (const id of readdirSync(path)) if (!indexed.has(id)) unseen.add(id)
+    this.#folders.set(directory, { identity, watcher, unseen })
+    return this.#folders.get(directory)
+  }
+
+  /** False for a run that has yet to write its journal. */
+  #index(directory: string, id: string): boolean {
+    if (id.startsWith('.') || this.#history.find(id)) return true
+    if (journalSize({ id, directory }) === 0) return !existsSync(join(directory, RUNS, id))
+    const blank = { loopId: null, duty: null, createdAt: 0, journalSize: 0, costUsd: 0, facts: { loop: '' } }
+    const run: StoredRun = asJournaled({ ...blank, id, directory, trigger: 'cli', status: 'running' })
+    this.#history.save({ ...run, createdAt: Date.parse(run.facts.startedAt ?? '') || Date.now() })
+    return true
+  }
+}

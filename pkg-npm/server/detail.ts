@@ -1,0 +1,40 @@
+// One run in full, read from its directory.
+
+import { resolve } from 'node:path'
+import { gatesIn } from '../../js-shims/journal/outside.js'
+import { type Numbered, ofType } from '../../js-shims/journal/records.js'
+import { stepsOf } from '../../js-shims/journal/steps.js'
+import { readLoopText } from '../../js-shims/loop-text.js'
+import { toText } from '../../js-shims/values.js'
+import type { Approval, RunDetail } from '../client/types.js'
+import { describeLoop } from '../files.js'
+import { journalOf, type StoredRun, shownRun } from './history.js'
+import { cut, lastEvents } from './transcript.js'
+
+const MOST = 1000
+
+export function detailOf(run: StoredRun): RunDetail {
+  const records = run.status === 'unreadable' ? [] : journalOf(run).read().records
+  const steps = stepsOf(records)
+    .slice(-MOST)
+    .map((step) => ({ ...step, prompts: step.prompts.slice(-10).map(cut), output: cut(toText(step.output)) }))
+  const [graph, approvals] = [graphOf(run, records), approvalsOf(run, records)]
+  return { ...shownRun(run), graph, steps, events: lastEvents(run, MOST), approvals }
+}
+
+export function approvalsOf(run: StoredRun, records?: Numbered[]): Approval[] {
+  if (run.status !== 'suspended' && run.status !== 'running') return []
+  const answered = journalOf(run).directory.posted()
+  const gates = gatesIn(records ?? journalOf(run).read().records).filter(({ key }) => !answered.includes(key))
+  return gates.map((gate) => ({ runID: run.id, loop: run.facts.loop, ...gate }))
+}
+
+/** Empty if the file has gone or is broken by now. */
+function graphOf({ directory }: StoredRun, records: Numbered[]): RunDetail['graph'] {
+  try {
+    const path = resolve(directory, ofType(records, 'start').at(-1)?.command?.file ?? '')
+    return describeLoop(readLoopText(path), readLoopText, { path }).steps
+  } catch {
+    return []
+  }
+}

@@ -1,0 +1,141 @@
+// The API. docs/server.md lists the routes.
+
+import type { Hono, HonoRequest } from 'hono'
+import { errorMessage } from '../../js-shims/values.js'
+import type { ScheduledLoop } from '../client/types.js'
+import { draftStages } from '../generate/drafts.js'
+import type { Actions } from './attempt.js'
+import type { CliRuns } from './cli-runs.js'
+import { approvalsOf, detailOf } from './detail.js'
+import { Refused } from './errors.js'
+import type { Events } from './events.js'
+import { bearer } from './guard.js'
+import { type History, journalOf, shownRun } from './history.js'
+import { type Loops, type StoredLoop, shownLoop } from './loops.js'
+import { lower } from './lowering.js'
+import { bodyOf, directoryOf } from './request.js'
+import type { Runner } from './runner.js'
+import type { Schedule } from './schedule.js'
+import type { Shapes } from './shapes.js'
+import { TEMPLATES } from './templates.js'
+
+const DRAFTS_AT_ONCE = 2
+
+export interface Services {
+  /** The project of a request that names none. */
+  home: string
+  loops: Loops
+  history: History
+  cliRuns: CliRuns
+  schedule: Schedule
+  runner: Runner
+  events: Events
+  shapes: Shapes
+  actions: Actions
+  accepts(token: string): boolean
+}
+
+export function runRoutes(app: Hono, { history, cliRuns, runner, shapes, events, accepts }: Services): void {
+  app.use('/loop/:section{runs|approvals}/*', (c, next) => {
+    const directory = directoryOf(c.req)
+    if (directory) cliRuns.follow(directory)
+    cliRuns.catchUp()
+    return next()
+  })
+  app.get('/loop/runs/recent', (c) => {
+    const { limit, before } = shapes.page(c.req.query())
+    return c.json(history.page({ directory: directoryOf(c.req) }, limit, before).map(shownRun))
+  })
+  app.get('/loop/runs/costs', (c) => c.json(history.costs(directoryOf(c.req), shapes.span(c.req.query()).days)))
+  app.get('/loop/runs/:id', (c) => Response.json(detailOf(history.get(c.req.param('id')))))
+  app.post('/loop/runs/:id/abort', async (c) => c.json(shownRun(await runner.abort(history.get(c.req.param('id'))))))
+  app.post('/loop/runs/:id/resume', (c) => c.json(shownRun(runner.resume(history.get(c.req.param('id'))))))
+  app.post('/loop/runs/:id/approve', async (c) => {
+    const answer = shapes.approval(await bodyOf(c.req))
+    const run = history.get(c.req.param('id'))
+    const keys = approvalsOf(run).map(({ key }) => key)
+    const key = answer.key ?? (keys.length === 1 ? keys[0] : undefined)
+    if (keys.length === 0) throw new Refused(400, 'the run waits for no approval')
+    if (key === undefined || !keys.includes(key)) throw new Refused(400, `key: must be one of ${keys.join(', ')}`)
+    journalOf(run).directory.post(key, !answer.reject)
+    return c.json(shownRun(runner.answered(run)))
+  })
+  app.get('/loop/approvals', (c) => {
+    const directory = directoryOf(c.req)
+    const runs = history.open().filter((run) => run.directory === (directory ?? run.directory))
+    return c.json(runs.flatMap((run) => approvalsOf(run)))
+  })
+  app.get('/loop/events', (c) => {
+    const stream = events.stream(directoryOf(c.req), () => accepts(bearer(c.req)))
+    return c.body(stream, 200, { 'content-type': 'text/event-stream' })
+  })
+}
+
+export function draftRoutes(app: Hono, { home, shapes }: Services): void {
+  let drafting = 0
+  app.get('/loop/templates', (c) => c.json(TEMPLATES.map(shapes.definition)))
+  app.post('/loop/generate', async (c) => {
+    const request = { ...shapes.description(await bodyOf(c.req)), directory: directoryOf(c.req) ?? home }
+    if (drafting >= DRAFTS_AT_ONCE) throw new Refused(429, `the limit of ${DRAFTS_AT_ONCE} drafts at once is reached`)
+    drafting++
+    try {
+      return c.json(await draftStages({ ...request, signal: c.req.raw.signal }))
+    } catch (error) {
+      throw new Refused(500, errorMessage(error))
+    } finally {
+      drafting--
+    }
+  })
+}
+
+export function loopRoutes(app: Hono, services: Services): void {
+  const { home, loops, history, cliRuns, schedule, runner, shapes, actions } = services
+  const shown = (loop: StoredLoop): ScheduledLoop => {
+    const last = history.latest(loop.id)
+    return shownLoop(loop, last ? shownRun(last) : null)
+  }
+  const named = (request: HonoRequest): StoredLoop => loops.get(request.param('id') ?? '')
+  const abort = ({ id }: StoredLoop): Promise<unknown> =>
+    Promise.all(history.open(id).map(async (run) => shownRun(await runner.abort(run))))
+  function define(body: unknown, directory: string, known?: StoredLoop): ScheduledLoop {
+    const { enabled, ...definition } = shapes.definition(body)
+    const isTimed = ['interval', 'cron'].includes(definition.trigger.kind)
+    lower(definition, { directory, customActions: actions.names, vars: isTimed ? (definition.vars ?? {}) : undefined })
+    cliRuns.follow(directory)
+    return shown(loops.define(directory, definition, enabled, known ?? loops.named(directory, definition.name)))
+  }
+
+  app.get('/loop', (c) => c.json(loops.list(directoryOf(c.req)).map(shown)))
+  app.put('/loop', async (c) => c.json(define(await bodyOf(c.req), directoryOf(c.req) ?? home)))
+  app.get('/loop/:id', (c) => c.json(shown(named(c.req))))
+  app.post('/loop/:id', async (c) => {
+    const [change, loop] = [await bodyOf(c.req), named(c.req)]
+    return c.json(define({ ...loop.definition, ...change }, loop.directory, loop))
+  })
+  app.delete('/loop/:id', async (c) => {
+    const loop = named(c.req)
+    const aborted = abort(loop)
+    loops.delete(loop)
+    await aborted
+    return c.json(true)
+  })
+  app.post('/loop/:id/run', async (c) => {
+    const request = shapes.run(await bodyOf(c.req))
+    return c.json(shownRun(schedule.request(c.req.param('id'), { ...request, trigger: 'manual' })))
+  })
+  app.post('/loop/:id/webhook', async (c) => {
+    const delivery = c.req.header('idempotency-key') || c.req.header('x-github-delivery')
+    const { id } = schedule.request(c.req.param('id'), { trigger: 'webhook', vars: await bodyOf(c.req), delivery })
+    return c.json({ id }, 202)
+  })
+  app.post('/loop/:id/abort', async (c) => Response.json(await abort(named(c.req))))
+  app.post('/loop/:id/:switch{pause|resume|toggle}', (c) => {
+    const [loop, action] = [named(c.req), c.req.param('switch')]
+    return c.json(shown(loops.save({ ...loop, enabled: action === 'toggle' ? !loop.enabled : action === 'resume' })))
+  })
+  app.post('/loop/:id/secret', (c) => c.json(shown(loops.withNewSecret(named(c.req)))))
+  app.get('/loop/:id/runs', (c) => {
+    const { limit, before } = shapes.page(c.req.query())
+    return c.json(history.page({ loopId: named(c.req).id }, limit, before).map(shownRun))
+  })
+}

@@ -1,0 +1,83 @@
+// Turning ticks and requests into queued runs.
+
+import { withEngine } from '../../js-shims/engine.js'
+import type { Refusal } from '../../js-shims/generated/engine.js'
+import { newRunId } from '../../js-shims/journal/history-store.js'
+import type { Trigger } from '../client/types.js'
+import type { Database } from './database.js'
+import { Refused } from './errors.js'
+import type { History, StoredRun } from './history.js'
+import type { Loops, StoredLoop } from './loops.js'
+
+export interface RunRequest {
+  trigger: Trigger['kind']
+  vars?: Record<string, unknown>
+  sessionID?: string
+  /** The sender's name for a webhook's delivery. One that comes again gets the run that it had. */
+  delivery?: string
+}
+
+/** Each change is one transaction, so a crash neither loses nor doubles a tick or a count. */
+export class Schedule {
+  readonly #database: Database
+  readonly #loops: Loops
+  readonly #history: History
+
+  constructor(database: Database, loops: Loops, history: History) {
+    this.#database = database
+    this.#loops = loops
+    this.#history = history
+  }
+
+  request(id: string, request: RunRequest): StoredRun {
+    return this.#database.transaction(() => {
+      const earlier = request.delivery && this.#history.delivered(id, request.delivery)
+      if (earlier) return earlier
+      const loop = this.#loops.get(id)
+      const refusal = this.#refusal(loop, request)
+      if (refusal) throw new Refused(refusal.passing ? 429 : 400, refusal.message)
+      return this.#enqueue(loop, request)
+    })
+  }
+
+  tick(): void {
+    const now = Date.now()
+    if (this.#loops.nextDue() > now) return
+    this.#database.transaction(() => {
+      for (const due of this.#loops.due(now)) {
+        const [loop, request] = [this.#loops.pastTick(due, now), { trigger: due.definition.trigger.kind }]
+        const refusal = this.#refusal(loop, request)
+        if (refusal) this.#skip(loop, request, refusal.message)
+        else this.#enqueue(loop, request)
+      }
+    })
+  }
+
+  #refusal({ id, enabled, runCount, definition: { maxRuns } }: StoredLoop, { trigger }: RunRequest): Refusal | null {
+    const application = { trigger, enabled, open: this.#history.open(id).length, left: maxRuns && maxRuns - runCount }
+    return withEngine((engine) => engine.refuseRun(application))
+  }
+
+  #enqueue(loop: StoredLoop, request: RunRequest): StoredRun {
+    this.#loops.save({ ...loop, runCount: loop.runCount + 1 })
+    const more = { vars: JSON.stringify(request.vars ?? {}), delivery: request.delivery ?? null }
+    return this.#history.save(this.#newRun(loop, request), more)
+  }
+
+  /** Ticks in a row share a record, or a weekend at a gate would bury the history. */
+  #skip(loop: StoredLoop, request: RunRequest, error: string): void {
+    const [last] = this.#history.page({ loopId: loop.id }, 1)
+    const run = last?.status === 'skipped' ? last : this.#newRun(loop, request)
+    const facts = { ...run.facts, error, ticks: (run.facts.ticks ?? 0) + 1 }
+    this.#history.save({ ...run, status: 'skipped', duty: null, facts })
+  }
+
+  #newRun({ id: loopId, directory, name }: StoredLoop, { trigger, sessionID }: RunRequest): StoredRun {
+    let id = newRunId()
+    while (this.#history.find(id)) id = newRunId()
+    // A loop's runs keep their order, also within a millisecond or when the clock is set back.
+    const createdAt = Math.max(Date.now(), (this.#history.page({ loopId }, 1)[0]?.createdAt ?? 0) + 1)
+    const blank = { journalSize: 0, costUsd: 0, facts: { loop: name, sessionID } }
+    return { ...blank, id, loopId, directory, trigger, createdAt, status: 'queued', duty: 'run' }
+  }
+}

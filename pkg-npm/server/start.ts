@@ -1,0 +1,94 @@
+// Putting the server together, in the current directory.
+
+import { mkdirSync, realpathSync, rmSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
+import { replaceFile } from '../../js-shims/files.js'
+import { LockedDirectory } from '../../js-shims/lock.js'
+import { errorMessage } from '../../js-shims/values.js'
+import { tokenFile } from '../client/credentials.js'
+import { listen } from '../listen.js'
+import { createApp } from './app.js'
+import type { Actions } from './attempt.js'
+import { CliRuns } from './cli-runs.js'
+import { Database, SERVER_FOLDER } from './database.js'
+import { Events } from './events.js'
+import { History } from './history.js'
+import { Loops } from './loops.js'
+import { Runner } from './runner.js'
+import { Schedule } from './schedule.js'
+import { loadShapes } from './shapes.js'
+import { hashOf, newSecret, Tokens } from './tokens.js'
+import { loadTriggers } from './triggers.js'
+
+/** Timers stand still while a machine sleeps, and do not notice when its clock is set. */
+const LONGEST_NAP_MS = 1000
+
+export interface ServerOptions {
+  host: string
+  port: number
+  hostNames: string[]
+  concurrency: number
+  actions: Actions
+}
+
+export interface Server {
+  url: string
+  /** It is accepted for as long as this server runs. */
+  token: string
+  stop(): Promise<void>
+}
+
+export async function startServer({ host, port, hostNames, concurrency, actions }: ServerOptions): Promise<Server> {
+  const [home, database, lock] = [realpathSync('.'), await Database.open(), new LockedDirectory(resolve(SERVER_FOLDER))]
+  const rival = lock.lock()
+  if (rival) throw new Error(`process ${rival} is serving ${home} already`)
+
+  const [events, tokens, token] = [new Events(), new Tokens(database), newSecret()]
+  const [loops, history] = [new Loops(database, events, await loadTriggers()), new History(database, events)]
+  const [cliRuns, schedule] = [new CliRuns(database, history), new Schedule(database, loops, history)]
+  const runner = new Runner({ loops, history, events, actions, concurrency })
+  for (const directory of [home, ...loops.directories()]) cliRuns.follow(directory)
+
+  let timer: NodeJS.Timeout | undefined
+  let isStopping = false
+  function beat(): void {
+    if (isStopping) return
+    // Reading the open runs notices what the CLI has done to them.
+    for (const chore of [
+      () => cliRuns.catchUp(),
+      () => history.open(),
+      () => schedule.tick(),
+      () => runner.dispatch(),
+    ]) {
+      try {
+        chore()
+      } catch (error) {
+        console.error(`error: ${errorMessage(error)}`)
+      }
+    }
+    const wait = loops.nextDue() - Date.now()
+    clearTimeout(timer)
+    timer = setTimeout(beat, wait > -LONGEST_NAP_MS ? Math.min(wait, LONGEST_NAP_MS) : LONGEST_NAP_MS)
+  }
+
+  const accepts = (given: string): boolean => hashOf(given) === hashOf(token) || tokens.accepts(given)
+  const services = { home, loops, history, cliRuns, schedule, runner, events, actions, accepts }
+  const app = await createApp({ ...services, shapes: await loadShapes() }, hostNames, beat)
+  const listening = await listen(app, host, port)
+  const file = tokenFile(listening.port)
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  replaceFile(file, token)
+  beat()
+
+  async function stop(): Promise<void> {
+    rmSync(file, { force: true })
+    listening.close()
+    isStopping = true
+    clearTimeout(timer)
+    cliRuns.close()
+    await runner.stop()
+    database.close()
+    lock.unlock()
+  }
+  return { url: listening.url, token, stop }
+}

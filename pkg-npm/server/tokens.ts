@@ -1,0 +1,67 @@
+// Access tokens. Only their hashes are stored.
+
+import { createHash, randomBytes } from 'node:crypto'
+import { type Database, isoTime } from './database.js'
+
+/** Noting each use would cost each request a write to the disk. */
+const USE_PRECISION_MS = 10_000
+
+export interface TokenFacts {
+  id: string
+  label: string
+  createdAt: string
+  lastUsedAt: string | null
+  revokedAt: string | null
+}
+
+interface Row {
+  id: string
+  label: string
+  hash: string
+  createdAt: number
+  lastUsedAt: number | null
+  revokedAt: number | null
+}
+
+export const newId = (): string => randomBytes(6).toString('hex')
+export const newSecret = (): string => `lsk_${randomBytes(32).toString('base64url')}`
+/** A secret is too random to be guessed from a quick hash, and comparing hashes leaks nothing through timing. */
+export const hashOf = (secret: string): string => createHash('sha256').update(secret).digest('hex')
+
+export class Tokens {
+  readonly #database: Database
+
+  constructor(database: Database) {
+    this.#database = database
+  }
+
+  create(label: string): { id: string; token: string } {
+    const [id, token] = [newId(), newSecret()]
+    this.#database.save('tokens', { id, label, hash: hashOf(token), createdAt: Date.now() })
+    return { id, token }
+  }
+
+  list(): TokenFacts[] {
+    const time = (ms: number | null): string | null => (ms === null ? null : isoTime(ms))
+    return this.#database.all<Row>('SELECT * FROM tokens ORDER BY createdAt').map((row) => ({
+      id: row.id,
+      label: row.label,
+      createdAt: isoTime(row.createdAt),
+      lastUsedAt: time(row.lastUsedAt),
+      revokedAt: time(row.revokedAt),
+    }))
+  }
+
+  /** False if there is no such token. */
+  revoke(id: string): boolean {
+    return this.#database.run('UPDATE tokens SET revokedAt = coalesce(revokedAt, ?) WHERE id = ?', Date.now(), id) > 0
+  }
+
+  accepts(token: string): boolean {
+    const row = this.#database.get<Row>('SELECT * FROM tokens WHERE hash = ? AND revokedAt IS NULL', hashOf(token))
+    if (row && Date.now() - (row.lastUsedAt ?? 0) > USE_PRECISION_MS) {
+      this.#database.run('UPDATE tokens SET lastUsedAt = ? WHERE id = ?', Date.now(), row.id)
+    }
+    return row !== undefined
+  }
+}

@@ -1,0 +1,85 @@
+//! A project's `.loop/settings.json`. Whatever in it cannot be understood is an error, as it may have been a limit.
+
+use crate::Json;
+use crate::plan::read::{self, Read};
+use crate::syntax::jsonc;
+use crate::syntax::lines::{Lines, Position};
+use crate::syntax::problem::{Problem, nearest, quote};
+use crate::syntax::tree::{Entry, Node};
+use crate::worker::tools::STRICT_DEFAULT;
+
+pub const PATH: &str = ".loop/settings.json";
+const PLAN_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
+
+pub struct ProjectSettings {
+    /// The built-in ones come first.
+    pub agents: Vec<Agent>,
+}
+
+/// Who runs a stage.
+#[derive(Default)]
+pub struct Agent {
+    pub name: String,
+    pub tools: Vec<String>,
+    pub is_codex: bool,
+    pub model: Option<String>,
+    /// Put before each objective.
+    pub prompt: Option<String>,
+    pub mcp: Option<Json>,
+}
+
+impl ProjectSettings {
+    /// `text` is none if there is no such file. The error names the line and the column.
+    pub fn read(text: Option<&str>) -> Result<Self, String> {
+        let text = text.unwrap_or("{}");
+        let (root, mut problems) = jsonc::read(text);
+        problems.truncate(1);
+        problems.pop().map_or_else(|| Self::of(&root), |problem| Err(problem.into())).map_err(|problem| {
+            let Position { line, column, .. } = Lines::new(text).position(problem.span.start);
+            format!("{PATH}:{line}:{column}: {problem}")
+        })
+    }
+
+    fn of(root: &Node) -> Read<Self> {
+        only(root, &["$schema", "agents"])?;
+        let built_in = |name: &str, tools: &[&str]| Agent {
+            name: name.into(),
+            tools: tools.iter().map(|tool| (*tool).into()).collect(),
+            ..Agent::default()
+        };
+        let mut agents = vec![built_in("plan", &PLAN_TOOLS), built_in("build", &STRICT_DEFAULT)];
+        for entry in root.get("agents").map(entries).transpose()?.unwrap_or_default() {
+            if agents.iter().any(|agent| agent.name == entry.key) {
+                return Err(Problem::new(entry.key_span, format!("{} is built in", quote(&entry.key))).into());
+            }
+            agents.push(agent(entry)?);
+        }
+        Ok(Self { agents })
+    }
+}
+
+fn agent(Entry { key, key_span, node }: &Entry) -> Read<Agent> {
+    only(node, &["tools", "worker", "model", "prompt", "mcp", "description"])?;
+    let text = |key| node.get(key).map(|node| read::text(node).map(String::from)).transpose();
+    let tools = node.get("tools").ok_or_else(|| Problem::new(*key_span, format!("{} needs \"tools\"", quote(key))))?;
+    let worker = node.get("worker").map(|worker| read::choice(worker, &["claude", "codex"])).transpose()?;
+    Ok(Agent {
+        name: key.to_string(),
+        tools: read::tools(tools)?,
+        is_codex: worker == Some("codex"),
+        model: text("model")?,
+        prompt: text("prompt")?,
+        mcp: node.get("mcp").map(Node::to_json),
+    })
+}
+
+fn entries<'a>(node: &'a Node<'a>) -> Read<&'a [Entry<'a>]> {
+    if node.is_map() { Ok(node.entries()) } else { Err(read::mismatch(node, "an object")) }
+}
+
+fn only(node: &Node, known: &[&str]) -> Read<()> {
+    let Some(entry) = entries(node)?.iter().find(|entry| !known.contains(&&*entry.key)) else { return Ok(()) };
+    let problem = Problem::new(entry.key_span, format!("unknown field {}", quote(&entry.key)));
+    let problem = problem.help(format!("the fields are {}", known.join(", ")));
+    Err(problem.suggest(nearest(&entry.key, &mut known.iter().copied())).into())
+}
