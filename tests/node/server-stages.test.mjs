@@ -152,7 +152,7 @@ test('a sandbox holds the worker to its directory, or fails the run', { skip }, 
   const calls = (p) => [
     {
       tool: 'Bash',
-      input: { command: 'touch in ~/out .loop/out; cat ~/.loopdeloop/servers/*', dangerouslyDisableSandbox: true },
+      input: { command: 'sh work.sh', dangerouslyDisableSandbox: true },
     },
     ...['written', '~/written', '.loop/written'].map((name) => ({
       tool: 'Write',
@@ -161,6 +161,7 @@ test('a sandbox holds the worker to its directory, or fails the run', { skip }, 
     { tool: 'Grep', input: { pattern: 'lsk_', path: p.path('~/.loopdeloop'), output_mode: 'content' } },
   ]
   const { p, once, token } = await repo(t, ({ toolResults }) => (toolResults.length > 0 ? 'Done' : { calls: calls(p) }))
+  p.write('work.sh', 'touch in ~/out .loop/out; cat ~/.loopdeloop/servers/*')
   const definition = { sandbox: true, stages: [build('Go')] }
   if ((await p.exec('sh', ['-c', 'command -v bwrap && command -v socat'])).code !== 0) {
     const refused = await once(definition)
