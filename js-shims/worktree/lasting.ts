@@ -1,6 +1,6 @@
 // A branch that runs continue one after another. Each works on a fork of it, so a failed run leaves it as it was.
 
-import { ask, command, git, remoteOf } from './git.js'
+import { ask, command, despiteRaces, git, remoteOf } from './git.js'
 import { close, create, merge, type Worktree } from './tree.js'
 
 /** A worktree with the branch's work, with what others have pushed to it, and with what its base has gained. */
@@ -27,7 +27,13 @@ export function continueBranch(repo: string, branch: string, name: string, isPus
 /** Moves the branch on to a completed run's work. */
 export function advance(tree: Worktree, branch: string, isPushed: boolean): void {
   mergeAll(tree, branch, headsOf(tree.repo, branch, isPushed))
-  if (tree.branch !== branch) git({ path: tree.repo }, ['branch', '--force', '--no-track', branch, tree.branch])
+  if (tree.branch === branch) return
+  // A fetch moves it only forward, so what another run has added meanwhile is merged on the next try.
+  const forward = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', '.']
+  despiteRaces(() => {
+    mergeAll(tree, branch, localHead(tree.repo, branch))
+    git({ path: tree.repo }, [...forward, `refs/heads/${tree.branch}:refs/heads/${branch}`])
+  })
 }
 
 function mergeAll(tree: Worktree, branch: string, commits: string[]): void {

@@ -4,7 +4,6 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { join, relative } from 'node:path'
 import { createInterface } from 'node:readline'
-import type { Readable } from 'node:stream'
 import { privateFolder, replaceFile } from '../../js-shims/files.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { type HistoryRun, RUNS } from '../../js-shims/journal/history-store.js'
@@ -16,6 +15,8 @@ import type { StoredLoop } from './loops.js'
 import { lower } from './lowering.js'
 
 const STDERR_CHARS = 4000
+/** A process that the run left behind may hold its output open. */
+const DRAIN_MS = 1000
 
 /** The server's custom actions. */
 export interface Actions {
@@ -71,24 +72,27 @@ export function start(
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   })
   let stderr = ''
+  const ended = once(child, 'close').then(([code, signal]) =>
+    signal
+      ? `its process was ended by ${signal}`
+      : stderr.trim() || `its process exited with ${code}, and its journal does not say how it ended`,
+  )
+  child.once('exit', () => {
+    const timer = setTimeout(() => [child.stdout?.destroy(), child.stderr?.destroy()], DRAIN_MS)
+    child.once('close', () => clearTimeout(timer))
+  })
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARS)
   })
-  createInterface({ input: child.stdout as Readable }).on('line', (line) => {
-    const event = readEvent(line)
-    if (event) onEvent(event)
-  })
-  const ended = once(child, 'close').then(([, signal]) =>
-    signal ? `its process was ended by ${signal}` : stderr.trim(),
-  )
+  if (child.stdout) createInterface({ input: child.stdout }).on('line', (line) => passOn(line, onEvent))
   return { child, ended }
 }
 
 /** A custom action may write anything to stdout. The result is in the journal, and may be huge. */
-function readEvent(line: string): RunEvent | undefined {
+function passOn(line: string, onEvent: (event: RunEvent) => void): void {
   try {
-    return line.startsWith('{"type":"') && !line.startsWith('{"type":"result"') ? JSON.parse(line) : undefined
+    if (line.startsWith('{"type":"') && !line.startsWith('{"type":"result"')) onEvent(JSON.parse(line))
   } catch {
-    return undefined
+    // Events are only for those who watch.
   }
 }

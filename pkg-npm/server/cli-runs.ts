@@ -30,7 +30,7 @@ export class CliRuns {
 
   catchUp(): void {
     for (const directory of this.#folders.keys()) {
-      const unseen = this.#watched(directory)?.unseen
+      const unseen = this.#unseen(directory)
       if (!unseen?.size) continue
       this.#database.transaction(() => {
         for (const id of unseen) if (this.#index(directory, id)) unseen.delete(id)
@@ -42,10 +42,19 @@ export class CliRuns {
     for (const folder of this.#folders.values()) folder?.watcher.close()
   }
 
+  /** A project that cannot be read now is tried again, and must not hide the others. */
+  #unseen(directory: string): Set<string> | undefined {
+    try {
+      return this.#watched(directory)?.unseen
+    } catch {
+      return undefined
+    }
+  }
+
   #watched(directory: string): Folder | undefined {
     const [path, known] = [join(directory, RUNS), this.#folders.get(directory)]
     const stats = ifExists(() => statSync(path))
-    const identity = stats && `${stats.ino} ${stats.birthtimeMs}`
+    const identity = stats?.isDirectory() ? `${stats.ino} ${stats.birthtimeMs}` : undefined
     if (identity === known?.identity) return known
     known?.watcher.close()
     this.#folders.set(directory, undefined)

@@ -1,7 +1,6 @@
 // The table of runs: the queue, and an index of the journals, which stay the truth about any run that has one.
 
-import { statSync } from 'node:fs'
-import { ifExists } from '../../js-shims/files.js'
+import { existsSync, statSync } from 'node:fs'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { summarize } from '../../js-shims/journal/summary.js'
 import type { HourlyCost, Run } from '../client/types.js'
@@ -28,8 +27,13 @@ type Row = Omit<StoredRun, 'facts'> & { facts: string }
 export const journalOf = ({ id, directory }: Pick<StoredRun, 'id' | 'directory'>): HistoryRun =>
   new HistoryRun(id, directory)
 
+/** 0 if it is not there, or out of reach. */
 export function journalSize(run: Pick<StoredRun, 'id' | 'directory'>): number {
-  return ifExists(() => statSync(journalOf(run).directory.journal).size) ?? 0
+  try {
+    return statSync(journalOf(run).directory.journal).size
+  } catch {
+    return 0
+  }
 }
 
 export function shownRun({ id, loopId, directory, trigger, status, createdAt, costUsd, facts }: StoredRun): Run {
@@ -142,6 +146,8 @@ export class History {
     if (run.duty || run.journalSize === 0) return run
     const size = journalSize(run)
     if (size === 0) {
+      // A project that is away, as on a disk that is not mounted, may come back.
+      if (run.status !== 'running' && !existsSync(run.directory)) return run
       const status = run.status === 'running' || run.status === 'suspended' ? 'cancelled' : run.status
       return this.save({ ...run, status, journalSize: 0 })
     }

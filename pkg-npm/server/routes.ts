@@ -36,7 +36,7 @@ export interface Services {
 }
 
 export function runRoutes(app: Hono, { history, cliRuns, runner, shapes, events, accepts }: Services): void {
-  app.use('/loop/:section{runs|approvals}/*', (c, next) => {
+  app.use('/loop/:section{(?:runs|approvals)}/*', (c, next) => {
     const directory = directoryOf(c.req)
     if (directory) cliRuns.follow(directory)
     cliRuns.catchUp()
@@ -57,8 +57,10 @@ export function runRoutes(app: Hono, { history, cliRuns, runner, shapes, events,
     const key = answer.key ?? (keys.length === 1 ? keys[0] : undefined)
     if (keys.length === 0) throw new Refused(400, 'the run waits for no approval')
     if (key === undefined || !keys.includes(key)) throw new Refused(400, `key: must be one of ${keys.join(', ')}`)
+    // In this order, a crash between the two leaves a gate that asks again, not an answer that nobody reads.
+    const queued = runner.answered(run)
     journalOf(run).directory.post(key, !answer.reject)
-    return c.json(shownRun(runner.answered(run)))
+    return c.json(shownRun(queued))
   })
   app.get('/loop/approvals', (c) => {
     const directory = directoryOf(c.req)
@@ -129,7 +131,7 @@ export function loopRoutes(app: Hono, services: Services): void {
     return c.json({ id }, 202)
   })
   app.post('/loop/:id/abort', async (c) => Response.json(await abort(named(c.req))))
-  app.post('/loop/:id/:switch{pause|resume|toggle}', (c) => {
+  app.post('/loop/:id/:switch{(?:pause|resume|toggle)}', (c) => {
     const [loop, action] = [named(c.req), c.req.param('switch')]
     return c.json(shown(loops.save({ ...loop, enabled: action === 'toggle' ? !loop.enabled : action === 'resume' })))
   })

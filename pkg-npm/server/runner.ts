@@ -2,8 +2,10 @@
 
 import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { ofType, type WaitRecord } from '../../js-shims/journal/records.js'
 import { errorMessage } from '../../js-shims/values.js'
 import type { RunEvent } from '../client/types.js'
+import { STOP_GRACE_MS } from '../served-run/grace.js'
 import { type Actions, prepare, start, whileLocked } from './attempt.js'
 import { isoTime } from './database.js'
 import { Refused } from './errors.js'
@@ -13,14 +15,13 @@ import type { Loops } from './loops.js'
 import { transcribe } from './transcript.js'
 
 const POLL_MS = 50
-/** How long a cancelled run may take to stop, as when a custom action ignores its signal. */
-const STOP_GRACE_MS = 15_000
+const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 interface Active {
   child?: ChildProcess
   done?: Promise<void>
-  /** An answer came while it ran, maybe too late for the gate. */
-  isAnswered?: boolean
+  /** The time limit for which it had to be killed. */
+  overstayed?: number
 }
 
 export interface RunnerParts {
@@ -56,6 +57,9 @@ export class Runner {
 
   resume(run: StoredRun): StoredRun {
     if (run.duty || run.status === 'running') throw new Refused(400, `the run is ${run.status} already`)
+    if (run.status === 'completed' && !run.facts.failedItems) {
+      throw new Refused(400, 'the run has completed. Start a new one')
+    }
     if (run.journalSize === 0) throw new Refused(400, 'the run has no journal to go on from. Start a new one')
     const { error, failedStep, finishedAt, limitReached, ...facts } = run.facts
     return this.#parts.history.save({ ...run, status: 'queued', duty: 'run', facts })
@@ -63,8 +67,6 @@ export class Runner {
 
   /** Goes on with a run whose gate has been answered. */
   answered(run: StoredRun): StoredRun {
-    const active = this.#active.get(run.id)
-    if (active) active.isAnswered = true
     return run.duty || run.status === 'running' ? run : this.resume(run)
   }
 
@@ -110,6 +112,9 @@ export class Runner {
     await this.#untilFree(id)
     const run = history.get(id)
     if (!isWanted() || hasEnded(run)) return undefined
+    if (run.journalSize > 0 && journalSize(run) === 0) {
+      return `its journal is gone from ${journalOf(run).directory.path}`
+    }
     const loop = loops.find(run.loopId)
     if (loop) await prepare(run, loop, history.varsOf(run), actions)
     if (!isWanted()) return undefined
@@ -118,18 +123,26 @@ export class Runner {
     history.save({ ...run, journalSize: journalSize(run), facts: { ...run.facts, startedAt } })
     const { child, ended } = start(run, (event) => this.#heard(run, event))
     active.child = child
-    return ended
+    // A run times itself out, but then waits for its steps to stop.
+    const limit = loop?.definition.timeoutMs ?? Number.POSITIVE_INFINITY
+    if (limit + STOP_GRACE_MS > LONGEST_TIMER_MS) return ended
+    const timer = setTimeout(() => {
+      active.overstayed = limit
+      child.kill('SIGKILL')
+    }, limit + STOP_GRACE_MS)
+    return ended.finally(() => clearTimeout(timer))
   }
 
   /** The CLI may be running it, or the last server's process may still be winding up. */
   async #untilFree(id: string): Promise<void> {
     const { directory } = journalOf(this.#parts.history.get(id))
-    let signalled: number | undefined
+    let [signalled, killAt] = [0, 0]
     for (let owner = directory.owner(); owner && !this.#isStopping; owner = directory.owner()) {
       if (owner !== signalled && this.#parts.history.get(id).duty === 'abort') {
         signalled = owner
+        killAt = performance.now() + STOP_GRACE_MS
         process.kill(owner)
-      }
+      } else if (owner === signalled && performance.now() > killAt) process.kill(owner, 'SIGKILL')
       await sleep(POLL_MS)
     }
   }
@@ -139,7 +152,7 @@ export class Runner {
     events.publish(run.directory, { type: 'progress', runID: run.id, event: transcribe(run, event) })
     if (event.type !== 'usage') return
     const current = history.get(run.id)
-    history.save({ ...current, costUsd: current.costUsd + Number(event.costUsd) })
+    history.save({ ...current, costUsd: current.costUsd + (Number(event.costUsd) || 0) })
   }
 
   async #settle(id: string, active: Active, said: string | undefined): Promise<void> {
@@ -151,10 +164,15 @@ export class Runner {
     const isAborted = run.duty === 'abort' && (!ended || journaled?.status === 'suspended')
     let settled = journaled ?? run
     // A run that the user cancelled from a terminal has said so itself.
-    if (isAborted || !(ended || (active.child && journaled?.status === 'cancelled'))) {
-      settled = await conclude(settled, isAborted ? 'cancelled' : 'failed', isAborted ? undefined : said)
+    if (isAborted) settled = await conclude(settled, { status: 'cancelled' })
+    else if (!(ended || (active.child && journaled?.status === 'cancelled'))) {
+      const late = {
+        error: `the loop timed out after ${active.overstayed} ms, and had to be killed`,
+        limitReached: true,
+      }
+      settled = await conclude(settled, { status: 'failed', ...(active.overstayed ? late : { error: said }) })
     }
-    const goesOn = active.isAnswered && settled.status === 'suspended'
+    const goesOn = settled.status === 'suspended' && hasLateAnswer(run)
     const next = goesOn ? ({ status: 'queued', duty: 'run' } as const) : { duty: null }
     history.save({ ...settled, ...next }, { vars: null })
   }
@@ -165,13 +183,27 @@ function hasEnded(run: StoredRun): boolean {
   return journalSize(run) > run.journalSize && ['completed', 'failed', 'suspended'].includes(asJournaled(run).status)
 }
 
+/** Whether an answer came during its last attempt, and too late for the gate. */
+function hasLateAnswer(run: StoredRun): boolean {
+  const journal = journalOf(run)
+  const { records } = journal.read()
+  const start = ofType(records, 'start').at(-1)?.seq ?? 0
+  const waits = new Map(ofType(records, 'wait').flatMap(({ seq, key, record }) => (seq > start ? [[key, record]] : [])))
+  const isUnread = ({ status, used }: WaitRecord): boolean => status === 'delivered' && !used
+  return journal.directory.posted().length > 0 || ([...waits.values()] as WaitRecord[]).some(isUnread)
+}
+
 /** Gives an end to a run that could not record its own. */
-async function conclude(run: StoredRun, status: 'cancelled' | 'failed', error: string | undefined): Promise<StoredRun> {
-  if (run.journalSize > 0) {
+async function conclude(
+  run: StoredRun,
+  { status, error, limitReached }: { status: 'cancelled' | 'failed'; error?: string; limitReached?: boolean },
+): Promise<StoredRun> {
+  // Taking the lock would make the directories of a project that has gone.
+  if (journalSize(run) > 0) {
     const journal = journalOf(run)
     // If the journal cannot be written, the row alone says how the run ended.
     await whileLocked(journal, () => journal.conclude(status, error)).catch(() => {})
   }
-  const facts = { ...run.facts, error, finishedAt: isoTime(Date.now()) }
-  return { ...run, status, journalSize: journalSize(run), facts }
+  const facts = { ...run.facts, error, limitReached, finishedAt: isoTime(Date.now()) }
+  return { ...run, status, journalSize: journalSize(run) || run.journalSize, facts }
 }

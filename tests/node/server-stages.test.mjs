@@ -91,6 +91,26 @@ test('a named branch is continued, with what was pushed to it and what its base 
   assert.match((await run('touch three')).error, /chore\/a is checked out/)
 })
 
+test('a commit that reaches a named branch as a run ends is kept', async (t) => {
+  const { p, sh, once } = await repo(t)
+  await sh(
+    'git switch -qc rival; touch rival; git add rival; git commit -qm rival; git switch -q main; git branch chore/a',
+  )
+  const rival = '[ -e ~/raced ] || { touch ~/raced; /usr/bin/git update-ref refs/heads/chore/a rival; }'
+  p.write(
+    `${p.bin}/git`,
+    `#!/bin/sh\ncase "$*" in *chore/a*loop/* | *loop/*chore/a*) ${rival};; esac\nexec /usr/bin/git "$@"`,
+  )
+  const run = await once({ worktree: { branch: 'chore/a' }, stages: [build('$ touch ours')] })
+  assert.deepEqual([run.status, await sh('git ls-tree --name-only chore/a | xargs')], ['completed', 'a.txt ours rival'])
+})
+
+test('a run that has completed is not resumed', async (t) => {
+  const { once, client } = await repo(t)
+  const { id } = await once({ worktree: { branch: 'chore/a' }, stages: [build('$ touch ours')] })
+  assert.match((await client.resumeRun({ runID: id })).error?.data.message, /has completed/)
+})
+
 test('a stage that spends its token budget stops there, and goes on once the budget is raised', async (t) => {
   const greedy = { ...call('Read', { file_path: 'a.txt' }), usage: { input: 900 } }
   const { p, once, loop, settled } = await repo(t, ({ prompt, toolResults }) =>
