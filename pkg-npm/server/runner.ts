@@ -165,7 +165,7 @@ export class Runner {
     let settled = journaled ?? run
     // A run that the user cancelled from a terminal has said so itself.
     if (isAborted) settled = await conclude(settled, { status: 'cancelled' })
-    else if (!(ended || (active.child && journaled?.status === 'cancelled'))) {
+    else if (!(ended || (active.child && journaled && wasStopped(journaled)))) {
       const late = {
         error: `the loop timed out after ${active.overstayed} ms, and had to be killed`,
         limitReached: true,
@@ -180,7 +180,14 @@ export class Runner {
 
 /** Whether it has come to an end of its own since the server took it up. */
 function hasEnded(run: StoredRun): boolean {
-  return journalSize(run) > run.journalSize && ['completed', 'failed', 'suspended'].includes(asJournaled(run).status)
+  if (journalSize(run) <= run.journalSize) return false
+  const journaled = asJournaled(run)
+  return ['completed', 'failed', 'suspended'].includes(journaled.status) && !wasStopped(journaled)
+}
+
+/** A signal that comes between a run's last step and its push or pull request is journaled as a failure. */
+function wasStopped({ status, facts: { error, failedStep } }: StoredRun): boolean {
+  return status === 'cancelled' || (!failedStep && /^the run was stopped before "onSuccess/.test(error ?? ''))
 }
 
 /** Whether an answer came during its last attempt, and too late for the gate. */

@@ -105,6 +105,18 @@ test('a commit that reaches a named branch as a run ends is kept', async (t) => 
   assert.deepEqual([run.status, await sh('git ls-tree --name-only chore/a | xargs')], ['completed', 'a.txt ours rival'])
 })
 
+test('a run whose server stops between its push and its pull request is seen through', async (t) => {
+  const { p, loop, stop } = await repo(t)
+  p.write('.git/hooks/pre-push', '#!/bin/sh\ntouch ~/pushing; until [ -e ~/go ]; do sleep 0.05; done')
+  const { id } = await loop.upsert({ name: 'a', createPR: true, stages: [build('$ touch ours')] })
+  const run = await loop.run({ id })
+  await until(() => p.exists('~/pushing'))
+  await stop('SIGKILL')
+  p.write('~/go', '')
+  const { status, pullRequest } = await (await serve(p)).settled(run)
+  assert.deepEqual([status, pullRequest, p.requests.length], ['completed', 'https://git.example/pull/1', 2])
+})
+
 test('a run that has completed is not resumed', async (t) => {
   const { once, client } = await repo(t)
   const { id } = await once({ worktree: { branch: 'chore/a' }, stages: [build('$ touch ours')] })
