@@ -42,4 +42,5 @@ function bundlePage(dist, name, define = {}) {
 /** @param {string} dist */
 export async function bundlePages(dist) {
   await bundlePage(dist, 'playground', { TEMPLATES: JSON.stringify(templates()) })
+  await bundlePage(dist, 'dashboard')
 }

@@ -6,18 +6,10 @@ import type { Scope } from '../../../js-shims/scope.js'
 import { errorMessage, toText } from '../../../js-shims/values.js'
 import { type Call, type Mocks, runMock } from '../../browser.js'
 import { isFlowPath } from '../../source.js'
-import { type StepStatus, statusAfter } from '../shared/status.js'
+import { statusAfter } from '../shared/status.js'
+import type { Visit } from '../shared/visits.js'
 import { readMap } from './analysis.js'
 import type { Sheet } from './share.js'
-
-/** One run of a step. */
-export interface Visit {
-  path: string
-  status: StepStatus
-  /** What it asked and gave, try by try. */
-  parts: { name: 'Asked' | 'Output'; text: string }[]
-  error?: string
-}
 
 export interface MockRun {
   /** `running`, or how it ended. */

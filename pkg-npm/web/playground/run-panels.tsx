@@ -1,7 +1,7 @@
 // What a mock run is given, and what it did.
 
 import type { VNode } from 'preact'
-import { StatusBadge } from '../shared/status.js'
+import { Visits } from '../shared/visits.js'
 import type { MockRun } from './mock-run.js'
 import type { Sheet } from './share.js'
 
@@ -19,35 +19,9 @@ export function Trace({ run }: { run: MockRun | undefined }): VNode {
   return (
     <>
       {run.error && <pre class="failure">{run.error}</pre>}
-      <ol class="plain">
-        {visits.slice(0, MAX_SHOWN).map(({ path, status, parts, error }) => (
-          <li key={path} class="visit">
-            <h3>
-              <b>{path}</b> <StatusBadge status={status} />
-            </h3>
-            <dl>
-              {parts.map((part, index) => (
-                <Part key={index} {...part} />
-              ))}
-              <Part name="Error" text={error} />
-            </dl>
-          </li>
-        ))}
-      </ol>
+      <Visits visits={visits.slice(0, MAX_SHOWN)} />
       {visits.length > MAX_SHOWN && <p class="empty">And {visits.length - MAX_SHOWN} more steps.</p>}
     </>
-  )
-}
-
-function Part({ name, text }: { name: string; text: string | undefined }): VNode | null {
-  if (!text) return null
-  return (
-    <div>
-      <dt>{name}</dt>
-      <dd>
-        <pre>{text.trimEnd()}</pre>
-      </dd>
-    </div>
   )
 }
 

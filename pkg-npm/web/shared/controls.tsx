@@ -4,14 +4,15 @@ import { useId } from 'preact/hooks'
 interface ButtonProps {
   kind?: 'primary' | 'small'
   disabled?: boolean
+  busy?: boolean
   /** Its accessible name, where its text is not enough. */
   label?: string
-  onClick(): void
+  onClick(event: MouseEvent): void
   children: ComponentChildren
 }
 
-export function Button({ kind, label, ...rest }: ButtonProps): VNode {
-  return <button type="button" class={`button ${kind ?? ''}`} aria-label={label} {...rest} />
+export function Button({ kind, label, busy, ...rest }: ButtonProps): VNode {
+  return <button type="button" class={`button ${kind ?? ''}`} aria-label={label} aria-busy={busy} {...rest} />
 }
 
 export type Tone = 'muted' | 'accent' | 'good' | 'warn' | 'bad'

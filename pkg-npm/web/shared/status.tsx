@@ -3,13 +3,14 @@
 import type { VNode } from 'preact'
 import { Badge, type Tone } from './controls.js'
 
-export type StepStatus = 'running' | 'waiting' | 'done' | 'failed' | 'skipped'
+export type StepStatus = 'running' | 'waiting' | 'done' | 'failed' | 'stopped' | 'skipped'
 
 const TONES: Record<StepStatus, Tone> = {
   running: 'accent',
   waiting: 'warn',
   done: 'good',
   failed: 'bad',
+  stopped: 'muted',
   skipped: 'muted',
 }
 
@@ -34,13 +35,15 @@ export function statusAfter(event: string, { reason }: { reason?: string }): Ste
 }
 
 /** Of the items or rounds that share a step, the graph shows the first of these that any has. */
-const PRECEDENCE: StepStatus[] = ['running', 'waiting', 'failed', 'done', 'skipped']
+const PRECEDENCE: StepStatus[] = ['running', 'waiting', 'failed', 'stopped', 'done', 'skipped']
 
-/** Takes paths as events have them (`a[2]/b`), and gives paths as a description has them (`a/b`). */
+/** Takes a path as events have it (`a[2]/b`), and gives it as a description has it (`a/b`). */
+export const withoutIndexes = (path: string): string => path.replaceAll(/\[\d+\](?=\/|$)/g, '')
+
 export function statusByStep(runs: Iterable<{ path: string; status: StepStatus }>): Map<string, StepStatus> {
   const statuses = new Map<string, StepStatus>()
   for (const { path, status } of runs) {
-    const step = path.replaceAll(/\[\d+\](?=\/|$)/g, '')
+    const step = withoutIndexes(path)
     if (PRECEDENCE.indexOf(status) <= PRECEDENCE.indexOf(statuses.get(step) ?? 'skipped')) statuses.set(step, status)
   }
   return statuses
