@@ -5,9 +5,10 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from './engine.js'
-import type { Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
+import type { Effects, Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
 import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Child, startProcess } from './process.js'
+import type { Steering } from './steering.js'
 import { realPath, withPrivateDirectory, workerDirectory } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
@@ -22,14 +23,14 @@ export const INSTALL = {
 const programOf = ({ worker }: WorkerJob): keyof typeof INSTALL => (worker === 'codex' ? worker : 'claude')
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
-export async function runCliWorker(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: Steering): Promise<Outcome> {
   try {
     return await withPrivateDirectory(async (privateDir) => {
-      const setting = await survey(job, host, privateDir)
+      const setting = { ...(await survey(job, host, privateDir)), ...steering?.setting }
       host.signal.throwIfAborted()
       const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
       try {
-        return await drive(session, job, setting, host)
+        return await drive(session, job, setting, host, steering)
       } finally {
         withEngine(() => session.free())
       }
@@ -49,6 +50,7 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
   const jpeg = job.screenshot ? await host.screenshot() : null
   return {
     ...host.manner,
+    chat: null,
     cwd,
     home: homedir(),
     isEmptyScratch: job.workdir === null && readdirSync(cwd).length === 0,
@@ -60,13 +62,20 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
   }
 }
 
-async function drive(session: WorkerSession, job: WorkerJob, setting: Setting, host: WorkerHost): Promise<Outcome> {
+async function drive(
+  session: WorkerSession,
+  job: WorkerJob,
+  setting: Setting,
+  host: WorkerHost,
+  steering?: Steering,
+): Promise<Outcome> {
   const { args, switches, mcpConfig, copies } = withEngine(() => session.launch())
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
   for (const { from, to } of copies) cpSync(from, to, { recursive: true })
-  const child = await startProcess(programOf(job), args, {
+  const child = await startProcess(steering?.program ?? programOf(job), [...args, ...(steering?.args ?? [])], {
     cwd: setting.cwd,
-    env: Object.fromEntries(switches.map((name) => [name, '1'])),
+    env: { ...steering?.env, ...Object.fromEntries(switches.map((name) => [name, '1'])) },
+    onStderr: steering?.onStderr,
     signal: host.signal,
     timeLimitMs: job.timeLimitMs,
     // On this signal, claude still tells what it has spent.
@@ -74,22 +83,25 @@ async function drive(session: WorkerSession, job: WorkerJob, setting: Setting, h
   })
   try {
     host.started(child, setting.privateDir)
-    await exchange(session, new Uint8Array(), child, host)
+    const act = (call: () => Effects): Promise<void> => carryOut(withEngine(call), child, host, steering)
+    steering?.connect((command) => void act(() => session.tell(JSON.stringify(command))))
+    await act(() => session.read(new Uint8Array()))
     for await (const bytes of child.stdout) {
       // The worker's tools have not yet had the chance to read it.
       if (mcpConfig?.isReadOnce) rmSync(mcpConfig.path, { force: true })
-      await exchange(session, bytes, child, host)
+      await act(() => session.read(bytes))
     }
     const exit = await child.exit
     return withEngine(() => session.finish(exit))
   } finally {
+    steering?.connect(undefined)
     child.stop()
     await child.exit
   }
 }
 
-async function exchange(session: WorkerSession, bytes: Uint8Array, child: Child, host: WorkerHost): Promise<void> {
-  const effects = withEngine(() => session.read(bytes))
+async function carryOut(effects: Effects, child: Child, host: WorkerHost, steering?: Steering): Promise<void> {
+  for (const line of effects.messages.split('\n')) if (line) steering?.hear(JSON.parse(line))
   if (effects.stop || effects.done) child.stop(effects.stop ? 0 : EXIT_GRACE_MS)
   for (const activity of effects.activities) await host.report(activity)
   if (effects.pauseMs) await sleep(effects.pauseMs)

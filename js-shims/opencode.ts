@@ -1,11 +1,13 @@
 // Runs a job as `opencode run`, which takes its message on stdin and prints the reply.
 
 import { stripVTControlCharacters } from 'node:util'
+import { survey } from './cli-worker.js'
+import { withEngine } from './engine.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { Outcome, WorkerJob } from './generated/engine.js'
 import { readOutput, startProcess } from './process.js'
 import { errorMessage } from './values.js'
-import { withPrivateDirectory, workerDirectory } from './worker-files.js'
+import { withPrivateDirectory } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
 const NOT_FOUND = 'opencode was not found on PATH. Install it with `npm install -g opencode-ai`.'
@@ -22,8 +24,13 @@ export async function runOpencode(job: WorkerJob, host: WorkerHost): Promise<Out
 
 async function reply(job: WorkerJob, host: WorkerHost, directory: string): Promise<string> {
   if (job.model?.startsWith('-')) throw new Error(`"${job.model}" is not the name of a model`)
+  const setting = await survey(job, host, directory)
+  const tools = withEngine((engine) => new engine.AgentTools(job, setting))
+  const hasDenials = withEngine(() => tools.hasDenials())
+  withEngine(() => tools.free())
+  if (hasDenials) throw new Error("opencode cannot enforce the project's deny rules")
   const args = ['run', ...(job.model ? ['--model', job.model] : []), ...(job.tools ? [] : ['--auto'])]
-  const cwd = workerDirectory(job.workdir, host)
+  const { cwd } = setting
   const options = { cwd, env: { PWD: cwd }, signal: host.signal, timeLimitMs: job.timeLimitMs }
   const child = await startProcess('opencode', args, { ...options, stopSignal: 'SIGINT' })
   let output: string | undefined

@@ -25,6 +25,7 @@ export interface ProcessOptions {
   readonly timeLimitMs: number
   /** The signal that asks this program to wind up. */
   readonly stopSignal: NodeJS.Signals
+  readonly onStderr?: (text: string) => void
 }
 
 export interface Child {
@@ -88,6 +89,7 @@ export async function startProcess(command: string, args: string[], options: Pro
   child.stdin.on('error', () => {})
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARS)
+    options.onStderr?.(text)
   })
 
   const timers: NodeJS.Timeout[] = []

@@ -12,7 +12,7 @@ let runs = 0
 /** What every scope of one run shares. A `Context` made by hand counts as a run of its own. */
 export class RunServices {
   readonly id = ++runs >>> 0
-  readonly cwd = platform.cwd()
+  cwd = platform.cwd()
   readonly scratch = platform.scratch()
   /** Gives the text of a `loop:` file. */
   readLoop = platform.readLoop
@@ -20,6 +20,8 @@ export class RunServices {
   readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
   overlay: Overlay = {}
+  /** The text of each project's settings, as the run first found it. A worker's edit to one changes nothing. */
+  settings = new Map<string, string | undefined>()
   /** How many are running. */
   workers = 0
   journal: Journal | undefined

@@ -1,8 +1,42 @@
-import { join } from 'node:path'
-import { ifExists } from './files.js'
-import { readLoopText } from './loop-text.js'
+// Finding `.loop/settings.json`. `src/settings.rs` reads it.
 
-/** The text of a project's settings, if it has any. `src/settings.rs` reads it. */
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, join, relative } from 'node:path'
+import { ifExists } from './files.js'
+import type { Project } from './generated/engine.js'
+import { readLoopText } from './loop-text.js'
+import type { RunServices } from './run-services.js'
+import { resolveWorkdir } from './workdir.js'
+
+const fileOf = (project: string): string => join(project, '.loop', 'settings.json')
+
 export function readSettings(project: string): string | undefined {
-  return ifExists(() => readLoopText(join(project, '.loop', 'settings.json')))
+  return ifExists(() => readLoopText(fileOf(project)))
+}
+
+/** The settings that bind a worker: those for where its run started, and those for its workdir as written. */
+export function projectsOf(run: RunServices, workdir: string | null): Project[] {
+  const starts = [run.cwd, ...(workdir === null ? [] : [resolveWorkdir(run.cwd, workdir)])]
+  const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()]).filter((tree) => !tree.outcome)
+  return [...new Set(starts.flatMap(upToRepo))].flatMap((root) => {
+    if (!run.settings.has(root)) run.settings.set(root, readSettings(root))
+    const text = run.settings.get(root)
+    if (text === undefined) return []
+    const twins = trees.flatMap(({ repo, path }) =>
+      relative(repo, root).startsWith('..') ? [] : join(real(path), relative(repo, root)),
+    )
+    return { path: fileOf(root), text, roots: [root, ...twins] }
+  })
+}
+
+const real = (path: string): string => ifExists(() => realpathSync(path)) ?? path
+
+/** A directory, and if it is in a git repo, those above it up to the top. */
+function upToRepo(start: string): string[] {
+  const directories = [real(start)]
+  for (let directory = real(start); !existsSync(join(directory, '.git')); directory = dirname(directory)) {
+    if (dirname(directory) === directory) return directories.slice(0, 1)
+    directories.push(dirname(directory))
+  }
+  return directories
 }

@@ -15,7 +15,7 @@ export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcom
   refuseInSandbox(run.overlay, 'shell')
   const named = job.workdir ?? '.'
   const workdir =
-    job.worktree === null ? named : (await import('./worktree/enter.js')).enterWorktree(scope, named, job.worktree)
+    job.worktree === null ? named : await (await import('./worktree/enter.js')).enterForStep(scope, named, job.worktree)
   const cwd = existingDirectory(run.cwd, workdir)
   run.journal?.append({ type: 'prompt', path, prompt: job.shown })
   const options = { cwd, env: job.env, signal, timeLimitMs: Number.POSITIVE_INFINITY, stopSignal: 'SIGTERM' } as const

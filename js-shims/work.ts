@@ -5,6 +5,7 @@ import { refuseInSandbox } from './overlay.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
+import { projectsOf } from './settings.js'
 import { NO_USAGE } from './usage.js'
 import type { WorkerHost } from './worker-host.js'
 
@@ -23,7 +24,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
   const workdir =
     job.worktree === null
       ? job.workdir
-      : (await import('./worktree/enter.js')).enterWorktree(scope, job.workdir ?? '.', job.worktree)
+      : await (await import('./worktree/enter.js')).enterForStep(scope, job.workdir ?? '.', job.worktree)
   const usesPage = job.screenshot || (job.browser && session?.prepareMcp !== undefined)
 
   const drive = async (): Promise<Outcome> => {
@@ -36,7 +37,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
     const host: WorkerHost = {
       signal,
       cwd: run.cwd,
-      manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0 },
+      manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0, projects: projectsOf(run, job.workdir) },
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),

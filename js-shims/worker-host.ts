@@ -6,7 +6,7 @@ export interface WorkerHost {
   readonly signal: AbortSignal
   /** Where the run started. A relative workdir is relative to this. */
   readonly cwd: string
-  readonly manner: Pick<Setting, 'sandbox' | 'session' | 'isConcurrent'>
+  readonly manner: Pick<Setting, 'sandbox' | 'session' | 'isConcurrent' | 'projects'>
   /** The run's private directory, created on first use. */
   scratch(): string
   /** The MCP endpoint of the session's browser, if it has one. */

@@ -6,7 +6,7 @@ use crate::syntax::jsonc;
 use crate::syntax::lines::{Lines, Position};
 use crate::syntax::problem::{Problem, nearest, quote};
 use crate::syntax::tree::{Entry, Node};
-use crate::worker::tools::STRICT_DEFAULT;
+use crate::worker::tools::{BUILT_IN, Rule, STRICT_DEFAULT};
 
 pub const PATH: &str = ".loop/settings.json";
 const PLAN_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
@@ -14,6 +14,9 @@ const PLAN_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 pub struct ProjectSettings {
     /// The built-in ones come first.
     pub agents: Vec<Agent>,
+    /// Permission rules, as written.
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
 }
 
 /// Who runs a stage.
@@ -29,19 +32,21 @@ pub struct Agent {
 }
 
 impl ProjectSettings {
-    /// `text` is none if there is no such file. The error names the line and the column.
-    pub fn read(text: Option<&str>) -> Result<Self, String> {
-        let text = text.unwrap_or("{}");
+    /// The error names the line and the column.
+    pub fn read(path: &str, text: &str) -> Result<Self, String> {
         let (root, mut problems) = jsonc::read(text);
         problems.truncate(1);
         problems.pop().map_or_else(|| Self::of(&root), |problem| Err(problem.into())).map_err(|problem| {
             let Position { line, column, .. } = Lines::new(text).position(problem.span.start);
-            format!("{PATH}:{line}:{column}: {problem}")
+            format!("{path}:{line}:{column}: {problem}")
         })
     }
 
     fn of(root: &Node) -> Read<Self> {
-        only(root, &["$schema", "agents"])?;
+        only(root, &["$schema", "agents", "permissions"])?;
+        let permissions = root.get("permissions");
+        permissions.map(|permissions| only(permissions, &["allow", "deny"])).transpose()?;
+        let [allow, deny] = ["allow", "deny"].map(|key| rules(permissions.and_then(|it| it.get(key))));
         let built_in = |name: &str, tools: &[&str]| Agent {
             name: name.into(),
             tools: tools.iter().map(|tool| (*tool).into()).collect(),
@@ -54,7 +59,7 @@ impl ProjectSettings {
             }
             agents.push(agent(entry)?);
         }
-        Ok(Self { agents })
+        Ok(Self { agents, allow: allow?, deny: deny? })
     }
 }
 
@@ -71,6 +76,23 @@ fn agent(Entry { key, key_span, node }: &Entry) -> Read<Agent> {
         prompt: text("prompt")?,
         mcp: node.get("mcp").map(Node::to_json),
     })
+}
+
+/// A rule for a tool that does not exist would deny nothing.
+fn rules(list: Option<&Node>) -> Read<Vec<String>> {
+    let Some(list) = list else { return Ok(Vec::new()) };
+    if !list.is_list() {
+        return Err(read::mismatch(list, "a list of rules"));
+    }
+    let rule = |item: &Node| match Rule::parse(read::text(item)?) {
+        Some(rule) if rule.is_known() => Ok(read::text(item)?.into()),
+        Some(Rule { tool, .. }) => {
+            let problem = Problem::new(item.span, format!("unknown tool {}", quote(tool)));
+            Err(problem.suggest(nearest(tool, &mut BUILT_IN.iter().copied())).into())
+        }
+        None => Err(read::mismatch(item, "one rule, such as Read or Bash(npm test:*)")),
+    };
+    list.items().iter().map(rule).collect()
 }
 
 fn entries<'a>(node: &'a Node<'a>) -> Read<&'a [Entry<'a>]> {

@@ -1,6 +1,7 @@
 // `recentRuns` through the client, on a small history and on a large one. Every run has its journal on disk.
 
 import { mkdirSync, writeFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
 import Sqlite from 'libsql'
 import { loopFile, project } from '../../tests/kit/index.mjs'
 import { serve } from '../../tests/kit/server.mjs'
@@ -16,7 +17,8 @@ async function filled(loops, runs) {
     const at = `"at":"${new Date(Date.now() - run * 60_000).toISOString()}"`
     writeFileSync(p.path(`.loop/runs/${run}/journal.jsonl`), journal.replace(/"at":"[^"]*"/, at))
   }
-  const { loop } = await serve(p)
+  const { loop, client } = await serve(p)
+  while ((await client.getRun({ runID: '1' })).error) await setTimeout(100)
   for (let n = 0; n < loops; n++) {
     await loop.upsert({ name: `loop ${n}`, file: 'a.loop', trigger: { kind: 'cron', expression: '0 0 1 1 *' } })
   }

@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { ifExists, privateFolder, randomName } from '../files.js'
+import { cannotWrite, hasCode, ifExists, privateFolder, randomName } from '../files.js'
 import type { History } from '../generated/engine.js'
 import type { Vars } from '../scope.js'
 import { RunDirectory } from './directory.js'
@@ -37,9 +37,18 @@ export class HistoryRun {
     this.directory = new RunDirectory(resolve(project, RUNS, id))
   }
 
-  static create(): HistoryRun {
-    privateFolder(RUNS)
-    return new HistoryRun(newRunId())
+  /** A new run, with its lock taken. Undefined where the project cannot be written to. */
+  static begin(first: Attempt, project = '.'): { run: HistoryRun; store: Store } | undefined {
+    try {
+      privateFolder(join(project, RUNS))
+      const run = new HistoryRun(newRunId(), project)
+      run.lock()
+      return { run, store: run.open(first, { records: [], length: 0 }) }
+    } catch (error) {
+      // Node reports a read-only file system as ENOENT when it makes directories.
+      if (hasCode(error, 'EROFS', 'ENOENT', 'EACCES', 'EPERM', 'EEXIST', 'ENOTDIR')) return undefined
+      throw cannotWrite(RUNS, (error as Error).cause ?? error)
+    }
   }
 
   /** Newest first. */

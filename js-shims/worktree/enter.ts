@@ -4,6 +4,7 @@ import { existsSync, mkdirSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
 import type { Lane, Scope } from '../scope.js'
 import { resolveWorkdir } from '../workdir.js'
+import { letSignalsThrough } from './git.js'
 import { continueBranch } from './lasting.js'
 import type { WorktreeCreatedEvent } from './record.js'
 import { close, commit, create, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
@@ -28,12 +29,21 @@ export function enterWorktree(scope: Scope, workdir: string, loopName: string): 
   return inside
 }
 
+/** As `enterWorktree`, for a step. It throws if the run was stopped while git worked. */
+export async function enterForStep(scope: Scope, workdir: string, loopName: string): Promise<string> {
+  const directory = enterWorktree(scope, workdir, loopName)
+  await letSignalsThrough()
+  scope.signal.throwIfAborted()
+  return directory
+}
+
 function treeFor(scope: Scope, lane: Lane | undefined, repo: string, loopName: string): Worktree {
   const known =
     scope.run.worktrees.get(lane?.id ?? '')?.get(repo) ??
     (lane ? undefined : published(scope).find((tree) => tree.repo === repo))
-  const open = known && reopen(known)
-  if (known && !open && (known.outcome === 'kept' || known.outcome === 'pr')) {
+  // A lasting branch is never worked on itself, so a run that goes on after completing forks it again.
+  const open = known && !(known.lasting && known.outcome) ? reopen(known) : undefined
+  if (known && !known.lasting && !open && (known.outcome === 'kept' || known.outcome === 'pr')) {
     throw new Error(`the branch ${known.branch} is gone, with the work that this run had done. Start a new run`)
   }
   if (open && (!lane || upToDate.has(open))) return remember(scope, lane, open)

@@ -6,7 +6,7 @@ import { LockedDirectory } from '../lock.js'
 import type { Scope } from '../scope.js'
 import { errorMessage } from '../values.js'
 import { remember } from './enter.js'
-import { ask, CommandError, command, git, remoteOf } from './git.js'
+import { ask, CommandError, command, git, letSignalsThrough, remoteOf } from './git.js'
 import { advance } from './lasting.js'
 import { close, commit, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
 
@@ -81,9 +81,9 @@ export async function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: st
     title: `Add the work of the loop ${loopName}`,
     body: `Made by loop-sdk, from the loop "${loopName}".`,
   }
-  // git blocks the event loop, so a signal that came meanwhile is let through before each thing that others would see.
+  // This comes before each thing that others would see.
   const unlessCancelled = async (): Promise<void> => {
-    for (let turn = 0; turn < 2; turn++) await new Promise(setImmediate)
+    await letSignalsThrough()
     if (scope.aborted) throw new Error(`the run was stopped before "onSuccess: ${onSuccess}" was done`)
   }
   for (const [id, trees] of scope.run.worktrees) {

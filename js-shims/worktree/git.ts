@@ -75,3 +75,8 @@ export function remoteOf(repo: string): string {
   if (!remote) throw new Error(`"onSuccess: pr" needs a remote named origin, and ${repo} has none`)
   return remote
 }
+
+/** git blocks the event loop, so a signal that came meanwhile has not been heard yet. */
+export async function letSignalsThrough(): Promise<void> {
+  for (let turn = 0; turn < 2; turn++) await new Promise(setImmediate)
+}

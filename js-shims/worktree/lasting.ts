@@ -27,7 +27,6 @@ export function continueBranch(repo: string, branch: string, name: string, isPus
 /** Moves the branch on to a completed run's work. */
 export function advance(tree: Worktree, branch: string, isPushed: boolean): void {
   mergeAll(tree, branch, headsOf(tree.repo, branch, isPushed))
-  if (tree.branch === branch) return
   // A fetch moves it only forward, so what another run has added meanwhile is merged on the next try.
   const forward = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', '.']
   despiteRaces(() => {

@@ -30,6 +30,7 @@ async function overview(): Promise<string> {
   const rows = Object.entries(COMMANDS).map(async ([name, load]) => `  ${name.padEnd(10)} ${(await load()).summary}`)
   const commands = await Promise.all(rows)
   return `Usage: loop-sdk <command> [options]
+       loop-sdk -p [PROMPT] [options]
 
 Runs coding agents unattended, from .loop files.
 
@@ -37,6 +38,7 @@ Commands:
 ${commands.join('\n')}
 
 Options:
+  -p, --print    Run one prompt in this directory, and print the answer
   -h, --help     Show this, or a command's options
   -v, --version  Show the version
 
@@ -47,6 +49,9 @@ async function main([name, ...args]: string[]): Promise<number> {
   if (name === undefined) throw new UsageError('a command is needed', await overview())
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined
   if (command) return runCommand(name, await command(), args)
+  if (name.startsWith('-') && [name, ...args].some((arg) => arg === '--print' || /^-y?py?$/.test(arg))) {
+    return runCommand('-p', (await import('./print.js')).print, [name, ...args])
+  }
   if (name === 'help' && args[0]) return main([args[0], '--help'])
   if (['-h', '--help', 'help'].includes(name)) console.log(await overview())
   else if (['-v', '--version'].includes(name)) console.log(PACKAGE_VERSION)

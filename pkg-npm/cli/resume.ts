@@ -65,6 +65,9 @@ async function goOn(
   try {
     const past = run.read()
     const { command } = ofType(past.records, 'start').at(-1) ?? {}
+    if (!command && past.records.length > 0) {
+      throw new Error(`run ${run.id} was a prompt. Go on with: npx loop-sdk -p -r ${savedVars(past.records).session}`)
+    }
     if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
     const maxCost = parseCost(options['max-cost']) ?? command.maxCost
     const vars = { ...savedVars(past.records), ...given }

@@ -1,4 +1,4 @@
-import { cannotWrite, checkNewFile, hasCode } from '../../js-shims/files.js'
+import { checkNewFile } from '../../js-shims/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import { ACTIONS_OPTION } from './actions.js'
@@ -38,15 +38,7 @@ export const run: Command = command({
 })
 
 function save(first: Attempt): { id: string; store: Store } | undefined {
-  try {
-    const run = HistoryRun.create()
-    run.lock()
-    return { id: run.id, store: run.open(first, { records: [], length: 0 }) }
-  } catch (error) {
-    // Node reports a read-only file system as ENOENT when it makes directories.
-    if (!hasCode(error, 'EROFS', 'ENOENT', 'EACCES', 'EPERM', 'EEXIST', 'ENOTDIR'))
-      throw cannotWrite('.loop/runs', (error as Error).cause ?? error)
-    console.error('warning: this run cannot be resumed, as .loop/runs cannot be written here')
-    return undefined
-  }
+  const begun = HistoryRun.begin(first)
+  if (!begun) console.error('warning: this run cannot be resumed, as .loop/runs cannot be written here')
+  return begun && { id: begun.run.id, store: begun.store }
 }

@@ -21,7 +21,7 @@ export const show: Command = command({
     const { loop, status, file, startedAt, costUsd } = summary
     const head = [
       `${loop} ${status}${costUsd ? ` · ${dollars(costUsd)}` : ''}`,
-      `${run.id} · ${file} · started ${startedAt}`,
+      [run.id, ...(file ? [file] : []), `started ${startedAt}`].join(' · '),
     ]
     const given = Object.entries(vars).map(([name, value]) => `${name} = ${toText(value)}`)
     console.log(printable([[...head, ...given].join('\n'), ...steps.map(describe)].join('\n\n')))

@@ -7,6 +7,8 @@ import { RUNS } from '../../js-shims/journal/history-store.js'
 import type { Database } from './database.js'
 import { asJournaled, type History, journalSize, type StoredRun } from './history.js'
 
+const SLICE = 500
+
 interface Folder {
   /** Tells the folder from one that has replaced it. */
   identity: string
@@ -28,14 +30,17 @@ export class CliRuns {
     if (!this.#folders.has(directory)) this.#folders.set(directory, undefined)
   }
 
-  catchUp(): void {
+  /** A large history is taken in slices, newest first, so that the server goes on answering. True if more is left. */
+  catchUp(): boolean {
+    let left = SLICE
     for (const directory of this.#folders.keys()) {
       const unseen = this.#unseen(directory)
       if (!unseen?.size) continue
       this.#database.transaction(() => {
-        for (const id of unseen) if (this.#index(directory, id)) unseen.delete(id)
+        for (const id of unseen) if (this.#index(directory, id) && unseen.delete(id) && --left <= 0) return
       })
     }
+    return left <= 0
   }
 
   close(): void {
@@ -65,7 +70,7 @@ export class CliRuns {
       this.#folders.set(directory, undefined),
     )
     const indexed = this.#history.idsIn(directory)
-    for (const id of readdirSync(path)) if (!indexed.has(id)) unseen.add(id)
+    for (const id of readdirSync(path).sort().reverse()) if (!indexed.has(id)) unseen.add(id)
     this.#folders.set(directory, { identity, watcher, unseen })
     return this.#folders.get(directory)
   }

@@ -3,6 +3,7 @@
 import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ofType, type WaitRecord } from '../../js-shims/journal/records.js'
+import { LONGEST_TIMEOUT_MS } from '../../js-shims/timers.js'
 import { errorMessage } from '../../js-shims/values.js'
 import type { RunEvent } from '../client/types.js'
 import { STOP_GRACE_MS } from '../served-run/grace.js'
@@ -15,7 +16,6 @@ import type { Loops } from './loops.js'
 import { transcribe } from './transcript.js'
 
 const POLL_MS = 50
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 interface Active {
   child?: ChildProcess
@@ -125,7 +125,7 @@ export class Runner {
     active.child = child
     // A run times itself out, but then waits for its steps to stop.
     const limit = loop?.definition.timeoutMs ?? Number.POSITIVE_INFINITY
-    if (limit + STOP_GRACE_MS > LONGEST_TIMER_MS) return ended
+    if (limit + STOP_GRACE_MS > LONGEST_TIMEOUT_MS) return ended
     const timer = setTimeout(() => {
       active.overstayed = limit
       child.kill('SIGKILL')
@@ -163,9 +163,9 @@ export class Runner {
     const journaled = journalSize(run) > 0 ? asJournaled(run) : undefined
     const isAborted = run.duty === 'abort' && (!ended || journaled?.status === 'suspended')
     let settled = journaled ?? run
-    // A run that the user cancelled from a terminal has said so itself.
     if (isAborted) settled = await conclude(settled, { status: 'cancelled' })
-    else if (!(ended || (active.child && journaled && wasStopped(journaled)))) {
+    // A run that the user cancelled from a terminal has said so itself.
+    else if (!(ended || (active.child && journaled?.status === 'cancelled'))) {
       const late = {
         error: `the loop timed out after ${active.overstayed} ms, and had to be killed`,
         limitReached: true,
@@ -180,14 +180,7 @@ export class Runner {
 
 /** Whether it has come to an end of its own since the server took it up. */
 function hasEnded(run: StoredRun): boolean {
-  if (journalSize(run) <= run.journalSize) return false
-  const journaled = asJournaled(run)
-  return ['completed', 'failed', 'suspended'].includes(journaled.status) && !wasStopped(journaled)
-}
-
-/** A signal that comes between a run's last step and its push or pull request is journaled as a failure. */
-function wasStopped({ status, facts: { error, failedStep } }: StoredRun): boolean {
-  return status === 'cancelled' || (!failedStep && /^the run was stopped before "onSuccess/.test(error ?? ''))
+  return journalSize(run) > run.journalSize && ['completed', 'failed', 'suspended'].includes(asJournaled(run).status)
 }
 
 /** Whether an answer came during its last attempt, and too late for the gate. */

@@ -53,9 +53,12 @@ export async function startServer({ host, port, hostNames, concurrency, actions 
   let isStopping = false
   function beat(): void {
     if (isStopping) return
+    let isBehind = false
     // Reading the open runs notices what the CLI has done to them.
     for (const chore of [
-      () => cliRuns.catchUp(),
+      () => {
+        isBehind = cliRuns.catchUp()
+      },
       () => history.open(),
       () => schedule.tick(),
       () => runner.dispatch(),
@@ -66,7 +69,7 @@ export async function startServer({ host, port, hostNames, concurrency, actions 
         console.error(`error: ${errorMessage(error)}`)
       }
     }
-    const wait = loops.nextDue() - Date.now()
+    const wait = isBehind ? 0 : loops.nextDue() - Date.now()
     clearTimeout(timer)
     timer = setTimeout(beat, wait > -LONGEST_NAP_MS ? Math.min(wait, LONGEST_NAP_MS) : LONGEST_NAP_MS)
   }

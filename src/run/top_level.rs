@@ -124,6 +124,9 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
         if status == RunStatus::Failed {
             frame.log(&unsaved.message).await;
+        } else if status == RunStatus::Completed && frame.aborted() {
+            frame.log(&unsaved.message).await;
+            (status, failure) = (RunStatus::Cancelled, Some(Failure::cancelled()));
         } else {
             (status, failure) = (RunStatus::Failed, Some(unsaved));
         }

@@ -26,7 +26,16 @@ impl AgentTools {
     }
 
     pub fn allows(&self, tool: &str) -> bool {
+        let names =
+            |rules: &[String]| rules.iter().any(|rule| tools::covers(rule.split('(').next().unwrap_or(rule), tool));
         self.0.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| tools::covers(rule, tool)))
+            && !names(&self.0.book.deny)
+    }
+
+    /// Whether a project denies anything.
+    #[wasm_bindgen(js_name = hasDenials)]
+    pub fn has_denials(&self) -> bool {
+        !self.0.book.deny.is_empty()
     }
 
     pub fn redact(&self, message: &str) -> String {

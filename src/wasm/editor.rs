@@ -25,7 +25,9 @@ pub enum CompletionKind {
 
 #[wasm_bindgen]
 extern "C" {
-    #[wasm_bindgen(typescript_type = "{ add(label: string, kind: CompletionKind, help: string, text?: string): void }")]
+    #[wasm_bindgen(
+        typescript_type = "{ add(label: string, kind: Completion['kind'], help: string, text?: string): void }"
+    )]
     pub type Items;
     #[wasm_bindgen(method)]
     fn add(this: &Items, label: &str, kind: Option<CompletionKind>, help: &str, text: Option<&str>);

@@ -8,13 +8,13 @@ use super::source::Source;
 use crate::describe::survey::Plans;
 use crate::schedule::admission::Application;
 use crate::schedule::{self, stages};
-use crate::settings::ProjectSettings;
+use crate::settings::{self, ProjectSettings};
 
 /// `definition` is JSON, and `settings` the text of the project's file, if it has one.
 #[wasm_bindgen(js_name = stagesAsLoop)]
 pub fn stages_as_loop(definition: &str, settings: Option<String>) -> Result<String, JsValue> {
     let definition = serde_json::from_str(definition).map_err(JsError::from)?;
-    ProjectSettings::read(settings.as_deref())
+    ProjectSettings::read(settings::PATH, settings.as_deref().unwrap_or("{}"))
         .and_then(|project| stages::as_loop(&definition, &project))
         .map_err(thrown)
 }

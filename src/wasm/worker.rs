@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 use crate::worker::job::{Outcome, Worker, WorkerJob};
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::tools::Lookup;
-use crate::worker::{claude, codex};
+use crate::worker::{claude, codex, lines};
 
 #[wasm_bindgen]
 pub struct WorkerSession {
@@ -46,7 +46,21 @@ impl WorkerSession {
         Ok(self.session.read(bytes).into_ts()?)
     }
 
+    /// `command` is JSON.
+    pub fn tell(&mut self, command: &str) -> Result<Ts<Effects>, JsError> {
+        Ok(self.session.tell(&lines::parse(command.into()).unwrap_or_default()).into_ts()?)
+    }
+
     pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
         Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
     }
+}
+
+/// Gives JSON: the next state, how many UTF-16 units at the end of `text` to give again, and `[field, code]` pairs.
+#[wasm_bindgen(js_name = readCode)]
+pub fn read_code(state: u32, text: &str) -> String {
+    let claude::code::Progress { state, pieces, rest } = claude::code::read(state, text);
+    let mut json = format!("[{state},{}", rest.encode_utf16().count());
+    pieces.into_iter().for_each(|(field, code)| json.extend([",[\"", field, "\",\"", code, "\"]"]));
+    json + "]"
 }

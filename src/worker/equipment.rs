@@ -1,6 +1,7 @@
 use super::job::WorkerJob;
 use super::mcp::Servers;
 use super::process::Setting;
+use super::rulebook::Rulebook;
 use super::sandbox;
 use super::tools::{self, Rule};
 use crate::Json;
@@ -11,6 +12,7 @@ pub struct Equipment {
     /// None skips permissions.
     pub rules: Option<Vec<String>>,
     pub servers: Servers,
+    pub book: Rulebook,
 }
 
 impl Equipment {
@@ -33,6 +35,21 @@ impl Equipment {
                 rules.push("mcp__browser".into());
             }
         }
-        Ok(Self { rules, servers })
+        Ok(Self { rules, servers, book: Rulebook::of(&setting.projects)? })
+    }
+
+    /// For a worker that cannot be asked about each call. It loses the tools that are denied whole, and any other
+    /// deny rule that could apply refuses it.
+    pub fn without_denied(mut self, worker: &str) -> Result<Self, String> {
+        if let Some(rules) = &mut self.rules {
+            rules.retain(|rule| !self.book.deny.iter().any(|denied| tools::covers(denied, rule)));
+        }
+        match self.book.unenforceable(self.rules.as_deref()) {
+            Some(rule) => Err(format!(
+                "{worker} cannot enforce the project's deny rule {}. Give the step \"tools\" that it cannot apply to, or use claudeCli",
+                quote(rule)
+            )),
+            None => Ok(self),
+        }
     }
 }

@@ -3,13 +3,19 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::claude::chat::ChatOptions;
 use super::job::{Activity, Ending, Outcome};
+use super::rulebook::Project;
 use crate::Json;
 
 /// One run of a worker, with no I/O.
 pub trait Conversation {
     /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
     fn read(&mut self, bytes: &[u8]) -> Effects;
+    /// Takes a command for a conversation that is steered.
+    fn tell(&mut self, _command: &Json) -> Effects {
+        Effects::default()
+    }
     /// Call it when the process is gone.
     fn finish(&mut self, exit: &Exit) -> Outcome;
 }
@@ -40,6 +46,9 @@ pub struct Setting {
     pub session: Option<String>,
     /// Another worker is running, so this one continues a copy of the session.
     pub is_concurrent: bool,
+    pub projects: Vec<Project>,
+    /// Given for a conversation that a caller steers, which sends its own messages.
+    pub chat: Option<ChatOptions>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -68,6 +77,8 @@ pub struct Secret {
 #[serde(rename_all = "camelCase")]
 pub struct Effects {
     pub activities: Vec<Activity>,
+    /// For whoever steers the conversation: JSON, one message a line. Deliver them before the input.
+    pub messages: String,
     /// How long to wait before writing.
     pub pause_ms: u32,
     /// For the worker's stdin.

@@ -21,13 +21,14 @@ pub fn within_workdir(rules: &[String]) -> Vec<String> {
     rules.iter().flat_map(held).collect()
 }
 
-/// Members of claude's settings. The server's token would let a worker start a loop that has no sandbox, and so would
-/// a change to the schedule or to a journal.
-pub fn claude_settings(setting: &Setting) -> String {
+/// Deny rules, and a member of claude's settings. The server's token would let a worker start a loop that has no
+/// sandbox, and so would a change to the schedule or to a journal.
+pub fn for_claude(setting: &Setting) -> ([String; 2], String) {
     let (tokens, state) = (format!("{}/.loopdeloop/servers", setting.home), format!("{}/.loop", setting.cwd));
-    let deny = Json::from(vec![format!("Read(/{tokens}/**)"), format!("Edit(/{state}/**)")]);
+    let deny = [format!("Read(/{tokens}/**)"), format!("Edit(/{state}/**)")];
     let (tokens, state) = (Json::from(tokens), Json::from(state));
-    format!(
-        r#""permissions":{{"deny":{deny}}},"sandbox":{{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false,"filesystem":{{"denyRead":[{tokens}],"denyWrite":[{state}]}}}}"#
-    )
+    let member = format!(
+        r#""sandbox":{{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false,"filesystem":{{"denyRead":[{tokens}],"denyWrite":[{state}]}}}}"#
+    );
+    (deny, member)
 }

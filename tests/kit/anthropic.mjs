@@ -4,6 +4,9 @@ const blocks = (content) => (typeof content === 'string' ? [{ type: 'text', text
 const texts = (content) => blocks(content).flatMap((block) => (block.type === 'text' ? block.text : []))
 const isReminder = (text) => text.startsWith('<system-reminder>')
 
+const cut = (text, size = text.length) =>
+  Array.from({ length: Math.ceil(text.length / size) }, (_, at) => text.slice(at * size, (at + 1) * size))
+
 const ERROR_TYPES = { 400: 'invalid_request_error', 401: 'authentication_error', 429: 'rate_limit_error' }
 
 export const anthropic = {
@@ -48,10 +51,10 @@ export const anthropic = {
   },
 
   /** The server-sent events of a reply. */
-  events({ text, calls, usage }, request, id) {
+  events({ text, calls, usage, piece }, request, id) {
     const content = calls.map(({ tool, input }, index) => [
       { type: 'tool_use', id: `toolu_${id}_${index}`, name: tool, input: {} },
-      { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+      ...cut(JSON.stringify(input), piece).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
     ])
     if (text !== undefined) {
       content.unshift([
@@ -68,9 +71,9 @@ export const anthropic = {
     const message = { id: `msg_${id}`, type: 'message', role: 'assistant', model: request.model, content: [] }
     return [
       { type: 'message_start', message: { ...message, usage: { ...tokens, output_tokens: 0 } } },
-      ...content.flatMap(([content_block, delta], index) => [
+      ...content.flatMap(([content_block, ...deltas], index) => [
         { type: 'content_block_start', index, content_block },
-        { type: 'content_block_delta', index, delta },
+        ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
         { type: 'content_block_stop', index },
       ]),
       { type: 'message_delta', delta: { stop_reason: calls.length ? 'tool_use' : 'end_turn' }, usage: tokens },

@@ -27,6 +27,7 @@ const APIS = [anthropic, chat, openai]
  * @property {{ input?: number, output?: number, cacheRead?: number, cacheCreation?: number }} [usage]
  * @property {string} [finish] The finish reason of a chat completion.
  * @property {number} [status] Answers with this HTTP error, and `text` as its message.
+ * @property {number} [piece] Streams a call's input to claude in pieces of this many UTF-16 units.
  * @property {boolean} [hang] Never answers.
  *
  * @typedef {string | Answer | ((request: Request, index: number) => Reply | Promise<Reply>)} Reply
@@ -59,13 +60,19 @@ export async function modelServer(script) {
     if (!raw) return response.writeHead(404).end()
     const body = JSON.parse(raw)
     const request = { bytes: Buffer.byteLength(raw), raw, body, ...api.read(body) }
-    const { id, text, calls = [], usage, finish, status, hang } = await answer(request)
+    const { id, text, calls = [], usage, finish, status, hang, piece } = await answer(request)
     if (hang) return
     if (status) {
       response.writeHead(status, { 'content-type': 'application/json' })
       return response.end(JSON.stringify(api.error(status, text)))
     }
-    const reply = { text, calls, finish, usage: { input: 100, output: 10, cacheRead: 0, cacheCreation: 0, ...usage } }
+    const reply = {
+      text,
+      calls,
+      finish,
+      piece,
+      usage: { input: 100, output: 10, cacheRead: 0, cacheCreation: 0, ...usage },
+    }
     if (!body.stream) {
       response.writeHead(200, { 'content-type': 'application/json' })
       return response.end(JSON.stringify(api.whole(reply, request, id)))

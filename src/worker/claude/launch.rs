@@ -1,11 +1,13 @@
 //! From a job to claude's arguments, environment and first message.
 
+use super::chat::{Chat, Policy};
 use super::command::{self, Command};
 use crate::Json;
 use crate::worker::equipment::Equipment;
 use crate::worker::job::{Role, Worker, WorkerJob};
 use crate::worker::mcp::Servers;
 use crate::worker::process::{FileCopy, Launch, Secret, Setting};
+use crate::worker::rulebook::{Rulebook, spelt_out};
 use crate::worker::tools::{Place, Rule};
 use crate::worker::{prompts, sandbox};
 
@@ -22,13 +24,21 @@ pub(super) struct Brief {
     pub schema: Option<String>,
     /// The session that it continues. A judge starts afresh.
     pub session: Option<String>,
+    pub book: Rulebook,
+    pub chat: Option<Chat>,
     /// The project's skills that a rule such as `Skill(review)` names.
     skills: Vec<FileCopy>,
 }
 
 impl Brief {
     pub fn new(job: &WorkerJob, setting: &Setting, place: &Place) -> Result<Self, String> {
-        let Equipment { rules, servers } = Equipment::of(job, setting)?;
+        let Equipment { rules, servers, mut book } = Equipment::of(job, setting)?;
+        let mut policy = None;
+        if let Some(options) = setting.chat.clone() {
+            book.deny.append(&mut spelt_out(&options.deny, &setting.cwd, true)?);
+            let own = spelt_out(&options.allow, &setting.cwd, false)?;
+            policy = Some(Policy { options, own, project: std::mem::take(&mut book.allow) });
+        }
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
         let mut rules = if is_blind { Some(Vec::new()) } else { rules };
         if setting.sandbox {
@@ -49,12 +59,16 @@ impl Brief {
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
         let session = setting.session.clone().filter(|_| job.role == Role::Worker && job.worker == Worker::Claude);
-        Ok(Brief { session, schema, role: job.role, is_blind, rules, servers, command, skills })
+        let chat = policy.map(Chat::new);
+        Ok(Brief { session, schema, role: job.role, is_blind, rules, servers, command, skills, book, chat })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
     pub fn needs_hook(&self) -> bool {
-        self.rules.is_some() && (!self.servers.is_empty() || self.parsed_rules().any(|rule| rule.pattern.is_some()))
+        self.chat.is_some()
+            || !self.book.deny.is_empty()
+            || self.rules.is_some()
+                && (!self.servers.is_empty() || self.parsed_rules().any(|rule| rule.pattern.is_some()))
     }
 
     pub fn parsed_rules(&self) -> impl Iterator<Item = Rule<'_>> {
@@ -64,11 +78,29 @@ impl Brief {
     pub fn launch(&self, job: &WorkerJob, setting: &Setting) -> Launch {
         let mut args: Vec<String> = Vec::new();
         let mut add = |words: &[&str]| args.extend(words.iter().map(|&word| word.into()));
-        // With a task in the background, claude would reply before the work was done.
-        let mut switches = vec!["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
+        let mut switches = vec!["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
+        let policy = self.chat.as_ref().map(|chat| &chat.policy);
+        let is_unattended = policy.is_none_or(|policy| policy.options.is_headless);
+        if is_unattended {
+            // With a task in the background, claude would reply before the work was done.
+            switches.push("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS");
+        }
         add(&["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
         add(&["--strict-mcp-config"]);
-        if self.rules.is_none() {
+        if let Some(policy) = policy {
+            add(&[
+                "--setting-sources",
+                "",
+                "--permission-mode",
+                policy.options.claude_mode(),
+                "--tools",
+                &policy.offered(),
+            ]);
+            add(&["--permission-prompt-tool", "stdio", "--include-partial-messages"]);
+            if policy.options.permission_mode == "bypass" {
+                add(&["--allow-dangerously-skip-permissions"]);
+            }
+        } else if self.rules.is_none() {
             add(&["--setting-sources", "project,local", "--dangerously-skip-permissions"]);
         } else {
             add(&["--setting-sources", "", "--permission-mode", "dontAsk", "--tools", &self.built_in_tools()]);
@@ -76,18 +108,20 @@ impl Brief {
             if !allowed.is_empty() {
                 add(&["--allowedTools", &allowed]);
             }
-            if !self.is_blind {
-                // Dropping the project's settings drops its CLAUDE.md too. This brings back only that.
-                add(&["--add-dir", &setting.cwd]);
-                switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
-            }
+        }
+        if policy.is_some() || self.rules.is_some() && !self.is_blind {
+            // Dropping the project's settings drops its CLAUDE.md too. This brings back only that.
+            add(&["--add-dir", &setting.cwd]);
+            switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
         }
         let instruction = if self.role == Role::Worker {
             prompts::worker(job.schema.as_deref().filter(|_| self.schema.is_none()))
         } else {
             prompts::JUDGE.into()
         };
-        add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
+        if is_unattended {
+            add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
+        }
         if let Some(model) = job.model.as_deref().filter(|model| !model.is_empty()) {
             add(&["--model", model]);
         }
@@ -106,21 +140,25 @@ impl Brief {
         let mut copies = self.skills.clone();
         copies.extend(self.command.as_ref().and_then(|command| command.lent.clone()));
         if let Some(session) = &self.session {
-            add(&[&format!("--resume={session}")]);
+            // By default claude would keep the system prompt that the session began with.
+            add(&[&format!("--resume={session}"), "--system-prompt-snapshot", "off"]);
             if setting.is_concurrent {
                 add(&["--fork-session"]);
             }
         }
-        let mut settings: Vec<String> =
-            setting.sandbox.then(|| sandbox::claude_settings(setting)).into_iter().collect();
+        let (mut deny, mut settings) = (self.book.for_claude(), Vec::new());
+        if setting.sandbox {
+            let (rules, member) = sandbox::for_claude(setting);
+            deny.extend(rules);
+            settings.push(member);
+        }
+        settings.push(format!(r#""permissions":{{"deny":{}}}"#, Json::from(deny)));
         if !copies.is_empty() {
             let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
             add(&["--plugin-dir", &plugin]);
             settings.push(command::TEXT_ONLY.into());
         }
-        if !settings.is_empty() {
-            add(&["--settings", &format!("{{{}}}", settings.join(","))]);
-        }
+        add(&["--settings", &format!("{{{}}}", settings.join(","))]);
         let mcp_config = (!self.servers.is_empty()).then(|| {
             let path = format!("{}/mcp.json", setting.private_dir);
             add(&["--mcp-config", &path]);

@@ -10,7 +10,8 @@ const SIGN_IN: &str = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const AS_ROOT: &str = "claude will not skip permissions as root. Give the step an allowlist with `tools:` or use \
     `mode: strict`, or run as another user. In a container that you can throw away, you can set IS_SANDBOX=1 instead.";
 
-pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
+/// With no role, no verdict was asked for.
+pub fn conclude(result: &Json, role: Option<Role>) -> (Ending, String) {
     let (subtype, reply) = (text(&result["subtype"]), text(&result["result"]));
     if subtype == "error_max_turns" {
         return (Ending::Limit, format!("claude reached its turn limit: {}", reason(result)));
@@ -32,7 +33,10 @@ pub fn conclude(result: &Json, role: Role) -> (Ending, String) {
     let cut = result["stop_reason"].as_str().filter(|&reason| matches!(reason, "max_tokens" | "refusal"));
     match stopped.or(cut) {
         Some(reason) => (Ending::Failed, format!("claude stopped before it had finished ({reason})")),
-        None => match (verdict::conclude("claude", role, reply), &result["structured_output"]) {
+        None => match (
+            role.map_or_else(|| (Ending::Ok, reply.into()), |role| verdict::conclude("claude", role, reply)),
+            &result["structured_output"],
+        ) {
             ((Ending::Ok, _), structured) if !structured.is_null() => (Ending::Ok, structured.to_string()),
             (conclusion, _) => conclusion,
         },

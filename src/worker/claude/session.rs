@@ -1,7 +1,8 @@
 //! One conversation with claude over its stream-json protocol.
 
+use super::chat::Gate;
 use super::launch::Brief;
-use super::{blocks, result};
+use super::{blocks, control, result};
 use crate::Json;
 use crate::syntax::problem::quote;
 use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
@@ -10,11 +11,8 @@ use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::tools::{self, Lookup, Place};
 use crate::worker::{activity, prompts};
 
-const INITIALIZE: &str =
-    r#"{"type":"control_request","request_id":"initialize","request":{"subtype":"initialize","hooks":"#;
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
-const MCP_STATUS: &str = r#"{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_status"}}"#;
-const GET_USAGE: &str = r#"{"type":"control_request","request_id":"usage","request":{"subtype":"get_usage"}}"#;
+const MCP_STATUS: &str = r#""mcp_status""#;
 const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no substitution or redirection.";
 /// The tool through which claude gives an answer that has a schema.
 const STRUCTURED_OUTPUT: &str = "StructuredOutput";
@@ -42,6 +40,8 @@ pub struct Session {
     usage: Option<Usage>,
     /// What a continued session had spent before, which claude's totals include.
     earlier: Usage,
+    /// The same, when a conversation's turn began.
+    before_turn: Usage,
     /// Why the session ended the process.
     fault: Option<(Ending, String)>,
     lacking: Option<String>,
@@ -73,12 +73,15 @@ impl Session {
             conclusion: None,
             usage: None,
             earlier: Usage::default(),
+            before_turn: Usage::default(),
             fault: None,
             lacking: None,
             noise: String::new(),
         };
-        if session.brief.session.is_some() {
-            session.send(GET_USAGE)
+        if session.brief.session.is_some()
+            || session.brief.chat.as_ref().is_some_and(|it| it.policy.options.may_have_spent)
+        {
+            session.request("usage", r#""get_usage""#)
         } else {
             session.open()
         }
@@ -86,24 +89,42 @@ impl Session {
     }
 
     fn open(&mut self) {
-        if self.brief.needs_hook() {
-            self.send(&[INITIALIZE, HOOKS, "}}"].concat());
-        } else if self.brief.command.is_some() || !self.brief.servers.is_empty() {
-            self.send(&[INITIALIZE, "{}}}"].concat());
+        let Brief { command, servers, chat, .. } = &self.brief;
+        if self.brief.needs_hook() || command.is_some() || !servers.is_empty() {
+            let hooks = if self.brief.needs_hook() { HOOKS } else { "{}" };
+            let system = chat.as_ref().map(|chat| &*chat.policy.options.system).filter(|system| !system.is_empty());
+            let system =
+                system.map(|text| format!(r#","appendSystemPrompt":{}"#, Json::from(text))).unwrap_or_default();
+            self.request("initialize", &format!(r#""initialize","hooks":{hooks}{system}"#));
         } else {
             self.send_prompt();
         }
     }
 
-    fn send(&mut self, line: &str) {
-        self.effects.input.extend([line, "\n"]);
+    /// `subtype` is JSON, and more members may follow it.
+    fn request(&mut self, id: &str, subtype: &str) {
+        self.effects.input += &control::request(&id.into(), &format!(r#"{{"subtype":{subtype}}}"#));
     }
 
     fn send_prompt(&mut self) {
-        if let Some(message) = self.message.take().filter(|_| self.fault.is_none()) {
-            self.send(&message);
-            self.effects.close_input = !self.brief.needs_hook();
+        let Some(message) = self.message.take().filter(|_| self.fault.is_none()) else { return };
+        if let Some(chat) = &mut self.brief.chat {
+            return chat.ready();
         }
+        self.effects.input.extend([&message, "\n"]);
+        self.effects.close_input = !self.brief.needs_hook();
+    }
+
+    fn take_effects(&mut self) -> Effects {
+        if let Some((input, messages)) = self.brief.chat.as_mut().map(|chat| chat.drain()) {
+            self.effects.input += &input;
+            self.effects.messages = messages;
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn end(&mut self) {
+        (self.is_done, self.effects.done, self.effects.close_input) = (true, true, true);
     }
 
     fn fail(&mut self, message: String) {
@@ -113,6 +134,7 @@ impl Session {
 
     fn line(&mut self, line: Vec<u8>) {
         let start = String::from_utf8_lossy(&line[..line.len().min(NOISE_BYTES)]).into_owned();
+        let raw = self.brief.chat.as_ref().map(|_| String::from_utf8_lossy(&line).into_owned());
         let Some(message) = lines::parse(line) else {
             if start.starts_with(r#"{"type":"control_request""#) {
                 self.fail("claude sent a request that could not be read".into());
@@ -122,7 +144,7 @@ impl Session {
             return;
         };
         match (text(&message["type"]), text(&message["subtype"])) {
-            ("control_response", _) => self.answered(&message["response"]),
+            ("control_response", _) if self.message.is_some() => return self.answered(&message["response"]),
             ("control_request", _) => self.asked(&message["request_id"], &message["request"]),
             ("system", "init") if !self.has_started => self.started(&message),
             ("system", "session_state_changed") => self.is_busy = message["state"] != "idle",
@@ -141,15 +163,23 @@ impl Session {
                 let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
                 self.usage =
                     Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
-                // A later turn does not undo a failure.
-                if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
-                    self.conclusion = Some(result::conclude(&message, self.brief.role));
+                let has_verdict = self.brief.chat.as_ref().is_none_or(|chat| chat.policy.options.is_headless);
+                let conclusion = result::conclude(&message, has_verdict.then_some(self.brief.role));
+                if let Some(chat) = &mut self.brief.chat {
+                    chat.turn_ended(&message, &conclusion, &result::usage(&message, "modelUsage", &self.before_turn));
+                    self.before_turn = result::usage(&message, "modelUsage", &Usage::default());
+                    self.conclusion = Some(conclusion);
+                } else if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
+                    // A later turn does not undo a failure.
+                    self.conclusion = Some(conclusion);
                 }
             }
             _ => {}
         }
-        if self.conclusion.is_some() && !self.is_busy && !self.is_done {
-            (self.is_done, self.effects.done, self.effects.close_input) = (true, true, true);
+        if let Some((chat, raw)) = self.brief.chat.as_mut().zip(raw) {
+            chat.hear(&message, &raw, &self.place);
+        } else if self.conclusion.is_some() && !self.is_busy && !self.is_done {
+            self.end();
         }
     }
 
@@ -174,6 +204,7 @@ impl Session {
             self.fail(format!("claude could not be set up: {}", self.brief.servers.redact(text(&response["error"]))));
         } else if response["request_id"] == "usage" {
             self.earlier = result::usage(&body["session"], "model_usage", &Usage::default());
+            self.before_turn = self.earlier.clone();
             self.open();
         } else if response["request_id"] == "initialize" {
             if self.brief.needs_hook() && body["hooks_applied"] == false {
@@ -184,12 +215,13 @@ impl Session {
             {
                 self.fail(message);
             }
-            if self.brief.servers.is_empty() { self.send_prompt() } else { self.send(MCP_STATUS) }
+            self.brief.chat.iter_mut().for_each(|chat| chat.initialized(body));
+            if self.brief.servers.is_empty() { self.send_prompt() } else { self.request("mcp", MCP_STATUS) }
         } else if self.check_servers(items(&body["mcpServers"])) {
             self.send_prompt();
         } else {
             self.effects.pause_ms = MCP_POLL_MS;
-            self.send(MCP_STATUS);
+            self.request("mcp", MCP_STATUS);
         }
     }
 
@@ -235,13 +267,29 @@ impl Session {
     }
 
     fn asked(&mut self, id: &Json, request: &Json) {
-        let answer = match &self.brief.rules {
-            Some(rules) if request["subtype"] == "hook_callback" => {
-                format!(r#""subtype":"success","response":{}"#, decide(rules, &request["input"], &self.place))
+        if request["subtype"] == "hook_callback" {
+            self.effects.input += &control::success(id, &self.decide(&request["input"]));
+        } else if request["subtype"] != "can_use_tool" || self.brief.chat.is_none() {
+            self.effects.input += &control::unanswerable(id);
+        }
+    }
+
+    /// The hook never allows. What it lets by must still pass claude's own reading of the rules.
+    fn decide(&self, call: &Json) -> String {
+        let (tool, input, Brief { book, chat, rules, .. }) =
+            (text(&call["tool_name"]), &call["tool_input"], &self.brief);
+        if let Some(denial) = book.denial(tool, input, &self.place) {
+            return control::decision("deny", &denial);
+        }
+        match (chat.as_ref().map(|chat| chat.policy.gate(tool, input, &self.place)), rules) {
+            (Some(Gate::Deny(why)), _) => control::decision("deny", why),
+            (Some(Gate::Ask), _) => control::decision("ask", ""),
+            (None, Some(rules)) if tool != STRUCTURED_OUTPUT && !tools::allow(rules, tool, input, &self.place) => {
+                let advice = if tool == "Bash" { BASH_ADVICE } else { "" };
+                control::decision("deny", &format!("Denied. This step allows only {}.{advice}", rules.join(", ")))
             }
-            _ => r#""subtype":"error","error":"nobody is here to answer""#.into(),
-        };
-        self.send(&format!(r#"{{"type":"control_response","response":{{"request_id":{id},{answer}}}}}"#));
+            _ => "{}".into(),
+        }
     }
 }
 
@@ -254,11 +302,25 @@ impl Conversation for Session {
                 Err(lines::TooLong) => self.fail(lines::too_large("claude")),
             }
         }
-        std::mem::take(&mut self.effects)
+        self.take_effects()
+    }
+
+    fn tell(&mut self, command: &Json) -> Effects {
+        if command["type"] == "end" {
+            self.conclusion.get_or_insert((Ending::Ok, String::new()));
+            self.end();
+        } else if let Some(chat) = &mut self.brief.chat {
+            chat.tell(command);
+        }
+        self.take_effects()
     }
 
     fn finish(&mut self, exit: &Exit) -> Outcome {
         self.read(b"\n");
+        // An earlier turn's result does not explain a process that went before it was told to.
+        if self.brief.chat.is_some() && !self.is_done && self.has_started {
+            self.conclusion = None;
+        }
         // Work that was finished stands, even if the driver stepped in before the process had gone.
         let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
         let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
@@ -280,18 +342,4 @@ impl Conversation for Session {
         }
         Outcome { ending, text, usage: self.usage.take() }
     }
-}
-
-/// The hook only ever denies. What it lets by must still pass claude's own reading of the rules.
-fn decide(rules: &[String], call: &Json, place: &Place) -> String {
-    if call["tool_name"] == STRUCTURED_OUTPUT
-        || tools::allow(rules, text(&call["tool_name"]), &call["tool_input"], place)
-    {
-        return "{}".into();
-    }
-    let advice = if call["tool_name"] == "Bash" { BASH_ADVICE } else { "" };
-    let reason = Json::from(format!("Denied. This step allows only {}.{advice}", rules.join(", ")));
-    format!(
-        r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":{reason}}}}}"#
-    )
 }

@@ -33,7 +33,7 @@ impl Session {
         if job.prompt.chars().nth(PROMPT_CHARS).is_some() {
             return Err(format!("the prompt is over codex's limit of {PROMPT_CHARS} characters"));
         }
-        let equipment = Equipment::of(job, setting)?;
+        let equipment = Equipment::of(job, setting)?.without_denied("codex")?;
         let confinement = Confinement::of(equipment.rules.as_deref())?;
         let launch = launch::of(job, setting, &equipment, &confinement)?;
         let activities = confinement.cannot_read.then(|| activity::warning(CANNOT_READ.into())).into_iter().collect();

@@ -17,7 +17,7 @@ pub fn covers(wide: &str, narrow: &str) -> bool {
     if narrow.contains('*') { forms(narrow).iter().all(|form| fits(wide, form)) } else { allow(&[wide], narrow) }
 }
 
-fn fits(pattern: &str, command: &str) -> bool {
+pub fn fits(pattern: &str, command: &str) -> bool {
     forms(pattern).iter().any(|form| glob::text(form, command))
 }
 

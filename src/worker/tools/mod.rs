@@ -3,9 +3,11 @@
 //! Whatever cannot be shown to fit a rule does not fit it.
 
 mod command;
+mod deny;
 mod glob;
 mod path;
 
+pub use deny::forbids;
 pub use path::{Lookup, Place};
 
 use crate::Json;
@@ -94,6 +96,11 @@ impl<'a> Rule<'a> {
 
     pub fn is_mcp(&self) -> bool {
         self.tool.starts_with("mcp__")
+    }
+
+    /// `Shell` is what `query()` calls `Bash`.
+    pub fn is_known(&self) -> bool {
+        self.is_mcp() || self.tool == "Shell" || BUILT_IN.contains(&self.tool)
     }
 
     fn names(&self, tool: &str) -> bool {

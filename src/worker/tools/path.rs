@@ -50,6 +50,12 @@ pub fn covers(wide: &str, narrow: &str) -> bool {
     outer_anchor == inner_anchor && !inner.contains(&"..") && glob::names(&outer, &inner)
 }
 
+/// Whether an absolute path fits a pattern from the root as it stands, wherever its links lead.
+pub fn spells(pattern: &str, path: &str) -> bool {
+    let (anchor, parts) = parse(pattern);
+    anchor == Anchor::Root && glob::names(&parts, &names(path))
+}
+
 /// Judges the file that `path` leads to, so that a link cannot lead out. With `is_tree`, all below it must fit.
 pub fn allow(patterns: &[&str], path: &str, is_tree: bool, place: &Place) -> bool {
     // claude trims a path and folds its `..` before it follows links, so such a path may be another file to it.
@@ -77,13 +83,17 @@ pub fn allow(patterns: &[&str], path: &str, is_tree: bool, place: &Place) -> boo
 }
 
 impl Place {
-    /// Follows the links in as much of the path as exists.
-    fn real(&self, path: &str) -> Option<String> {
-        let whole = match path.strip_prefix('~') {
+    pub(super) fn absolute(&self, path: &str) -> String {
+        match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("{}{rest}", self.home),
             _ if path.starts_with('/') => path.into(),
             _ => format!("{}/{path}", self.cwd),
-        };
+        }
+    }
+
+    /// Follows the links in as much of the path as exists.
+    pub(super) fn real(&self, path: &str) -> Option<String> {
+        let whole = self.absolute(path);
         let mut end = whole.len();
         loop {
             match (self.look_up)(&whole[..end.max(1)]) {

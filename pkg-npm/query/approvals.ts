@@ -1,0 +1,49 @@
+// Putting claude's requests to `canUseTool`.
+
+import { errorMessage } from '../../js-shims/values.js'
+import type { ApprovalRequest } from './messages.js'
+import type { CanUseTool } from './options.js'
+
+export interface Decision {
+  denial?: string
+  isForSession?: boolean
+  answers?: Record<string, string>
+}
+
+export class Approvals {
+  readonly #ask: CanUseTool | undefined
+  readonly #waiting = new Map<string, AbortController>()
+
+  constructor(ask: CanUseTool | undefined) {
+    this.#ask = ask
+  }
+
+  /** Undefined if the request was withdrawn meanwhile. Anything but a plain allow denies. */
+  async decide(request: ApprovalRequest): Promise<Decision | undefined> {
+    const controller = new AbortController()
+    this.#waiting.set(request.request_id, controller)
+    const decision = await this.#answer(request, controller.signal).catch((error: unknown) => ({
+      denial: `Denied, as canUseTool failed: ${errorMessage(error)}`,
+    }))
+    return this.#waiting.delete(request.request_id) ? decision : undefined
+  }
+
+  /** One request, or all. */
+  withdraw(id?: string): void {
+    for (const key of id ? [id] : [...this.#waiting.keys()]) {
+      this.#waiting.get(key)?.abort()
+      this.#waiting.delete(key)
+    }
+  }
+
+  async #answer(request: ApprovalRequest, signal: AbortSignal): Promise<Decision> {
+    const result = await this.#ask?.(request, { signal })
+    if (result?.behavior === 'deny') return { denial: String(result.message || 'Denied by the user.') }
+    if (result?.behavior !== 'allow') throw new Error('its behavior must be "allow" or "deny"')
+    const { behavior, scope = 'once', answers, ...others } = result
+    // A caller that meant to change the input must not have the call run as it was.
+    const [other] = Object.keys(others)
+    if (other) throw new Error(`it has the unknown field "${other}"`)
+    return { isForSession: scope === 'session', answers }
+  }
+}

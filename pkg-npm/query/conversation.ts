@@ -1,0 +1,367 @@
+// A conversation with claude. Its process runs only while there is something to do, and the next one resumes the session.
+
+import { randomUUID } from 'node:crypto'
+import type { ChatOptions } from '../../js-shims/generated/engine.js'
+import type { Command, Modes, Note, Steering, Task } from '../../js-shims/steering.js'
+import { existingDirectory } from '../../js-shims/worker-files.js'
+import type { RunLog } from '../run.js'
+import { Approvals } from './approvals.js'
+import { Changes } from './changes.js'
+import { Drafts } from './drafts.js'
+import type { AgentEvent, ApprovalRequest, LooperMessage, ResultMessage } from './messages.js'
+import { claudeModel, type QueryOptions } from './options.js'
+import { Outbox } from './outbox.js'
+import { Sittings } from './sitting.js'
+
+const POLL_MS = 250
+/** claude starts a turn about a background task just after it has said that the task is over. */
+const TASK_GRACE_MS = 500
+
+export interface Turn {
+  id: string
+  text: string
+  /** The caller wrote all of it, so it may be a slash command. */
+  isAuthored: boolean
+  isSteer?: boolean
+  isNote?: boolean
+  model?: string
+  /** claude has read it. */
+  hasStarted?: boolean
+  /** Told its result, or nothing if it was dropped. */
+  onEnd?(result?: ResultMessage): void
+}
+
+export interface Manner extends Partial<Pick<ChatOptions, 'approver' | 'isHeadless'>> {
+  /** Go on in a copy of the session. */
+  isFork?: boolean
+}
+
+type Answer = Record<string, unknown>
+type Question = Extract<Command, { type: 'control' | 'setMode' }>
+
+/** What is known of the process that runs now. */
+interface Process {
+  tell?: (command: Command) => void
+  model: string | undefined
+  isReady?: boolean
+  isBusy?: boolean
+  isEnding?: boolean
+  tasks: Task[]
+  hasHadTasks?: boolean
+}
+
+export class Conversation {
+  readonly changes: Changes
+  /** The caller's messages, in the order given. */
+  readonly turns: Turn[] = []
+  /** The session's id. It is `stored` once claude has something to resume. */
+  readonly session: { id: string; isStored: boolean }
+  compactions = 0
+  /** The id of the last message that claude has read. */
+  lastRead: string | undefined
+  initialization: Answer = {}
+  /** More messages may come, so the process stays. */
+  expectsInput = false
+
+  readonly #outbox = new Outbox()
+  readonly #options: QueryOptions
+  readonly #manner: Manner
+  readonly #chat: ChatOptions
+  readonly #sittings: Sittings
+  readonly #approvals: Approvals
+  readonly #drafts = new Drafts((event) => this.#outbox.put({ type: 'event', event }))
+  readonly #closing = new AbortController()
+  readonly #questions = new Map<
+    string,
+    { question?: Question; resolve(answer: Answer): void; reject(error: unknown): void }
+  >()
+  readonly #idlers: (() => void)[] = []
+  #queue: Turn[] = []
+  #current: Turn | undefined
+  #model: string | undefined
+  #index = 0
+  #process: Process | undefined
+  #sitting: Promise<void> | undefined
+  #timer: NodeJS.Timeout | undefined
+  #lastResult: ResultMessage | undefined
+  #hasInit = false
+  /** The reader gets it once the process has gone. */
+  #failure: { error: unknown } | undefined
+
+  constructor(options: QueryOptions, manner: Manner = {}) {
+    const { permissionMode = 'default', agentMode = 'agent', allowedTools = [], disallowedTools = [] } = options
+    const { approver = options.canUseTool ? 'caller' : 'nobody', isHeadless = false, isFork } = manner
+    const cwd = existingDirectory(process.cwd(), options.cwd ?? '.')
+    const system = options.appendSystemPrompt ?? ''
+    this.#chat = {
+      permissionMode,
+      agentMode,
+      approver,
+      isHeadless,
+      system,
+      mayHaveSpent: options.continue === true || options.extraArgs !== undefined,
+      allow: [...allowedTools],
+      deny: disallowedTools,
+    }
+    ;[this.#options, this.#manner] = [options, manner]
+    this.#model = options.model && claudeModel(options.model)
+    const resumed = isFork ? undefined : options.sessionId
+    this.session = { id: resumed ?? randomUUID(), isStored: resumed !== undefined }
+    this.changes = new Changes(cwd)
+    this.#approvals = new Approvals(options.canUseTool)
+    this.#sittings = new Sittings(isHeadless ? 'prompt' : 'query', { ...options, cwd })
+  }
+
+  next(): Promise<IteratorResult<LooperMessage, undefined>> {
+    return this.#outbox.next(() => !this.#sitting && (!this.expectsInput || this.isClosed))
+  }
+
+  get isClosed(): boolean {
+    return this.#closing.signal.aborted
+  }
+
+  /** Resolves once no turn is running or queued. */
+  untilIdle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#idlers.push(resolve)
+      this.pump()
+    })
+  }
+
+  /** Lets the process save the session and exit. */
+  async finish(): Promise<void> {
+    this.expectsInput = false
+    this.pump()
+    await this.#sitting
+  }
+
+  get waiting(): number {
+    return this.#queue.length
+  }
+
+  get tasks(): Task[] {
+    return this.#process?.tasks ?? []
+  }
+
+  say(turn: Turn): void {
+    if (this.isClosed) throw new Error('the query is closed')
+    this.#queue.push(turn)
+    this.pump()
+  }
+
+  dropQueue(): void {
+    for (const turn of this.#queue.splice(0)) {
+      if (turn.isSteer) this.#outbox.put({ type: 'event', event: { type: 'user_steer_dropped', uuid: turn.id } })
+      turn.onEnd?.()
+    }
+  }
+
+  control(subtype: string, fields?: object): Promise<Answer> {
+    return this.#ask({ type: 'control', id: randomUUID(), request: { subtype, ...fields } })
+  }
+
+  async setModel(model: string): Promise<void> {
+    await this.control('set_model', { model })
+    this.#model = model
+    if (this.#process) this.#process.model = model
+  }
+
+  async setModes(change: Partial<Modes>): Promise<void> {
+    const { permissionMode, agentMode } = { ...this.#chat, ...change }
+    await this.#ask({ type: 'setMode', id: randomUUID(), permissionMode, agentMode })
+    this.#adopt(change)
+  }
+
+  /** Resolves once the process and all that it started have gone. The reader gets the error, if there is one. */
+  async close(error?: unknown): Promise<void> {
+    if (!this.isClosed) {
+      this.#failure = error === undefined ? undefined : { error }
+      this.#closing.abort()
+      this.dropQueue()
+      for (const { reject } of this.#questions.values()) reject(error ?? new Error('the query is closed'))
+      this.#questions.clear()
+      this.pump()
+    }
+    await this.#sitting
+  }
+
+  /** Does whatever can be done next. */
+  pump(): void {
+    clearTimeout(this.#timer)
+    const process = this.#process
+    if (!process?.isBusy && this.#queue.length === 0) for (const idler of this.#idlers.splice(0)) idler()
+    if (!process) {
+      if (!this.isClosed && this.#queue.length + this.#questions.size > 0) this.#sitting = this.#sit()
+      if (this.#failure) this.#outbox.put(this.#failure)
+      this.#failure = undefined
+      this.#outbox.wake()
+    } else if (process.isReady && !process.isEnding && !this.isClosed) this.#feed(process)
+  }
+
+  get #isSpent(): boolean {
+    return this.#lastResult?.subtype === 'error_max_cost'
+  }
+
+  #feed(process: Process): void {
+    for (const entry of this.#questions.values()) {
+      const { question } = entry
+      entry.question = undefined
+      if (question) process.tell?.(question)
+    }
+    if (this.#isSpent) this.dropQueue()
+    if (process.isBusy) {
+      const steers = this.#queue.filter((turn) => turn.isSteer)
+      this.#queue = this.#queue.filter((turn) => !turn.isSteer)
+      for (const steer of steers) this.#send(process, steer)
+      return
+    }
+    if (this.#questions.size > 0) return
+    const [turn] = this.#queue
+    const model = turn?.model ?? this.#model
+    if (turn && model !== process.model) {
+      process.model = model
+      this.control('set_model', { model }).catch((error: unknown) => this.close(error))
+    } else if (turn) {
+      this.#queue.shift()
+      ;[this.#current, process.isBusy] = [turn, true]
+      this.#send(process, turn)
+      this.#feed(process)
+    } else if (this.#isSpent || (!this.expectsInput && process.tasks.length === 0)) {
+      // A caller that awaits one call after another keeps its process.
+      const end = (): void => {
+        process.isEnding = true
+        process.tell?.({ type: 'end' })
+      }
+      this.#timer = setTimeout(end, process.hasHadTasks ? TASK_GRACE_MS : 0)
+    }
+  }
+
+  #send({ tell }: Process, { id, text, isAuthored, isNote }: Turn): void {
+    this.#sittings.noteSaid(text)
+    tell?.({ type: 'say', id, text, isAuthored, isNote })
+  }
+
+  #ask(question: Question): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+      if (this.isClosed) throw new Error('the query is closed')
+      this.#questions.set(question.id, { question, resolve, reject })
+      this.pump()
+    })
+  }
+
+  #adopt(change: Partial<Modes>, grant?: string): void {
+    const { permissionMode, agentMode, allow } = Object.assign(this.#chat, change)
+    if (grant) allow.push(grant)
+    this.#process?.tell?.({ type: 'adopt', permissionMode, agentMode, grant })
+  }
+
+  async #sit(): Promise<void> {
+    const process: Process = { model: this.#model, tasks: [] }
+    this.#process = process
+    const poll = setInterval(() => process.tell?.({ type: 'poll' }), POLL_MS)
+    const sitting = { model: this.#model, session: this.session.id, signal: this.#closing.signal }
+    const ending = await this.#sittings
+      .hold({ ...sitting, steering: this.#steering(process), lastResult: () => this.#lastResult })
+      .then(
+        (log) => (process.isEnding ? undefined : failureOf(log)),
+        (error: unknown) => error,
+      )
+    clearInterval(poll)
+    this.#drafts.flush()
+    this.#approvals.withdraw()
+    this.#current?.onEnd?.()
+    ;[this.#process, this.#sitting, this.#current] = [undefined, undefined, undefined]
+    if (ending !== undefined || this.#isSpent) void this.close(ending)
+    this.pump()
+  }
+
+  #steering(process: Process): Steering {
+    const { effort, extraArgs = [], env, secrets, stderr, pathToClaudeExecutable, sessionId } = this.#options
+    const { id, isStored } = this.session
+    const isFork = this.#manner.isFork === true && !isStored
+    const start = this.#options.continue
+      ? ['--continue', '--system-prompt-snapshot', 'off']
+      : [...(isFork ? ['--fork-session'] : []), `--session-id=${id}`]
+    return {
+      setting: { chat: this.#chat, session: isStored ? id : isFork ? (sessionId ?? null) : null },
+      program: pathToClaudeExecutable,
+      args: [...(isStored ? [] : start), ...(effort ? ['--effort', effort] : []), ...extraArgs],
+      env: { ...env, ...secrets } as Record<string, string>,
+      onStderr: stderr,
+      connect: (tell) => Object.assign(process, { tell }),
+      hear: (message) =>
+        message.type === 'note' ? this.#note(process, message as Note) : this.#pass(message as LooperMessage),
+    }
+  }
+
+  #note(process: Process, note: Note): void {
+    if (note.subtype === 'initialized') this.initialization = { ...note.answer, tools: note.tools }
+    else if (note.subtype === 'ready') process.isReady = true
+    else if (note.subtype === 'busy') process.isBusy = note.isBusy
+    else if (note.subtype === 'withdrawn') this.#approvals.withdraw(note.id)
+    else if (note.subtype === 'writing') this.changes.begin(note.id, String(note.path))
+    else if (note.subtype === 'tasks')
+      Object.assign(process, { tasks: note.tasks.filter((it) => !it.ambient), hasHadTasks: true })
+    else if (note.subtype === 'answered') {
+      const asker = this.#questions.get(note.id)
+      this.#questions.delete(note.id)
+      if (note.error === undefined) asker?.resolve(note.answer ?? {})
+      else asker?.reject(new Error(`claude refused: ${note.error}`))
+    } else {
+      this.session.isStored = true
+      this.lastRead = note.id
+      const index = this.turns.findLastIndex(({ id }) => id === note.id)
+      if (index >= 0) this.#index = index
+      Object.assign(this.turns[index] ?? {}, { hasStarted: true })
+    }
+    // The rest of what has been read comes first, and so does whoever waited for an answer.
+    setImmediate(() => this.pump())
+  }
+
+  #pass(message: LooperMessage): void {
+    if (
+      message.type === 'event' &&
+      message.event.type === 'tool_input_delta' &&
+      !this.#options.includePartialToolInput
+    ) {
+      this.#drafts.push(message.event)
+      return
+    }
+    this.#drafts.flush()
+    if (message.type === 'system' && message.subtype === 'init') {
+      const { session_id, model } = message
+      this.session.id = session_id
+      this.#outbox.put(this.#hasInit ? { type: 'system', subtype: 'turn_started', session_id, model } : message)
+      this.#hasInit = true
+      return
+    }
+    this.#outbox.put(message)
+    if (message.type === 'system' && message.subtype === 'compact_boundary') this.compactions++
+    if (message.type === 'event') this.#follow(message.event)
+    if (message.type !== 'result') return
+    this.#lastResult = message
+    this.#current?.onEnd?.(message)
+    this.#current = undefined
+  }
+
+  #follow(event: AgentEvent): void {
+    if ('request_id' in event) void this.#approve(event, event.type)
+    const modification = event.type === 'tool_result' && this.changes.finish(event.id, event.isError, this.#index)
+    if (modification)
+      this.#outbox.put({ type: 'event', event: { type: 'file_modification', id: event.id, modification } })
+  }
+
+  async #approve(request: ApprovalRequest, kind: string): Promise<void> {
+    const decision = await this.#approvals.decide(request)
+    if (!decision) return
+    const { denial, isForSession, answers } = decision
+    if (denial === undefined && kind === 'plan_approval_request') this.#adopt({ agentMode: 'agent' })
+    if (isForSession) this.#adopt({}, request.tool_name === 'Shell' ? 'Bash' : request.tool_name)
+    this.#process?.tell?.({ type: 'answer', id: request.request_id, denial, answers })
+  }
+}
+
+/** Why a process went before it was told to. */
+function failureOf({ error = 'claude stopped', limitReached }: RunLog): Error {
+  return Object.assign(new Error(error), { limitReached })
+}

@@ -1,0 +1,105 @@
+// A query's options. One that would do nothing is refused.
+
+import type { McpServerDef } from '../../js-shims/mcp-registry.js'
+import type { Modes } from '../../js-shims/steering.js'
+import { isMap } from '../../js-shims/values.js'
+import type { ApprovalRequest } from './messages.js'
+
+export type PermissionMode = Modes['permissionMode']
+export type AgentMode = Modes['agentMode']
+
+export type PermissionResult =
+  /** `answers` is for an `AskUserQuestion`: the chosen label by each question's text. */
+  | { behavior: 'allow'; scope?: 'once' | 'session'; answers?: Record<string, string> }
+  | { behavior: 'deny'; message?: string }
+
+export type CanUseTool = (
+  request: ApprovalRequest,
+  context: { signal: AbortSignal },
+) => PermissionResult | Promise<PermissionResult>
+
+export interface QueryOptions {
+  cwd?: string
+  model?: string
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max'
+  agentMode?: AgentMode
+  permissionMode?: PermissionMode
+  canUseTool?: CanUseTool
+  sessionId?: string
+  /** Go on with the directory's latest session. */
+  continue?: boolean
+  appendSystemPrompt?: string
+  /** Rules for what needs no approval, and for what is always denied. */
+  allowedTools?: string[]
+  disallowedTools?: string[]
+  mcpServers?: Record<string, McpServerDef>
+  includePartialToolInput?: boolean
+  /** For each message. */
+  maxTurns?: number
+  /** In dollars, for the whole query. */
+  maxCost?: number
+  /** Leave no run in `.loop/runs`. */
+  standalone?: boolean
+  background?: 'wait'
+  /** As `env`, and kept out of the journal. */
+  secrets?: Record<string, string>
+  env?: Record<string, string | undefined>
+  abortController?: AbortController
+  stderr?: (text: string) => void
+  pathToClaudeExecutable?: string
+  extraArgs?: string[]
+}
+
+type Shape = [wanted: string, fits: (value: unknown) => boolean]
+
+const type = (name: string): Shape => [`a ${name}`, (value) => typeof value === name]
+const oneOf = (...words: string[]): Shape => [words.join(' or '), (value) => words.includes(value as string)]
+const MAP: Shape = ['an object', isMap]
+const LIST: Shape = [
+  'a list of strings',
+  (value) => Array.isArray(value) && value.every((it) => typeof it === 'string'),
+]
+
+const SHAPES: Record<keyof QueryOptions, Shape> = {
+  cwd: type('string'),
+  model: type('string'),
+  effort: oneOf('low', 'medium', 'high', 'xhigh', 'max'),
+  agentMode: oneOf('agent', 'plan', 'ask'),
+  permissionMode: oneOf('default', 'auto', 'ask', 'acceptEdits', 'bypass'),
+  canUseTool: type('function'),
+  sessionId: type('string'),
+  continue: type('boolean'),
+  appendSystemPrompt: type('string'),
+  allowedTools: LIST,
+  disallowedTools: LIST,
+  mcpServers: MAP,
+  includePartialToolInput: type('boolean'),
+  maxTurns: ['a whole number from 1', (value) => Number.isInteger(value) && (value as number) >= 1],
+  maxCost: ['a number of dollars', (value) => typeof value === 'number' && value >= 0],
+  standalone: type('boolean'),
+  background: oneOf('wait'),
+  secrets: MAP,
+  env: MAP,
+  abortController: ['an AbortController', (value) => value instanceof AbortController],
+  stderr: type('function'),
+  pathToClaudeExecutable: type('string'),
+  extraArgs: LIST,
+}
+
+export function checkOptions(options: QueryOptions): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined) continue
+    if (!Object.hasOwn(SHAPES, name))
+      throw new TypeError(`there is no option "${name}". There are ${Object.keys(SHAPES).join(', ')}`)
+    const [wanted, fits] = SHAPES[name as keyof QueryOptions]
+    if (!fits(value)) throw new TypeError(`${name} must be ${wanted}`)
+  }
+  if (options.continue && options.sessionId) throw new TypeError('give sessionId or continue, not both')
+}
+
+/** A model's name as claude takes it. */
+export function claudeModel(name: string): string {
+  const [, vendor = 'anthropic', model = name] = /^([\w-]+)\/(.*)$/.exec(name) ?? []
+  if (vendor !== 'anthropic') throw new Error(`Claude Code runs only anthropic/… models, and not ${name}`)
+  return model
+}

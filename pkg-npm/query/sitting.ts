@@ -1,0 +1,88 @@
+// One life of a query's claude process. It is a step of a run, so the budget, the journal and cancelling are the engine's.
+
+import { runCliWorker } from '../../js-shims/cli-worker.js'
+import type { Outcome } from '../../js-shims/generated/engine.js'
+import { HistoryRun } from '../../js-shims/journal/history-store.js'
+import type { Store } from '../../js-shims/journal/store.js'
+import type { Steering } from '../../js-shims/steering.js'
+import type { Driver } from '../../js-shims/work.js'
+import { Context } from '../context.js'
+import { Loop } from '../loop.js'
+import { runPrompt } from '../prompt.js'
+import type { RunLog } from '../run.js'
+import type { ResultMessage } from './messages.js'
+import type { QueryOptions } from './options.js'
+
+export interface Sitting {
+  steering: Steering
+  model: string | undefined
+  session: string
+  signal: AbortSignal
+  /** The conversation's latest, which says how the run ends. */
+  lastResult(): ResultMessage | undefined
+}
+
+export class Sittings {
+  readonly #name: string
+  readonly #options: QueryOptions & { cwd: string }
+  /** Every sitting is bound by the settings that the first one found. */
+  readonly #settings = new Map<string, string | undefined>()
+  #run: HistoryRun | undefined
+  #count = 0
+  /** Without a journal, nothing else remembers it. */
+  #spent = 0
+  /** Notes a prompt in the journal. */
+  noteSaid: (text: string) => void = () => {}
+
+  constructor(name: string, options: QueryOptions & { cwd: string }) {
+    this.#name = name
+    this.#options = options
+  }
+
+  async hold({ steering, model, session, signal, lastResult }: Sitting): Promise<RunLog> {
+    const { cwd, maxCost, maxTurns, mcpServers } = this.#options
+    const name = ++this.#count === 1 ? this.#name : `${this.#name}-${this.#count}`
+    const drive: Driver = async (job, host): Promise<Outcome> => {
+      const outcome = await runCliWorker(job, host, steering)
+      return { ...outcome, text: this.#redact(outcome.text) }
+    }
+    const loop = new Loop(this.#name).step(name, async (ctx) => {
+      const { run } = Context.scope(ctx)
+      ;[run.cwd, run.settings] = [cwd, this.#settings]
+      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: this.#redact(text) })
+      const request = {
+        worker: 'claude',
+        prompt: '',
+        cwd,
+        model,
+        maxTurns,
+        mcpServers,
+        timeout: Number.MAX_VALUE,
+      } as const
+      ctx.set(name, await runPrompt(ctx, request, drive))
+      const last = lastResult()
+      if (last?.is_error) throw new Error(this.#redact(last.result))
+    })
+    const store = this.#open(session)
+    const budget = { usd: maxCost && Math.max(0, maxCost - this.#spent) }
+    const log = await loop.run({ quiet: true, store, signal, budget })
+    if (!store) this.#spent += log.usage.costUsd
+    return log
+  }
+
+  #open(session: string): Store | undefined {
+    const attempt = { loop: this.#name, vars: { session }, command: undefined }
+    if (this.#count === 1 && !this.#options.standalone) {
+      const begun = HistoryRun.begin(attempt, this.#options.cwd)
+      this.#run = begun?.run
+      return begun?.store
+    }
+    this.#run?.lock()
+    return this.#run?.open(attempt, this.#run.read())
+  }
+
+  #redact(text: string): string {
+    const secrets = Object.values(this.#options.secrets ?? {}).filter(Boolean)
+    return secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), text)
+  }
+}

@@ -1,0 +1,277 @@
+//! A conversation that a caller steers: `-p` and `query()`. It rides on a [`super::Session`].
+
+mod calls;
+mod output;
+mod policy;
+
+pub use policy::{ChatOptions, Gate, Policy};
+
+use super::control;
+use crate::Json;
+use crate::worker::job::{Ending, Usage};
+use crate::worker::lines::{items, text};
+use crate::worker::tools::Place;
+use calls::Calls;
+use output::{Output, members};
+
+const NOBODY: &str = "Denied. No rule allows this, and nobody is here to approve it.";
+
+pub struct Chat {
+    pub policy: Policy,
+    out: Output,
+    /// For claude's stdin.
+    input: String,
+    calls: Calls,
+    commands: Json,
+    has_started: bool,
+    /// The messages that claude has not finished with, and the steers that it has not read.
+    unfinished: Vec<Json>,
+    unread: Vec<Json>,
+    is_working: bool,
+    /// The requests that wait for the caller, by id.
+    asked: Vec<(Json, Json)>,
+}
+
+impl Chat {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            out: Output { lines: String::new(), is_native: policy.options.is_headless },
+            policy,
+            input: String::new(),
+            calls: Calls::default(),
+            commands: Json::Null,
+            has_started: false,
+            unfinished: Vec::new(),
+            unread: Vec::new(),
+            is_working: false,
+            asked: Vec::new(),
+        }
+    }
+
+    /// The lines for claude, and those for the caller.
+    pub fn drain(&mut self) -> (String, String) {
+        (std::mem::take(&mut self.input), std::mem::take(&mut self.out.lines))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_working || !self.unfinished.is_empty()
+    }
+
+    pub fn initialized(&mut self, answer: &Json) {
+        self.commands = answer["commands"].clone();
+        let tools = self.policy.offered().split(',').map(|name| self.out.tool(&name.into())).collect();
+        self.out.note("initialized", &[("answer", answer), ("tools", &tools)]);
+    }
+
+    pub fn ready(&mut self) {
+        self.out.note("ready", &[]);
+    }
+
+    /// Carries out one of the driver's commands. `js-shims/steering.ts` has their type.
+    pub fn tell(&mut self, command: &Json) {
+        let id = &command["id"];
+        match text(&command["type"]) {
+            "say" => self.say(command),
+            "control" => self.input += &control::request(id, &command["request"].to_string()),
+            "setMode" => {
+                let wanted = |name| text(&command[name]).into();
+                let (permission_mode, agent_mode) = (wanted("permissionMode"), wanted("agentMode"));
+                let options = ChatOptions { permission_mode, agent_mode, ..self.policy.options.clone() };
+                let request = format!(r#"{{"subtype":"set_permission_mode","mode":"{}"}}"#, options.claude_mode());
+                self.input += &control::request(id, &request);
+            }
+            "adopt" => {
+                self.policy.options.permission_mode = text(&command["permissionMode"]).into();
+                self.policy.options.agent_mode = text(&command["agentMode"]).into();
+                self.policy.own.extend(command["grant"].as_str().map(String::from));
+            }
+            "answer" => {
+                let Some(at) = self.asked.iter().position(|(asked, _)| asked == id) else { return };
+                let (_, mut request) = self.asked.remove(at);
+                if let (Some(input), true) = (request["input"].as_object_mut(), command["answers"].is_object()) {
+                    input.insert("answers".into(), command["answers"].clone());
+                }
+                self.answer(id, &request, command["denial"].as_str());
+            }
+            _ => {
+                for task in self.calls.tasks() {
+                    let request = format!(r#"{{"subtype":"get_task_output","task_id":{task}}}"#);
+                    self.input += &control::request(&format!("output {}", text(task)).into(), &request);
+                }
+            }
+        }
+    }
+
+    /// The text is plain, unless it starts with a command that claude has and the caller wrote it.
+    fn say(&mut self, command: &Json) {
+        let (content, uuid) = (&command["text"], &command["id"]);
+        let name = text(content).strip_prefix('/').and_then(|rest| rest.split(char::is_whitespace).next());
+        let is_named =
+            |it: &Json| it["name"].as_str() == name || items(&it["aliases"]).iter().any(|it| it.as_str() == name);
+        let is_command = command["isAuthored"] == true && name.is_some() && items(&self.commands).iter().any(is_named);
+        // A composed message is plain text, but it also loses claude's reminders, such as that of plan mode.
+        let needs_guard = !is_command && (text(content).trim_start().starts_with('/') || text(content).contains('@'));
+        let is_steer = self.is_busy();
+        let manner = [
+            (needs_guard, r#","client_composed":true"#),
+            (is_steer, r#","priority":"next""#),
+            (command["isNote"] == true, r#","shouldQuery":false"#),
+        ];
+        self.input += &format!(r#"{{"type":"user","uuid":{uuid},"message":{{"role":"user","content":{content}}}"#);
+        self.input.extend(manner.into_iter().filter(|(applies, _)| *applies).map(|(_, member)| member).chain(["}\n"]));
+        self.unread.extend(is_steer.then(|| uuid.clone()));
+        self.unfinished.push(uuid.clone());
+    }
+
+    /// Takes any line of claude's, after the session has.
+    pub fn hear(&mut self, message: &Json, line: &str, place: &Place) {
+        let was_busy = self.is_busy();
+        let field = |name| (name, &message[name]);
+        match (text(&message["type"]), text(&message["subtype"])) {
+            ("stream_event", _) if message["parent_tool_use_id"].is_null() => {
+                self.calls.stream(&message["event"], line, &mut self.out);
+            }
+            ("assistant" | "user", _) => self.calls.said(message, &mut self.out),
+            ("control_request", _) => self.requested(&message["request_id"], &message["request"], place),
+            ("control_cancel_request", _) => {
+                self.asked.retain(|(id, _)| *id != message["request_id"]);
+                self.out.note("withdrawn", &[("id", &message["request_id"])]);
+            }
+            ("control_response", _) => {
+                let (response, id) = (&message["response"], &message["response"]["request_id"]);
+                match text(id).strip_prefix("output ") {
+                    Some(task) => self.calls.printed(task, &response["response"], &mut self.out),
+                    None => {
+                        let fields = [("id", id), ("answer", &response["response"]), ("error", &response["error"])];
+                        self.out.note("answered", &fields);
+                    }
+                }
+            }
+            ("command_lifecycle", _) if message["state"] != "queued" => {
+                let uuid = &message["command_uuid"];
+                if message["state"] == "started" {
+                    self.out.note("started", &[("id", uuid)]);
+                } else {
+                    self.unfinished.retain(|it| it != uuid);
+                    if self.unread.contains(uuid) {
+                        self.out.event("user_steer_dropped", &[("uuid", uuid)]);
+                    }
+                }
+                self.unread.retain(|it| it != uuid);
+            }
+            ("system", "session_state_changed") => self.is_working = message["state"] != "idle",
+            ("system", "init") => self.turn_started(message),
+            ("system", "background_tasks_changed") => self.out.note("tasks", &[field("tasks")]),
+            ("system", kind @ ("task_started" | "task_notification")) => {
+                self.calls.became_task(message);
+                let names =
+                    ["task_id", "tool_use_id", "task_type", "is_backgrounded", "description", "status", "summary"];
+                self.out.system(kind, &names.map(field));
+            }
+            ("system", "status") => self.out.system("status", &["status", "compact_error"].map(field)),
+            ("system", "compact_boundary") => self.out.system("compact_boundary", &[field("compact_metadata")]),
+            ("system", "api_retry") => self.out.system("api_retry", &["attempt", "max_retries", "error"].map(field)),
+            _ => {}
+        }
+        if self.is_busy() != was_busy {
+            self.out.note("busy", &[("isBusy", &self.is_busy().into())]);
+        }
+    }
+
+    fn turn_started(&mut self, init: &Json) {
+        let (session, model) = (&init["session_id"], format!("anthropic/{}", text(&init["model"])).into());
+        let tools = items(&init["tools"]).iter().map(|name| self.out.tool(name)).collect();
+        let facts = [("session_id", session), ("model", &model), ("tools", &tools), ("cwd", &init["cwd"])];
+        let more = ["capabilities", "mcp_servers"].map(|name| (name, &init[name]));
+        if std::mem::replace(&mut self.has_started, true) {
+            self.out.system("turn_started", &facts[..2]);
+        } else {
+            self.out.message("system", "init", &(members(&facts) + &members(&more)));
+        }
+    }
+
+    fn requested(&mut self, id: &Json, request: &Json, place: &Place) {
+        if request["subtype"] == "hook_callback" {
+            return self.may_write(&request["input"], &request["input"]["tool_input"]);
+        }
+        if request["subtype"] != "can_use_tool" {
+            return;
+        }
+        let (tool, input) = (&request["tool_name"], &request["input"]);
+        // claude guards such files as `.git/config`, which a rule such as `Edit` is not meant for.
+        let is_covered =
+            request["decision_reason_type"] != "safetyCheck" && self.policy.covers(text(tool), input, place);
+        if is_covered || self.policy.options.approver != "caller" {
+            let is_allowed = is_covered || self.policy.options.approver == "yes";
+            return self.answer(id, request, (!is_allowed).then_some(NOBODY));
+        }
+        let kind = match text(tool) {
+            "AskUserQuestion" => "async_question",
+            "ExitPlanMode" => "plan_approval_request",
+            _ => "approval_request",
+        };
+        let (name, shown) = (self.out.tool(tool), self.out.input(tool, input));
+        let head = [("request_id", id), ("id", &request["tool_use_id"]), ("tool_name", &name), ("input", &shown)];
+        let telling = ["command", "file_path"].map(|name| (name, &input[name]));
+        self.out.raw_event(kind, &(members(&head) + &members(&telling)));
+        self.asked.push((id.clone(), request.clone()));
+    }
+
+    fn answer(&mut self, id: &Json, request: &Json, denial: Option<&str>) {
+        let mode = self.policy.options.claude_mode();
+        let leaves_plan =
+            format!(r#","updatedPermissions":[{{"type":"setMode","mode":"{mode}","destination":"session"}}]"#);
+        let more = if request["tool_name"] == "ExitPlanMode" { &*leaves_plan } else { "" };
+        let answer = match denial {
+            Some(why) => format!(r#"{{"behavior":"deny","message":{}}}"#, Json::from(why)),
+            None => format!(r#"{{"behavior":"allow","updatedInput":{}{more}}}"#, request["input"]),
+        };
+        self.input += &control::success(id, &answer);
+        self.may_write(request, &request["input"]);
+    }
+
+    /// The driver hears of this before claude has our answer, so it can keep the file as it was.
+    fn may_write(&mut self, call: &Json, input: &Json) {
+        let path = match text(&call["tool_name"]) {
+            "Edit" | "Write" => &input["file_path"],
+            "NotebookEdit" => &input["notebook_path"],
+            _ => return,
+        };
+        self.out.note("writing", &[("id", &call["tool_use_id"]), ("path", path)]);
+    }
+
+    /// `usage` is the turn's own.
+    pub fn turn_ended(&mut self, result: &Json, (ending, said): &(Ending, String), usage: &Usage) {
+        for uuid in std::mem::take(&mut self.unread) {
+            self.out.event("user_steer_dropped", &[("uuid", &uuid)]);
+        }
+        let mut denials = result["permission_denials"].as_array().cloned().unwrap_or_default();
+        for denial in denials.iter_mut().filter(|denial| denial.is_object()) {
+            denial["tool_input"] = self.out.input(&denial["tool_name"], &denial["tool_input"]);
+            denial["tool_name"] = self.out.tool(&denial["tool_name"]);
+        }
+        let (subtype, said) = match (ending, text(&result["terminal_reason"])) {
+            (Ending::Ok, _) => ("success", &**said),
+            (Ending::Limit, _) => ("error_max_turns", &**said),
+            (Ending::OverShare, _) => ("error_max_cost", "the cost limit is reached"),
+            (Ending::Rejected, _) if !denials.is_empty() => ("error_permission_denied", &**said),
+            (_, "api_error") => ("error_api", &**said),
+            (_, reason) if reason.starts_with("aborted") => ("error_cancelled", "the turn was cancelled"),
+            _ => ("error_failed", &**said),
+        };
+        let counts = [
+            ("total_tokens", usage.tokens() + usage.cache_read_tokens),
+            ("cached_tokens", usage.cache_read_tokens),
+            ("input_tokens", usage.input_tokens + usage.cache_creation_tokens),
+            ("output_tokens", usage.output_tokens),
+        ];
+        let counts =
+            Json::Object(counts.into_iter().map(|(name, count)| (name.into(), (count as u64).into())).collect());
+        let spent = [("usage", &counts), ("total_cost_usd", &usage.cost_usd.into())];
+        self.out.event("usage", &spent);
+        let head = [("is_error", &(*ending != Ending::Ok).into()), ("result", &said.into())];
+        let facts = ["session_id", "num_turns", "duration_ms"].map(|name| (name, &result[name]));
+        let all = [&head[..], &facts, &spent, &[("permission_denials", &denials.into())]].map(members).concat();
+        self.out.message("result", subtype, &all);
+    }
+}
