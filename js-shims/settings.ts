@@ -25,7 +25,9 @@ export function projectsOf(run: RunServices, workdir: string | null): Project[] 
     const twins = trees.flatMap(({ repo, path }) =>
       relative(repo, root).startsWith('..') ? [] : join(real(path), relative(repo, root)),
     )
-    return { path: fileOf(root), text, roots: [root, ...twins] }
+    const top = upToRepo(root).at(-1) ?? root
+    const within = existsSync(join(top, '.git')) ? relative(top, root) : undefined
+    return { path: fileOf(root), text, roots: [root, ...twins], within }
   })
 }
 

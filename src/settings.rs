@@ -85,6 +85,10 @@ fn rules(list: Option<&Node>) -> Read<Vec<String>> {
         return Err(read::mismatch(list, "a list of rules"));
     }
     let rule = |item: &Node| match Rule::parse(read::text(item)?) {
+        // Only claude would heed it.
+        Some(rule) if rule.is_mcp() && rule.tool.split("__").nth(1).is_some_and(|server| server.contains('*')) => {
+            Err(Problem::new(item.span, "a rule must name its MCP server in full, as in mcp__github").into())
+        }
         Some(rule) if rule.is_known() => Ok(read::text(item)?.into()),
         Some(Rule { tool, .. }) => {
             let problem = Problem::new(item.span, format!("unknown tool {}", quote(tool)));

@@ -13,6 +13,8 @@ const WRITERS: &[&str] = &["Edit", "Write", "NotebookEdit"];
 const READERS: &[&str] = &["Read", "Grep", "Glob"];
 /// Always denied, as a worker could otherwise give the next run other rules.
 const OWN_RULES: &str = "Edit(//**/.loop/settings.json)";
+/// Where claude checks a repo out for a subagent, or for `EnterWorktree`.
+const CLAUDES_WORKTREES: &str = "/**/.claude/worktrees/*";
 
 /// A settings file, as it was when the run first needed it.
 #[derive(Deserialize, Tsify)]
@@ -21,6 +23,8 @@ pub struct Project {
     pub text: String,
     /// Where its relative paths start: its project, and that project's place in each worktree.
     pub roots: Vec<String>,
+    /// The way from the top of its repo down to its project, if it is in one.
+    pub within: Option<String>,
 }
 
 /// Each rule is for one tool, and its path is absolute.
@@ -33,11 +37,16 @@ pub struct Rulebook {
 impl Rulebook {
     pub fn of(projects: &[Project]) -> Result<Self, String> {
         let mut book = Self::default();
-        for Project { path, text, roots } in projects {
+        for Project { path, text, roots, within } in projects {
             let ProjectSettings { allow, deny, .. } = ProjectSettings::read(path, text)?;
             for root in roots {
                 book.allow.append(&mut spelt_out(&allow, root, false)?);
                 book.deny.append(&mut spelt_out(&deny, root, true)?);
+            }
+            if let Some(within) = within {
+                let mut twins = spelt_out(&deny, &format!("{CLAUDES_WORKTREES}/{within}"), true)?;
+                twins.retain(|rule| !book.deny.contains(rule));
+                book.deny.append(&mut twins);
             }
         }
         Ok(book)
@@ -84,6 +93,13 @@ pub fn spelt_out(rules: &[String], root: &str, is_denial: bool) -> Result<Vec<St
         let own = [if tool == "Shell" { "Bash" } else { tool }];
         let family = [WRITERS, READERS].into_iter().find(|family| family.contains(&tool));
         let pattern = pattern.map(|it| if family.is_some() { anchored(it, root, is_denial) } else { it.into() });
+        if family.is_some() && pattern.is_some() && root.contains('\\') {
+            return Err(format!("rules cannot name {root}, as it has a backslash"));
+        }
+        // claude puts `_` for a dot in the name of an MCP server or tool.
+        if tool.contains('.') {
+            spelt.push(text.replacen(tool, &tool.replace('.', "_"), 1));
+        }
         let is_head = |family: &&[&str]| family[0] == tool || is_denial && tool == "Write";
         for tool in family.filter(is_head).unwrap_or(&own) {
             let rule = pattern.as_ref().map_or_else(|| (*tool).into(), |pattern| format!("{tool}({pattern})"));

@@ -1,5 +1,6 @@
 //! Tool rules, verdicts and claude's protocol, with no process.
 
+mod denials;
 mod rules;
 mod session;
 mod verdicts;

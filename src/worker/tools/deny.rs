@@ -6,6 +6,7 @@ use crate::syntax::file_path;
 
 /// How much of a command is compared with a pattern.
 const MOST_WORDS: usize = 64;
+const SEPARATORS: [char; 9] = [';', '&', '|', '(', ')', '`', '\n', '<', '>'];
 
 /// Whether a rule, whose path if any is absolute, forbids one call of a tool.
 pub fn forbids(rule: &str, tool: &str, input: &Json, place: &Place) -> bool {
@@ -36,7 +37,7 @@ fn reaches(pattern: &str, written: &str, place: &Place) -> bool {
 /// Looks past quotes, wrappers such as `env` or `sh -c`, a program's directory, and options before a subcommand.
 fn runs(pattern: &str, line: &str) -> bool {
     let bare = |text: &str| text.replace("\\\n", "").replace(['\'', '"', '\\'], "");
-    let (pattern, line) = (bare(pattern), bare(line));
+    let (pattern, line) = (bare(pattern).split_whitespace().collect::<Vec<_>>().join(" "), bare(line));
     let program = pattern.split([' ', ':']).next().unwrap_or_default();
     let starts = |words: &[&str]| {
         let name = if program.contains('/') { words[0] } else { words[0].rsplit('/').next().unwrap_or_default() };
@@ -47,8 +48,14 @@ fn runs(pattern: &str, line: &str) -> bool {
             (0..=options).any(|skipped| command::fits(&pattern, &[&[name], &arguments[skipped..]].concat().join(" ")))
         }
     };
+    // A pattern such as `curl * | sh` spans commands, so it is looked for in the line as a whole.
+    let spans = || {
+        let tight = |text: &str| text.split_whitespace().collect::<String>();
+        glob::text(&format!("*{}*", tight(pattern.strip_suffix(":*").unwrap_or(&pattern))), &tight(&line))
+    };
     command::fits(&pattern, line.trim())
-        || line.split([';', '&', '|', '(', ')', '`', '\n', '<', '>']).any(|part| {
+        || pattern.contains(SEPARATORS) && spans()
+        || line.split(SEPARATORS).any(|part| {
             let words: Vec<_> = part.split_whitespace().collect();
             (0..words.len()).any(|at| starts(&words[at..]))
         })

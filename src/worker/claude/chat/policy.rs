@@ -74,7 +74,9 @@ impl Policy {
         let (tool, ChatOptions { permission_mode, agent_mode, .. }) = (tools::canonical(tool), &self.options);
         let plans = ["Write(~/.claude/plans/*.md)".into(), "Edit(~/.claude/plans/*.md)".into()];
         let is_plan = agent_mode == "plan" && tools::allow(&plans, tool, input, place);
-        if HARMLESS.contains(&tool) || TO_THE_USER.contains(&tool) || is_plan {
+        // A subagent with `isolation` gets a new worktree and branch.
+        let is_harmless = HARMLESS.contains(&tool) && input["isolation"].is_null();
+        if is_harmless || TO_THE_USER.contains(&tool) || is_plan {
             Gate::Pass
         } else if agent_mode != "agent" && !matches!(tool, "WebFetch" | "WebSearch") {
             Gate::Deny("Denied. In this mode you may only read.")
