@@ -27,6 +27,8 @@ export interface Task {
 export type Note = { type: 'note' } & (
   | { subtype: 'initialized'; answer: Record<string, unknown>; tools: string[] }
   | { subtype: 'ready' }
+  /** claude has forgotten what it spent, so only a new process can keep the budget. */
+  | { subtype: 'cleared' }
   | { subtype: 'busy'; isBusy: boolean }
   | { subtype: 'started' | 'withdrawn'; id: string }
   | { subtype: 'answered'; id: string; answer?: Record<string, unknown>; error?: string }

@@ -41,16 +41,15 @@ export type { Query }
 class Query implements AsyncIterableIterator<LooperMessage> {
   readonly #conversation: Conversation
   readonly #options: QueryOptions
-  readonly #abort = (): void => void this.#conversation.close(this.#options.abortController?.signal.reason)
 
   constructor(prompt: QueryRequest['prompt'], options: QueryOptions) {
     this.#conversation = new Conversation(options)
     this.#options = options
     options.abortController?.signal.throwIfAborted()
-    const isSource = typeof prompt === 'object' && (Symbol.asyncIterator in prompt || Symbol.iterator in prompt)
+    const isSource =
+      typeof prompt === 'object' && [Symbol.asyncIterator, Symbol.iterator].some((it) => it in Object(prompt))
     if (isSource) void this.#read(prompt as AsyncIterable<UserMessage>)
     else this.send(prompt as UserMessage)
-    options.abortController?.signal.addEventListener('abort', this.#abort)
   }
 
   [Symbol.asyncIterator](): this {
@@ -68,7 +67,6 @@ class Query implements AsyncIterableIterator<LooperMessage> {
 
   /** Ends claude now. It resolves once that, and all that it started, has gone. */
   close(): Promise<void> {
-    this.#options.abortController?.signal.removeEventListener('abort', this.#abort)
     return this.#conversation.close()
   }
 
@@ -82,13 +80,13 @@ class Query implements AsyncIterableIterator<LooperMessage> {
 
   /** Stops the running turn. Queued messages then run. */
   async interrupt(): Promise<void> {
-    await this.#conversation.control('interrupt')
+    await this.#conversation.interrupt()
   }
 
   /** Stops the running turn, and drops queued messages. */
   async stop(): Promise<void> {
     this.#conversation.dropQueue()
-    await this.#conversation.control('interrupt', { cancel_queued: true })
+    await this.#conversation.interrupt({ cancel_queued: true })
   }
 
   async setModel(name: string): Promise<void> {
@@ -139,12 +137,16 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     await this.#conversation.control('stop_task', { task_id: id })
   }
 
-  /** Replaces the conversation so far with a summary, once the queued messages have run. */
-  async compact(): Promise<void> {
+  /** Replaces the conversation so far with a summary, once the queued messages have run. False if there is none yet. */
+  async compact(): Promise<boolean> {
+    await this.#conversation.untilIdle()
+    const isNew = !this.#conversation.session.isStored && !this.#options.continue
+    if (isNew && !this.#conversation.isClosed) return false
     const before = this.#conversation.compactions
     const result = await ended(this.#conversation, turnOf('/compact'))
     if (this.#conversation.compactions === before)
       throw new Error(`nothing was compacted: ${result?.result ?? 'it was stopped'}`)
+    return true
   }
 
   async initializationResult(): Promise<{ commands: { name: string; description: string }[]; tools: string[] }> {
@@ -240,16 +242,25 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     throw new RangeError(`index must be from 0 to ${length}, as this query has had ${length} messages, not ${index}`)
   }
 
-  async #read(source: AsyncIterable<UserMessage>): Promise<void> {
+  async #read(source: AsyncIterable<UserMessage> | Iterable<UserMessage>): Promise<void> {
     const conversation = this.#conversation
     conversation.expectsInput = true
+    conversation.pump()
     try {
-      for await (const message of source) {
-        if (conversation.isClosed) break
-        this.send(message)
+      const messages = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]()
+      // A source that is waiting, as for a line of input, would otherwise be let go only after its next message.
+      const release = async (): Promise<unknown> => messages.return?.()
+      conversation.closed.addEventListener('abort', () => void release().catch(() => {}))
+      for (;;) {
+        // A list is queued at once, so that it is ahead of any call to `send` or `stop`.
+        const coming = messages.next()
+        const { done, value } = 'then' in coming ? await coming : coming
+        if (done) break
+        this.send(value)
         while (conversation.waiting >= READ_AHEAD) await sleep(50)
       }
     } catch (error) {
+      // After a close, `send` throws and this does nothing.
       await conversation.close(error)
     }
     conversation.expectsInput = false

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { fstatSync } from 'node:fs'
+import { init } from '../../js-shims/engine.js'
 import { MAX_FILE_BYTES } from '../../js-shims/generated/constants.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { oneLine, printable } from '../progress/format.js'
@@ -32,11 +33,13 @@ export const print: Command = command({
     const options = {
       model,
       sessionId: resume,
+      // Each draft would print all the code so far again.
+      includePartialToolInput: true,
       maxTurns: turns === undefined ? undefined : wholeNumber('max-turns', turns, 1, 1_000_000),
       maxCost: parseCost(flags['max-cost']),
       permissionMode: flags['dangerously-skip-permissions'] ? 'bypass' : 'default',
     } as const
-    const piped = await readStdin(asked !== '')
+    const [, piped] = await Promise.all([init(), readStdin(asked !== '')])
     const text = [asked, piped].filter((part) => part.trim()).join('\n\n')
     if (!text) throw new UsageError('-p needs a prompt, as an argument or on stdin')
 
@@ -46,9 +49,8 @@ export const print: Command = command({
     conversation.say({ id: randomUUID(), text, isAuthored: asked.trim() !== '' && !piped.includes('@') })
     let result: ResultMessage | undefined
     const failure = (subtype: ResultMessage['subtype'], why: string): ResultMessage => ({
-      ...{ type: 'result', subtype, is_error: true, result: why, session_id: conversation.session.id },
-      ...{ num_turns: 0, duration_ms: Date.now() - started, total_cost_usd: 0, permission_denials: [] },
-      usage: { total_tokens: 0, cached_tokens: 0, input_tokens: 0, output_tokens: 0 },
+      ...conversation.failure(subtype, why),
+      duration_ms: Date.now() - started,
     })
     try {
       for (let next = await conversation.next(); !next.done; next = await conversation.next()) {
@@ -80,8 +82,7 @@ function summary(
 }
 
 function report(message: LooperMessage): void {
-  if (isEvent(message, 'tool_use') && !message.event.partial)
-    console.error(`▸ ${summary(message.event.tool, message.event.input)}`)
+  if (isEvent(message, 'tool_use')) console.error(`▸ ${summary(message.event.tool, message.event.input)}`)
   if (isEvent(message, 'tool_result') && message.event.isError)
     console.error(`  ✗ ${oneLine(message.event.content, 200)}`)
   if (message.type === 'system' && message.subtype === 'api_retry') {

@@ -46,6 +46,7 @@ interface Process {
   isReady?: boolean
   isBusy?: boolean
   isEnding?: boolean
+  isCleared?: boolean
   tasks: Task[]
   hasHadTasks?: boolean
 }
@@ -71,6 +72,7 @@ export class Conversation {
   readonly #approvals: Approvals
   readonly #drafts = new Drafts((event) => this.#outbox.put({ type: 'event', event }))
   readonly #closing = new AbortController()
+  readonly #abort = (): void => void this.close(this.#options.abortController?.signal.reason)
   readonly #questions = new Map<
     string,
     { question?: Question; resolve(answer: Answer): void; reject(error: unknown): void }
@@ -117,7 +119,11 @@ export class Conversation {
   }
 
   get isClosed(): boolean {
-    return this.#closing.signal.aborted
+    return this.closed.aborted || this.#options.abortController?.signal.aborted === true
+  }
+
+  get closed(): AbortSignal {
+    return this.#closing.signal
   }
 
   /** Resolves once no turn is running or queued. */
@@ -156,6 +162,28 @@ export class Conversation {
     }
   }
 
+  /** Ends the turn that runs, or the one for which claude is starting. */
+  async interrupt(fields?: object): Promise<void> {
+    const process = this.#process
+    if (!this.isClosed && !process?.isReady) {
+      const turn = this.#queue[0]?.isSteer ? undefined : this.#queue.shift()
+      if (!turn) return
+      this.#lastResult = this.failure('error_cancelled', 'the turn was cancelled')
+      this.#outbox.put(this.#lastResult)
+      turn.onEnd?.(this.#lastResult)
+      this.pump()
+    } else await this.control('interrupt', fields)
+  }
+
+  /** The result of a turn for which claude gave none. */
+  failure(subtype: ResultMessage['subtype'], why: string): ResultMessage {
+    return {
+      ...{ type: 'result', subtype, is_error: true, result: why, session_id: this.session.id },
+      ...{ num_turns: 0, duration_ms: 0, total_cost_usd: 0, permission_denials: [] },
+      usage: { total_tokens: 0, cached_tokens: 0, input_tokens: 0, output_tokens: 0 },
+    }
+  }
+
   control(subtype: string, fields?: object): Promise<Answer> {
     return this.#ask({ type: 'control', id: randomUUID(), request: { subtype, ...fields } })
   }
@@ -174,7 +202,7 @@ export class Conversation {
 
   /** Resolves once the process and all that it started have gone. The reader gets the error, if there is one. */
   async close(error?: unknown): Promise<void> {
-    if (!this.isClosed) {
+    if (!this.closed.aborted) {
       this.#failure = error === undefined ? undefined : { error }
       this.#closing.abort()
       this.dropQueue()
@@ -196,6 +224,9 @@ export class Conversation {
       this.#failure = undefined
       this.#outbox.wake()
     } else if (process.isReady && !process.isEnding && !this.isClosed) this.#feed(process)
+    // A controller that many queries share must not hold on to those that have nothing to do.
+    const isActive = !this.closed.aborted && (this.#process !== undefined || this.expectsInput)
+    this.#options.abortController?.signal[isActive ? 'addEventListener' : 'removeEventListener']('abort', this.#abort)
   }
 
   get #isSpent(): boolean {
@@ -218,7 +249,8 @@ export class Conversation {
     if (this.#questions.size > 0) return
     const [turn] = this.#queue
     const model = turn?.model ?? this.#model
-    if (turn && model !== process.model) {
+    if (process.isCleared) this.#end(process)
+    else if (turn && model !== process.model) {
       process.model = model
       this.control('set_model', { model }).catch((error: unknown) => this.close(error))
     } else if (turn) {
@@ -228,12 +260,13 @@ export class Conversation {
       this.#feed(process)
     } else if (this.#isSpent || (!this.expectsInput && process.tasks.length === 0)) {
       // A caller that awaits one call after another keeps its process.
-      const end = (): void => {
-        process.isEnding = true
-        process.tell?.({ type: 'end' })
-      }
-      this.#timer = setTimeout(end, process.hasHadTasks ? TASK_GRACE_MS : 0)
+      this.#timer = setTimeout(() => this.#end(process), process.hasHadTasks ? TASK_GRACE_MS : 0)
     }
+  }
+
+  #end(process: Process): void {
+    process.isEnding = true
+    process.tell?.({ type: 'end' })
   }
 
   #send({ tell }: Process, { id, text, isAuthored, isNote }: Turn): void {
@@ -297,6 +330,7 @@ export class Conversation {
   #note(process: Process, note: Note): void {
     if (note.subtype === 'initialized') this.initialization = { ...note.answer, tools: note.tools }
     else if (note.subtype === 'ready') process.isReady = true
+    else if (note.subtype === 'cleared') process.isCleared = true
     else if (note.subtype === 'busy') process.isBusy = note.isBusy
     else if (note.subtype === 'withdrawn') this.#approvals.withdraw(note.id)
     else if (note.subtype === 'writing') this.changes.begin(note.id, String(note.path))
@@ -335,10 +369,13 @@ export class Conversation {
       this.#hasInit = true
       return
     }
+    if (message.type === 'result' && message.is_error) message.result = this.#sittings.redact(message.result)
     this.#outbox.put(message)
     if (message.type === 'system' && message.subtype === 'compact_boundary') this.compactions++
     if (message.type === 'event') this.#follow(message.event)
     if (message.type !== 'result') return
+    // `/clear` begins another session.
+    this.session.id = message.session_id
     this.#lastResult = message
     this.#current?.onEnd?.(message)
     this.#current = undefined

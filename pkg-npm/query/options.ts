@@ -55,6 +55,14 @@ type Shape = [wanted: string, fits: (value: unknown) => boolean]
 const type = (name: string): Shape => [`a ${name}`, (value) => typeof value === name]
 const oneOf = (...words: string[]): Shape => [words.join(' or '), (value) => words.includes(value as string)]
 const MAP: Shape = ['an object', isMap]
+const NAME: Shape = ['a string that is not empty', (value) => typeof value === 'string' && value.trim() !== '']
+/** Node's own complaint about a variable would quote it. */
+const VARIABLES: Shape = [
+  'an object of strings with no NUL in them',
+  (value) =>
+    isMap(value) &&
+    Object.values(value).every((it) => it === undefined || (typeof it === 'string' && !it.includes('\0'))),
+]
 const LIST: Shape = [
   'a list of strings',
   (value) => Array.isArray(value) && value.every((it) => typeof it === 'string'),
@@ -62,12 +70,12 @@ const LIST: Shape = [
 
 const SHAPES: Record<keyof QueryOptions, Shape> = {
   cwd: type('string'),
-  model: type('string'),
+  model: NAME,
   effort: oneOf('low', 'medium', 'high', 'xhigh', 'max'),
   agentMode: oneOf('agent', 'plan', 'ask'),
   permissionMode: oneOf('default', 'auto', 'ask', 'acceptEdits', 'bypass'),
   canUseTool: type('function'),
-  sessionId: type('string'),
+  sessionId: NAME,
   continue: type('boolean'),
   appendSystemPrompt: type('string'),
   allowedTools: LIST,
@@ -75,11 +83,11 @@ const SHAPES: Record<keyof QueryOptions, Shape> = {
   mcpServers: MAP,
   includePartialToolInput: type('boolean'),
   maxTurns: ['a whole number from 1', (value) => Number.isInteger(value) && (value as number) >= 1],
-  maxCost: ['a number of dollars', (value) => typeof value === 'number' && value >= 0],
+  maxCost: ['a number of dollars', (value) => Number.isFinite(value) && (value as number) >= 0],
   standalone: type('boolean'),
   background: oneOf('wait'),
-  secrets: MAP,
-  env: MAP,
+  secrets: VARIABLES,
+  env: VARIABLES,
   abortController: ['an AbortController', (value) => value instanceof AbortController],
   stderr: type('function'),
   pathToClaudeExecutable: type('string'),
@@ -101,5 +109,6 @@ export function checkOptions(options: QueryOptions): void {
 export function claudeModel(name: string): string {
   const [, vendor = 'anthropic', model = name] = /^([\w-]+)\/(.*)$/.exec(name) ?? []
   if (vendor !== 'anthropic') throw new Error(`Claude Code runs only anthropic/… models, and not ${name}`)
+  if (!model?.trim()) throw new TypeError('a model needs a name')
   return model
 }

@@ -44,12 +44,12 @@ export class Sittings {
     const name = ++this.#count === 1 ? this.#name : `${this.#name}-${this.#count}`
     const drive: Driver = async (job, host): Promise<Outcome> => {
       const outcome = await runCliWorker(job, host, steering)
-      return { ...outcome, text: this.#redact(outcome.text) }
+      return { ...outcome, text: this.redact(outcome.text) }
     }
     const loop = new Loop(this.#name).step(name, async (ctx) => {
       const { run } = Context.scope(ctx)
       ;[run.cwd, run.settings] = [cwd, this.#settings]
-      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: this.#redact(text) })
+      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: this.redact(text) })
       const request = {
         worker: 'claude',
         prompt: '',
@@ -61,7 +61,7 @@ export class Sittings {
       } as const
       ctx.set(name, await runPrompt(ctx, request, drive))
       const last = lastResult()
-      if (last?.is_error) throw new Error(this.#redact(last.result))
+      if (last?.is_error) throw new Error(last.result)
     })
     const store = this.#open(session)
     const budget = { usd: maxCost && Math.max(0, maxCost - this.#spent) }
@@ -81,8 +81,10 @@ export class Sittings {
     return this.#run?.open(attempt, this.#run.read())
   }
 
-  #redact(text: string): string {
+  /** The longest first, as one may hold another. */
+  redact(text: string): string {
     const secrets = Object.values(this.#options.secrets ?? {}).filter(Boolean)
+    secrets.sort((a, b) => b.length - a.length)
     return secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), text)
   }
 }

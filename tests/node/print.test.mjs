@@ -181,6 +181,40 @@ test('a run keeps the rules that it began with, and they hold in its worktree', 
   assert.deepEqual([p.requests.length, p.requests.some(({ raw }) => raw.includes('hidden'))], [4, false])
 })
 
+test("a subagent's own worktree must be approved, and deny rules hold in it", async (t) => {
+  const outer = attempts(() => [
+    { tool: 'Agent', input: { description: 'Look', prompt: 'Inner', isolation: 'worktree' } },
+  ])
+  const inner = attempts(() => [
+    { tool: 'Read', input: { file_path: '.env' } },
+    { tool: 'Grep', input: { pattern: 'hid|plain', output_mode: 'content' } },
+    bash('cat .env'),
+  ])
+  const replies = (request) => (request.prompt === 'Go' ? outer : inner)
+  const p = await project(t, { replies, files: { [SETTINGS]: DENY, '.env': 'hidden', a: 'plain' } })
+  await p.exec('sh', ['-c', 'git init -q; git add .env a; git -c user.name=t -c user.email=t@example.com commit -qm a'])
+  assert.deepEqual([(await asJson(p)).json.permission_denials[0]?.tool_name, p.requests.length], ['Agent', 2])
+  await asJson(p, '-y')
+  const { toolResults } = p.requests.findLast(({ prompt }) => prompt !== 'Go')
+  assert.deepEqual(
+    toolResults.map(({ text, isError }) => isError || text),
+    [true, 'a:1:plain', true],
+  )
+})
+
+test('stream-json prints each piece of a file once, under the name that claude gives it', async (t) => {
+  const content = 'line\n'.repeat(100)
+  const written = () => ({ ...call('Write', { file_path: p.path('a'), content }), piece: 50 })
+  const p = await project(t, { replies: [written, 'Done'] })
+  const { stdout } = await p.cli('-p', 'Go', '-y', '--output-format', 'stream-json')
+  const events = stdout
+    .trim()
+    .split('\n')
+    .flatMap((line) => JSON.parse(line).event ?? [])
+  assert.equal(JSON.parse(events.map((it) => it.partial_json ?? '').join('')).content, content)
+  assert.equal(events.filter((it) => it.type === 'tool_use').length, 1)
+})
+
 test('codex is refused a step in which a deny rule could apply', async (t) => {
   const p = await project(t, {
     replies: 'Done',

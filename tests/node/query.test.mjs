@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { query, ToolCalls } from '../../pkg-npm/dist/query.js'
-import { call, hang, isRunning, mcpServer, project } from '../kit/index.mjs'
+import { call, hang, httpError, isRunning, mcpServer, project } from '../kit/index.mjs'
 
 const PRELUDE = `
 import assert from 'node:assert/strict'
@@ -85,8 +85,13 @@ test('an option that would do nothing is refused', () => {
     { agentMode: 'multitask' },
     { model: 'chatgpt/gpt-6' },
     { cwd: '/no/such' },
+    { model: 'anthropic/' },
+    { maxCost: Number.POSITIVE_INFINITY },
   ]) {
-    assert.throws(() => query({ prompt: 'x', options }), /dbPath|background|agentMode|anthropic|does not exist/)
+    assert.throws(
+      () => query({ prompt: 'x', options }),
+      /dbPath|background|agentMode|anthropic|does not exist|needs a name|maxCost/,
+    )
   }
 })
 
@@ -393,4 +398,65 @@ test('maxCost holds over every turn and process, and a crash is thrown', async (
     await assert.rejects(all(query({ prompt: 'Go', options: { pathToClaudeExecutable: '/no/claude' } })), /no\\/claude/)`,
   )
   assert.equal(p.requests.length, 2)
+})
+
+test('a query lets go of its controller when idle, and of its source when closed', async (t) => {
+  await inside(
+    await project(t, { replies: 'ok' }),
+    `const { EventEmitter, getEventListeners, on } = await import('node:events')
+    const [abortController, emitter] = [new AbortController(), new EventEmitter()]
+    const done = query({ prompt: 'Go', options: { abortController } })
+    await all(done)
+    assert.equal(getEventListeners(abortController.signal, 'abort').length, 0)
+    const waiting = query({ prompt: on(emitter, 'line'), options: { abortController } })
+    abortController.abort(new Error('enough'))
+    await assert.rejects(all(waiting), /enough/)
+    assert.equal(emitter.listenerCount('line'), 0)
+    assert.throws(() => done.send('more'), /closed/)`,
+  )
+})
+
+test('a turn can be interrupted while claude is starting', async (t) => {
+  const p = await project(t, { replies: 'ok' })
+  await inside(
+    p,
+    `const q = query({ prompt: ['say one'] })
+    await q.interrupt()
+    assert.equal(await q.compact(), false)
+    q.send('say two')
+    assert.deepEqual(endings(await all(q)), ['error_cancelled', 'success'])`,
+  )
+  assert.deepEqual(p.requests.map(said), [['two']])
+})
+
+test('what /clear has cleared stays so in the next process', async (t) => {
+  const p = await project(t, { replies: 'ok' })
+  await inside(
+    p,
+    `const q = query({ prompt: ['say one', '/clear', 'say two'] })
+    await all(q)
+    q.send('say three')
+    await all(q)`,
+  )
+  assert.deepEqual(said(p.requests.at(-1)), ['two', 'three'])
+})
+
+test('/clear does not clear what has been spent', async (t) => {
+  const p = await project(t, { replies: 'ok' })
+  await inside(
+    p,
+    `const q = query({ prompt: ['a', 'b', '/clear', 'c', 'd'], options: { maxCost: 0.0015 } })
+    assert.equal(endings(await all(q)).at(-1), 'error_max_cost')`,
+  )
+  const [{ costUsd }] = (await p.cli('runs', '--json')).json
+  assert.deepEqual([p.requests.length, costUsd.toFixed(4)], [3, '0.0018'])
+})
+
+test('an error holds no secret', async (t) => {
+  await inside(
+    await project(t, { replies: httpError(400, 'bad key hunter2-more') }),
+    `const secrets = { SHORT: 'hunter2', LONG: 'hunter2-more' }
+    await assert.rejects(collectText(query({ prompt: 'Go', options: { secrets } })), /bad key \\[secret\\]$/)
+    assert.throws(() => query({ prompt: 'Go', options: { secrets: { KEY: 'hunter2\\0' } } }), /secrets must be/)`,
+  )
 })

@@ -161,13 +161,22 @@ impl Session {
             ("result", _) => {
                 let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
                 let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
-                self.usage =
-                    Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
+                // `/clear` puts claude's totals back to nothing, and with them its count against the budget.
+                let totals = result::usage(&message, "modelUsage", &Usage::default());
+                let is_cleared = self.brief.chat.is_some() && totals.tokens() == 0.0 && self.before_turn.tokens() > 0.0;
+                if !is_cleared || self.usage.is_none() {
+                    self.usage =
+                        Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
+                }
                 let has_verdict = self.brief.chat.as_ref().is_none_or(|chat| chat.policy.options.is_headless);
                 let conclusion = result::conclude(&message, has_verdict.then_some(self.brief.role));
                 if let Some(chat) = &mut self.brief.chat {
                     chat.turn_ended(&message, &conclusion, &result::usage(&message, "modelUsage", &self.before_turn));
-                    self.before_turn = result::usage(&message, "modelUsage", &Usage::default());
+                    if is_cleared {
+                        chat.cleared();
+                    } else {
+                        self.before_turn = totals;
+                    }
                     self.conclusion = Some(conclusion);
                 } else if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
                     // A later turn does not undo a failure.

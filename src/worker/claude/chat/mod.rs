@@ -59,12 +59,19 @@ impl Chat {
 
     pub fn initialized(&mut self, answer: &Json) {
         self.commands = answer["commands"].clone();
+        if self.policy.options.is_headless {
+            return;
+        }
         let tools = self.policy.offered().split(',').map(|name| self.out.tool(&name.into())).collect();
         self.out.note("initialized", &[("answer", answer), ("tools", &tools)]);
     }
 
     pub fn ready(&mut self) {
         self.out.note("ready", &[]);
+    }
+
+    pub fn cleared(&mut self) {
+        self.out.note("cleared", &[]);
     }
 
     /// Carries out one of the driver's commands. `js-shims/steering.ts` has their type.
