@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
 import { fstatSync } from 'node:fs'
-import { init } from '../../js-shims/engine.js'
 import { MAX_FILE_BYTES } from '../../js-shims/generated/constants.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { oneLine, printable } from '../progress/format.js'
@@ -39,7 +38,7 @@ export const print: Command = command({
       maxCost: parseCost(flags['max-cost']),
       permissionMode: flags['dangerously-skip-permissions'] ? 'bypass' : 'default',
     } as const
-    const [, piped] = await Promise.all([init(), readStdin(asked !== '')])
+    const piped = await readStdin(asked !== '')
     const text = [asked, piped].filter((part) => part.trim()).join('\n\n')
     if (!text) throw new UsageError('-p needs a prompt, as an argument or on stdin')
 
