@@ -61,7 +61,7 @@ export function syncDirectory(path: string): void {
 /** Replaces a file, by default one that only its owner can read, so that a reader or a crash finds the old text or the new. */
 export function replaceFile(
   path: string,
-  text: string,
+  text: string | Uint8Array,
   { durable = true, mode = 0o600, draft = `${path}.${randomName()}.tmp` } = {},
 ): void {
   try {

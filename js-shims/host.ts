@@ -125,11 +125,11 @@ class Host {
   }
 
   sleep(scope: Scope, ms: number): Promise<void> {
-    return sleep(this.#run.standIn?.free ? 0 : ms, scope.signal)
+    return (platform.sleep ?? sleep)(this.#run.standIn?.free ? 0 : ms, scope.signal)
   }
 
   deadline(scope: Scope, ms: number): Promise<void> {
-    return sleep(ms, scope.signal)
+    return platform.deadline?.(scope, ms) ?? sleep(ms, scope.signal)
   }
 
   breathe(): Promise<void> | undefined {
@@ -157,7 +157,7 @@ class Host {
     })
   }
 
-  readLoop(file: string): string {
+  readLoop(file: string): unknown {
     return this.#run.readLoop(file)
   }
 
@@ -175,7 +175,7 @@ class Host {
     const { lane } = scope
     const clone = this.#clones.get(scope)
     const joining = keep && lane && this.#run.worktrees.has(lane.id) ? lane : undefined
-    if (!clone && !joining) return undefined
+    if (!clone && !joining) return platform.leaveLane?.(scope)
     this.#clones.delete(scope)
     return this.#call(async () => {
       try {
@@ -186,7 +186,7 @@ class Host {
           path: scope.path,
         })
       }
-      if (joining) await platform.joinLane(scope, joining)
+      if (joining) await platform.joinLane(scope, joining).finally(() => platform.leaveLane?.(scope))
     })
   }
 

@@ -1,5 +1,8 @@
 import type { PlanOverlay } from './generated/engine.js'
 
+/** The settings files of the place where a run was started, each with its project relative to that place. */
+export type TravellingSettings = { root: string; text: string }[]
+
 /** What a schedule lays over the loop that it runs. The journal keeps it, so that any resume is held to it. */
 export interface Overlay extends PlanOverlay {
   worktreeName?: string
@@ -7,6 +10,7 @@ export interface Overlay extends PlanOverlay {
   branch?: string
   createPR?: boolean
   sandbox?: boolean
+  settings?: TravellingSettings
   /** The claude session that workers continue. */
   sessionID?: string
 }

@@ -5,6 +5,7 @@ import { dirname, join, relative } from 'node:path'
 import { ifExists } from './files.js'
 import type { Project } from './generated/engine.js'
 import { readLoopText } from './loop-text.js'
+import type { TravellingSettings } from './overlay.js'
 import type { RunServices } from './run-services.js'
 import { resolveWorkdir } from './workdir.js'
 
@@ -18,9 +19,12 @@ export function readSettings(project: string): string | undefined {
 export function projectsOf(run: RunServices, workdir: string | null): Project[] {
   const starts = [run.cwd, ...(workdir === null ? [] : [resolveWorkdir(run.cwd, workdir)])]
   const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()]).filter((tree) => !tree.outcome)
-  return [...new Set(starts.flatMap(upToRepo))].flatMap((root) => {
+  const here = [...new Set(starts.flatMap(upToRepo))].map((root) => {
     if (!run.settings.has(root)) run.settings.set(root, readSettings(root))
-    const text = run.settings.get(root)
+    return { root, text: run.settings.get(root) }
+  })
+  const brought = (run.overlay.settings ?? []).map(({ root, text }) => ({ root: join(real(run.cwd), root), text }))
+  return [...here, ...brought].flatMap(({ root, text }) => {
     if (text === undefined) return []
     const twins = trees.flatMap(({ repo, path }) =>
       relative(repo, root).startsWith('..') ? [] : join(real(path), relative(repo, root)),
@@ -28,6 +32,14 @@ export function projectsOf(run: RunServices, workdir: string | null): Project[] 
     const top = upToRepo(root).at(-1) ?? root
     const within = existsSync(join(top, '.git')) ? relative(top, root) : undefined
     return { path: fileOf(root), text, roots: [root, ...twins], within }
+  })
+}
+
+/** Those for a directory, to take to another machine. */
+export function settingsAround(directory: string): TravellingSettings {
+  return upToRepo(directory).flatMap((root) => {
+    const text = readSettings(root)
+    return text === undefined ? [] : { root: relative(real(directory), root), text }
   })
 }
 

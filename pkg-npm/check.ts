@@ -12,21 +12,22 @@ export interface CheckOptions {
   /** The names of the run's vars. Giving them, even none, means that the loop is about to run. */
   vars?: string[]
   color?: boolean
+  temporal?: boolean
   /** In place of what the file holds. */
   text?: string
 }
 
 /** What a `Loop` must know of its file. Throws, listing every error, if the file would not load. */
-export function inspectLoop(text: string, customActions: string[]): LoopOutline {
-  return withEngine((engine) => engine.inspectLoop(text, customActions))
+export function inspectLoop(text: string, customActions: string[], temporal?: boolean): LoopOutline {
+  return withEngine((engine) => engine.inspectLoop(text, customActions, temporal))
 }
 
 /** Checks a file and the `loop:` files that it reaches. Throws only if `path` itself cannot be read. */
 export function checkFile(
   path: string,
-  { customActions, vars, color = false, text = readLoopText(path) }: CheckOptions = {},
+  { customActions, vars, temporal, color = false, text = readLoopText(path) }: CheckOptions = {},
 ): CheckResult {
   return withEngine((engine) =>
-    engine.report(sourceOf(text, { path, files: readLoopText, customActions, vars }), color),
+    engine.report(sourceOf(text, { path, files: readLoopText, customActions, vars, temporal }), color),
   )
 }

@@ -8,6 +8,7 @@ import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
 import type { Store } from '../js-shims/journal/store.js'
 import type { Mocks } from '../js-shims/mock/answers.js'
 import type { Overlay } from '../js-shims/overlay.js'
+import { platform } from '../js-shims/platform.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Session } from '../js-shims/session.js'
@@ -111,6 +112,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
   scope.guard()
   scope.run.overlay = options.overlay ?? {}
   onScope?.(scope)
+  platform.begin?.(scope.run)
   if (!scope.run.standIn?.free) scope.run.notifier = parts.notifier
   try {
     if (parts.suspends && !store) throw cannotSuspend()
@@ -130,7 +132,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
       try {
         if (ended.status === 'completed' && onSuccess && scope.run.worktrees.size > 0) {
           saved = { ...ended, status: 'failed' }
-          await (await import('../js-shims/worktree/finish.js')).finishRun(scope, onSuccess, parts.name)
+          await platform.finishRun(scope, onSuccess, parts.name)
           saved = ended
         }
       } finally {
@@ -138,7 +140,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
       }
     }
     const checkWorktree = async (directory: string): Promise<void> => {
-      if (onSuccess) (await import('../js-shims/worktree/finish.js')).checkOnSuccess(directory, onSuccess)
+      if (onSuccess) await platform.checkOnSuccess(scope, directory, onSuccess)
     }
     const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, {
       end,

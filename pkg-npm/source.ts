@@ -13,6 +13,8 @@ export interface TextOptions {
   vars?: string[] | Record<string, unknown>
   /** By default a `.jsonc` or `.json` path is a flow, and any other a loop. */
   format?: 'loop' | 'jsonc' | 'flow'
+  /** It is to run on Temporal, where `concurrency` may be higher. */
+  temporal?: boolean
 }
 
 export function isFlowPath(path: string): boolean {
@@ -25,7 +27,10 @@ export function asText(text: unknown): string {
   return text
 }
 
-export function sourceOf(text: string, { path = '', files, customActions, vars, format }: TextOptions = {}): Source {
+export function sourceOf(
+  text: string,
+  { path = '', files, customActions, vars, format, temporal }: TextOptions = {},
+): Source {
   if (format !== undefined && !['loop', 'jsonc', 'flow'].includes(format)) {
     throw new TypeError(`format must be "loop" or "jsonc", not "${format}"`)
   }
@@ -35,6 +40,7 @@ export function sourceOf(text: string, { path = '', files, customActions, vars, 
     files,
     customActions: Array.from(customActions ?? ['approve'], String),
     vars: vars && (Array.isArray(vars) ? vars.map(String) : Object.keys(vars)),
+    isDistributed: temporal === true,
     isFlow: format === undefined ? isFlowPath(path) : format !== 'loop',
   }
 }

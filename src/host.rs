@@ -140,7 +140,7 @@ pub trait Host: Journal {
     /// Ends early if the scope is aborted.
     async fn sleep(&self, scope: &Self::Scope, ms: f64);
     /// As [`Host::sleep`], for a time limit. A host that skips waits must not skip this.
-    async fn deadline(&self, scope: &Self::Scope, ms: f64);
+    async fn deadline(&self, scope: &Self::Scope, path: &Path<'_>, ms: f64);
     /// Lets timers and signals through now and then, so that a run that never waits can still be cancelled.
     async fn breathe(&self);
 

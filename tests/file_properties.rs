@@ -45,7 +45,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_and_loading_agrees_with_checking(text in text()) {
-        let options = Options { custom_actions: &[], compile: &|_, _| None };
+        let options = Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None };
         let files = Files::single("", Document::parse(&text));
         let found = check::check(&files, &options, None);
         prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));
@@ -68,7 +68,7 @@ proptest! {
         let tokens = editor::highlight(&text);
         prop_assert!(tokens.iter().all(|it| it.from < it.to && it.to <= length));
         prop_assert!(tokens.windows(2).all(|pair| pair[0].to <= pair[1].from));
-        check::fix::all(&files, &Options { custom_actions: &[], compile: &|_, _| None }, None);
+        check::fix::all(&files, &Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None }, None);
     }
 
     #[test]

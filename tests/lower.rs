@@ -8,7 +8,8 @@ use loop_core::syntax::template::Template;
 use serde_json::json;
 
 fn plan(meta: &str, step: &str) -> Plan {
-    let options = Options { custom_actions: &["card".into(), "log".into()], compile: &|_, _| None };
+    let options =
+        Options { custom_actions: &["card".into(), "log".into()], is_distributed: false, compile: &|_, _| None };
     check::load(&format!("---\nname: t\n{meta}\n---\n## s\n{step}\n"), &options).unwrap()
 }
 

@@ -13,6 +13,7 @@ rmSync(dist, { recursive: true, force: true })
 // It needs the packages that have only just been installed.
 const { bundle } = await import('./bundle.mjs')
 await bundle(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')), dist)
+await (await import('./workflows.mjs')).bundleWorkflows(dist)
 for (const name of ['engine.wasm', 'loop.schema.json', 'flow-schema.json'])
   copyFileSync(join(generated, name), join(dist, name))
 const skill = [join(root, 'pkg-npm/skill/SKILL.md'), join(generated, 'fields.md')].map((file) =>

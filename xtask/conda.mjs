@@ -6,7 +6,13 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 /** The real programs that tests drive, with the package that has each. */
-export const PROGRAMS = { nvim: 'nvim', bwrap: 'bubblewrap', socat: 'socat', actionlint: 'actionlint' }
+export const PROGRAMS = {
+  nvim: 'nvim',
+  bwrap: 'bubblewrap',
+  socat: 'socat',
+  actionlint: 'actionlint',
+  temporal: 'temporalio-cli',
+}
 
 /** @param {string} name */
 export function condaBin(name) {

@@ -42,6 +42,9 @@ function commandLine(theirs: string[], program: Program): string[] {
   // Our instruction asks for a verdict, which an agent does not give.
   if (!program.keepsPermissions) args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
   else if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
+  // The caller's own `--settings` stay, so the deny rules go by another flag.
+  const denied: string[] = JSON.parse(launch.args[launch.args.indexOf('--settings') + 1] ?? '{}').permissions.deny
+  if (program.keepsPermissions) args.push(...denied.flatMap((rule) => ['--disallowedTools', rule]))
   if (task.job.system) args.push('--append-system-prompt-file', program.write('system.txt', task.job.system))
   return args
 }

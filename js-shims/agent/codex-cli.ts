@@ -6,7 +6,7 @@ import { readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { dirname, join } from 'node:path'
 import { INSTALL } from '../cli-worker.js'
-import { findPackage } from './peers.js'
+import { findPackage } from '../peers.js'
 import { onPath, type Program, without } from './program.js'
 import type { Settings } from './sdk.js'
 

@@ -4,11 +4,11 @@ import { survey } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { AgentTools } from '../generated/engine.js'
 import type { McpServerDef } from '../mcp-registry.js'
+import { loadPeer } from '../peers.js'
 import { type Child, startProcess } from '../process.js'
 import { errorMessage } from '../values.js'
 import { workerDirectory } from '../worker-files.js'
 import { StdioTransport } from './mcp-stdio.js'
-import { loadPeer } from './peers.js'
 import type { Tools } from './sdk.js'
 import { type Task, untilAborted } from './task.js'
 
@@ -87,7 +87,7 @@ async function offered(limits: AgentTools, task: Task): Promise<Tools> {
     }
     for (const [name, tool] of Object.entries(connection.value)) {
       const fullName = `mcp__${server}__${name}`
-      if (withEngine(() => limits.allows(fullName) || limits.allows(safe(fullName)))) tools[safe(fullName)] = tool
+      if (withEngine(() => limits.allows(fullName, safe(fullName)))) tools[safe(fullName)] = tool
     }
   }
   if (failures.length > 0) throw new Error(failures.join('\n'))

@@ -1,6 +1,6 @@
 // From a name such as `anthropic:claude-opus-4-8` to a model.
 
-import { loadPeer } from './peers.js'
+import { loadPeer } from '../peers.js'
 import type { Model, Settings } from './sdk.js'
 
 export type ModelFactory = (modelId: string, settings?: Settings) => Model | Promise<Model>

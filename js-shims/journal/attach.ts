@@ -1,8 +1,9 @@
-import { existsSync, rmSync } from 'node:fs'
+import { rmSync } from 'node:fs'
+import { platform } from '../platform.js'
 import { isRunning } from '../process-id.js'
 import type { Scope } from '../scope.js'
 import { isOurs } from '../scratch.js'
-import { type Numbered, ofType } from './records.js'
+import { type ChildRecord, type Numbered, ofType } from './records.js'
 import { savedVars } from './start.js'
 import type { Store } from './store.js'
 
@@ -26,7 +27,7 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
     run.worktrees.set(lane, (run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
   }
   const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()])
-  history.worktreeLost = trees.some(({ outcome, path }) => !outcome && !existsSync(path))
+  history.worktreeLost = trees.some(({ outcome, path }) => !outcome && !platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 
@@ -35,7 +36,10 @@ export async function endSurvivors(past: readonly Numbered[]): Promise<void> {
   const ended = new Map(ofType(past, 'step').map(({ path, seq }) => [path, seq]))
   const lastStart = ofType(past, 'start').at(-1)?.seq ?? 0
   const open = ofType(past, 'child').filter(({ path, seq }) => seq > Math.max(lastStart, ended.get(path) ?? 0))
-  if (open.length === 0) return
+  if (open.length > 0) await endChildren(open)
+}
+
+export async function endChildren(open: Pick<ChildRecord, 'process' | 'mark' | 'directory'>[]): Promise<void> {
   const { endOrphans } = await import('../process.js')
   await Promise.all(open.map(({ mark, process }) => endOrphans(mark, isRunning(process) ? process.pid : undefined)))
   for (const { directory } of open)

@@ -34,26 +34,29 @@ export class OpenStep implements Touched {
   }
 }
 
+/** Where a journal's lines go. */
+type Sink = Pick<JournalFile, 'append' | 'read' | 'close'>
+
 const UNTOUCHED: Touched = { set: new Set(), read: new Set() }
 
 export class Journal {
   readonly past: readonly Numbered[]
   /** What JS touched between steps, as a listener may. The next record takes it along. */
   readonly loose: Touched = { set: new Set(), read: new Set() }
-  readonly #open: (held: string[]) => JournalFile | undefined
+  readonly #open: (held: string[]) => Sink | undefined
   readonly #log: StateLog
   readonly #readers: (Entry & { reads: string[]; sets: string[] })[]
   readonly #edits: Numbered<EditRecord>[]
   readonly #steps = new WeakMap<Scope, OpenStep>()
   #held: string[] | undefined = []
-  #file: JournalFile | undefined
+  #file: Sink | undefined
   #seq: number
   /** Finished steps that changed shared values, by each path above them; and those whose changes are back. */
   #sharers: Map<string, Numbered<StepRecord>[]> | undefined
   readonly #shared = new Map<number, ('writes' | 'changed')[]>()
 
   /** `open` is called once the engine accepts the history, with the lines that must be saved first. */
-  constructor(past: readonly Numbered[], open: (held: string[]) => JournalFile | undefined) {
+  constructor(past: readonly Numbered[], open: (held: string[]) => Sink | undefined) {
     this.past = past
     this.#open = open
     this.#seq = past.at(-1)?.seq ?? 0

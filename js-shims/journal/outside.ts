@@ -4,6 +4,12 @@ import { encode, revive } from './codec.js'
 import type { Delivery } from './directory.js'
 import type { EffectRecord, JournalRecord, Numbered, ReleaseRecord, WaitRecord } from './records.js'
 
+export interface Gate {
+  key: string
+  question?: string
+  askedAt: string
+}
+
 export class Outside {
   readonly effects = new Map<string, EffectRecord>()
   readonly waits = new Map<string, WaitRecord>()
@@ -69,6 +75,10 @@ export class Outside {
     return [...this.waits].filter(([, wait]) => wait.status === 'pending' && !wait.used)
   }
 
+  gates(): Gate[] {
+    return this.pending().map(([key, { question, startedAt }]) => ({ key, question, askedAt: startedAt }))
+  }
+
   /** Withdraws the questions that this attempt did not come to, as after an edit, so that nobody answers them. */
   withdrawUnasked(): void {
     for (const [key, wait] of this.pending()) {
@@ -89,10 +99,10 @@ export class Outside {
 }
 
 /** The waits that a journal's run has no delivery for. */
-export function gatesIn(records: readonly Numbered[]): { key: string; question?: string; askedAt: string }[] {
+export function gatesIn(records: readonly Numbered[]): Gate[] {
   const outside = new Outside()
   outside.load(records)
-  return outside.pending().map(([key, { question, startedAt }]) => ({ key, question, askedAt: startedAt }))
+  return outside.gates()
 }
 
 function asJson(what: string, value: unknown): unknown {

@@ -98,6 +98,14 @@ export interface ReleaseRecord {
   revoked?: true
 }
 
+export interface ChildRecord {
+  type: 'child'
+  path: string
+  process: ProcessId
+  mark: string
+  directory?: string
+}
+
 export type JournalRecord =
   | StartRecord
   | StopRecord
@@ -109,7 +117,7 @@ export type JournalRecord =
   | { type: 'prompt'; path: string; prompt: string }
   | { type: 'share'; path: string; share: Share }
   | { type: 'usage'; path: string; usage: Usage }
-  | { type: 'child'; path: string; process: ProcessId; mark: string; directory?: string }
+  | ChildRecord
   /** With no path, it was empty and has been removed. */
   | { type: 'scratch'; path?: string }
   | { type: 'worktree'; lane: string; tree: Worktree }
@@ -137,6 +145,11 @@ const TYPES: Record<JournalRecord['type'], 1> = {
 /** The line that opens a checkpoint's journal has no number. */
 export function isRecord(json: Partial<Numbered> | null): json is Numbered {
   return Object.hasOwn(TYPES, json?.type ?? '') && (json?.type === 'start' || (json?.seq ?? 0) > 0)
+}
+
+/** The records of lines that are known to be whole. */
+export function recordsOf(lines: string): Numbered[] {
+  return lines.split('\n').flatMap((line) => (line ? JSON.parse(line) : []))
 }
 
 export function ofType<Type extends JournalRecord['type']>(

@@ -10,7 +10,7 @@ export type Stopped = RunSummary & { finishedAt: string; worktree?: Worktree }
 /** Where a durable run is kept: a checkpoint file, or the CLI's history. Whoever opens one holds its lock. */
 export interface Store {
   readonly journal: Journal
-  readonly directory: RunDirectory
+  readonly directory: Pick<RunDirectory, 'drain'>
   readonly history: History
   readonly outside: Outside
   /** The file that `checkpoint:saved` names. */

@@ -1,5 +1,6 @@
 // What `run`, `resume` and `approve` share: checking a file, running it with a display, and saying how it ended.
 
+import type { Gate } from '../../js-shims/journal/outside.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/scope.js'
 import { NullSession, type Session } from '../../js-shims/session.js'
@@ -8,6 +9,7 @@ import { checkFile } from '../check.js'
 import { loadLoop } from '../load.js'
 import type { Loop } from '../loop.js'
 import { printable, usesColor } from '../progress/format.js'
+import type { Events } from '../progress/plain.js'
 import type { RunLog, RunOptions } from '../run.js'
 import { importActions } from './actions.js'
 import { EXIT, UsageError } from './command.js'
@@ -53,6 +55,19 @@ export interface Loaded {
   session: Session
 }
 
+/** A run that can go on later. */
+export interface Saved {
+  id: string
+  store?: Store
+  /** What a command needs, besides the id, to find it. */
+  flags?: string
+  gates(): Gate[]
+}
+
+export function savedIn(id: string, store: Store): Saved {
+  return { id, store, gates: () => store.outside.gates() }
+}
+
 const print = console.log
 
 export function parseVars(pairs: string[] = []): Vars {
@@ -80,15 +95,17 @@ export async function loadChecked(
   if (!checked.ok) return undefined
   const { browser } = checked
   const session =
-    browser && !free ? await (await import('./browser.js')).sessionFor(browser, vars, headed) : new NullSession('cli')
+    browser && !free
+      ? await (await import('../browser-session.js')).sessionFor(browser, vars, headed)
+      : new NullSession('cli')
   return { loop: loadLoop(file, actions, { skipPermissions }), session }
 }
 
 /** Runs the loop and gives the exit code. `saved` is absent if the run cannot be journaled. */
 export async function attempt(
-  { loop, session }: Loaded,
+  { loop, session }: { loop: Events & Pick<Loop, 'run'>; session?: Session },
   vars: Vars,
-  saved: { id: string; store: Store } | undefined,
+  saved: Saved | undefined,
   output: Output,
 ): Promise<number> {
   const format = formatOf(output)
@@ -113,7 +130,7 @@ export async function attempt(
   const log = await loop
     .run(options)
     .finally(stopDisplay)
-    .finally(() => session.destroy())
+    .finally(() => session?.destroy())
 
   const named = { ...(saved && { id: saved.id }), ...log }
   if (format === 'json') print(logAsJson(named, 2))
@@ -125,7 +142,7 @@ export async function attempt(
   }
   if (!silent && log.calls) print('This was a free run: no worker, command, browser or message was started.')
   if (log.status === 'completed') return EXIT.done
-  if (saved) console.error(printable(nextCommands(saved.id, saved.store, log)))
+  if (saved) console.error(printable(nextCommands(saved, log)))
   if (log.status === 'suspended') return EXIT.suspended
   return stop.exitCode ?? (log.limitReached ? EXIT.limit : EXIT.failed)
 }
@@ -143,10 +160,10 @@ function whereTheWorkIs({ scratchDir, worktree, otherWorktrees = [] }: RunLog): 
   return scratchDir ? [...lines, `Workers left files in ${scratchDir}`] : lines
 }
 
-function nextCommands(id: string, { outside }: Store, { status }: RunLog): string {
-  const gates = status === 'suspended' ? outside.pending() : []
+function nextCommands(saved: Saved, { status }: RunLog): string {
+  const [id, gates] = [saved.id + (saved.flags ?? ''), status === 'suspended' ? saved.gates() : []]
   if (gates.length === 0) return `To go on: npx loop-sdk resume ${id}`
-  const lines = gates.map(([key, { question }]) => {
+  const lines = gates.map(({ key, question }) => {
     const choice = gates.length > 1 ? ` --key '${key.replaceAll("'", "'\\''")}'` : ''
     return `${key}: ${question?.trimEnd() ?? 'waits for an answer'}\nTo go on: npx loop-sdk approve ${id}${choice}`
   })

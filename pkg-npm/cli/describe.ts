@@ -33,7 +33,7 @@ async function printIfValid(
   answer: (text: string, customActions: string[]) => string,
 ): Promise<number> {
   const [text, customActions] = [readLoopText(path), Object.keys(await importActions(actions))]
-  const { ok, report } = checkFile(path, { text, customActions, color: usesColor(process.stderr) })
+  const { ok, report } = checkFile(path, { text, customActions, temporal: true, color: usesColor(process.stderr) })
   if (report) console.error(report)
   if (ok) console.log(answer(text, customActions))
   return ok ? EXIT.done : EXIT.failed

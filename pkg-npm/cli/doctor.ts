@@ -43,7 +43,7 @@ async function browser(): Promise<Check> {
 }
 
 async function aiSdk(): Promise<Check> {
-  const { loadPeer } = await import('../../js-shims/agent/peers.js')
+  const { loadPeer } = await import('../../js-shims/peers.js')
   await loadPeer('ai', process.cwd())
   return { ready: true, detail: 'Installed. Each provider is a package of its own.' }
 }

@@ -17,6 +17,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   show: async () => (await import('./show.js')).show,
   prune: async () => (await import('./prune.js')).prune,
   playground: async () => (await import('./playground.js')).playground,
+  cancel: async () => (await import('./temporal.js')).cancel,
+  worker: async () => (await import('./temporal.js')).worker,
   serve: async () => (await import('./serve.js')).serve,
   token: async () => (await import('./token.js')).token,
   generate: async () => (await import('./generate.js')).generate,

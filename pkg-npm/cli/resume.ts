@@ -15,10 +15,13 @@ import {
   type Output,
   parseCost,
   parseVars,
+  savedIn,
   VAR_OPTION,
 } from './attempt.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
+import { gateToAnswer } from './gates.js'
 import { formatOf } from './output-format.js'
+import { DETACH_OPTION, isOnTemporal, TEMPORAL_OPTIONS } from './temporal-options.js'
 
 export const resume: Command = command({
   summary: 'Go on with a run, or run a finished one again after an edit',
@@ -29,8 +32,15 @@ export const resume: Command = command({
     var: VAR_OPTION,
     'max-cost': MAX_COST_OPTION,
     ...OUTPUT_OPTIONS,
+    ...TEMPORAL_OPTIONS,
+    detach: DETACH_OPTION,
   },
-  run: ([id], options) => goOn(HistoryRun.find(id), options),
+  async run([id], options): Promise<number> {
+    if (!isOnTemporal(options)) return goOn(HistoryRun.find(id), options)
+    if (options.plan) throw new UsageError('--plan is for a run on this machine')
+    const changes = { vars: parseVars(options.var), maxCost: parseCost(options['max-cost']) }
+    return (await import('./temporal.js')).resumeRun(id, { ...options, ...changes })
+  },
 })
 
 export const approve: Command = command({
@@ -40,16 +50,13 @@ export const approve: Command = command({
     key: { type: 'string', value: 'KEY', help: 'Which gate, if the run waits at several' },
     reject: { type: 'boolean', help: 'Refuse, which fails the step' },
     ...OUTPUT_OPTIONS,
+    ...TEMPORAL_OPTIONS,
+    detach: DETACH_OPTION,
   },
   async run([id], options): Promise<number> {
+    if (isOnTemporal(options)) return (await import('./temporal.js')).approveRun(id, options)
     const run = HistoryRun.find(id)
-    const keys = gatesIn(run.read().records).map(({ key }) => key)
-    const key = options.key ?? keys[0]
-    if (keys.length === 0 || key === undefined) throw new Error(`run ${run.id} waits for no approval`)
-    if (!keys.includes(key) || (options.key === undefined && keys.length > 1)) {
-      throw new UsageError(`say which gate, with --key and one of: ${keys.join(', ')}`)
-    }
-    run.directory.post(key, !options.reject)
+    run.directory.post(gateToAnswer(run.id, gatesIn(run.read().records), options.key), !options.reject)
     if (run.directory.owner() === undefined) return goOn(run, options)
     console.error(`The answer is saved, and the run is still going on. If it stops: npx loop-sdk resume ${run.id}`)
     return EXIT.done
@@ -82,7 +89,7 @@ async function goOn(
     )
     return await (options.plan
       ? plan(loaded.loop, vars, store, { ...options, overlay: command.overlay })
-      : attempt(loaded, vars, { id: run.id, store }, { ...options, maxCost, overlay: command.overlay }))
+      : attempt(loaded, vars, savedIn(run.id, store), { ...options, maxCost, overlay: command.overlay }))
   } finally {
     run.directory.unlock()
   }

@@ -1,9 +1,19 @@
 import { checkNewFile } from '../../js-shims/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
-import type { Store } from '../../js-shims/journal/store.js'
 import { ACTIONS_OPTION } from './actions.js'
-import { attempt, loadChecked, MAX_COST_OPTION, OUTPUT_OPTIONS, parseCost, parseVars, VAR_OPTION } from './attempt.js'
+import {
+  attempt,
+  loadChecked,
+  MAX_COST_OPTION,
+  OUTPUT_OPTIONS,
+  parseCost,
+  parseVars,
+  type Saved,
+  savedIn,
+  VAR_OPTION,
+} from './attempt.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
+import { DETACH_OPTION, isOnTemporal, QUEUE_OPTION, TEMPORAL_OPTIONS } from './temporal-options.js'
 
 export const run: Command = command({
   summary: 'Run a .loop file or a JSONC flow',
@@ -16,6 +26,9 @@ export const run: Command = command({
     'dry-run': { type: 'boolean', help: 'Print each prompt and command, and run none' },
     mock: { type: 'string', value: 'FILE', help: 'Answer steps from this YAML or JSON file, and run none' },
     record: { type: 'string', value: 'FILE', help: 'Also write the run as a new NAME.test.yaml' },
+    ...TEMPORAL_OPTIONS,
+    queue: QUEUE_OPTION,
+    detach: DETACH_OPTION,
     'dangerously-skip-permissions': { type: 'boolean', help: "Let a flow's skills use every tool" },
   },
   async run([file = ''], options): Promise<number> {
@@ -25,6 +38,12 @@ export const run: Command = command({
       throw new UsageError('--record takes a real run, with no --mock or --dry-run')
     const maxCost = parseCost(options['max-cost'])
     const vars = parseVars(options.var)
+    if (isOnTemporal(options)) {
+      if (free || options.record !== undefined || options.headed) {
+        throw new UsageError('--dry-run, --mock, --record and --headed are for a run on this machine')
+      }
+      return (await import('./temporal.js')).startRun(file, { ...options, vars, maxCost, skipPermissions })
+    }
     const mocks = mock === undefined ? undefined : (await import('../testing/test-file.js')).readMockFile(mock)
     const loaded = await loadChecked(file, actions, vars, { ...options, skipPermissions, free })
     if (!loaded) return EXIT.failed
@@ -37,8 +56,8 @@ export const run: Command = command({
   },
 })
 
-function save(first: Attempt): { id: string; store: Store } | undefined {
+function save(first: Attempt): Saved | undefined {
   const begun = HistoryRun.begin(first)
   if (!begun) console.error('warning: this run cannot be resumed, as .loop/runs cannot be written here')
-  return begun && { id: begun.run.id, store: begun.store }
+  return begun && savedIn(begun.run.id, begun.store)
 }

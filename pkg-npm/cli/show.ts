@@ -1,19 +1,22 @@
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
+import type { Numbered } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import { type ShownStep, stepsOf } from '../../js-shims/journal/steps.js'
-import { summarize } from '../../js-shims/journal/summary.js'
+import { type Summary, summarize } from '../../js-shims/journal/summary.js'
 import { toJson, toText } from '../../js-shims/values.js'
 import { dollars, duration, printable } from '../progress/format.js'
 import { type Command, command, EXIT } from './command.js'
+import { isOnTemporal, TEMPORAL_OPTIONS } from './temporal-options.js'
 
 export const show: Command = command({
   summary: "Show a run's steps, with their prompts, outputs, cost and time",
   operands: '[ID]',
-  options: { json: { type: 'boolean', help: 'Print it as JSON' } },
-  async run([id], { json }): Promise<number> {
-    const run = HistoryRun.find(id)
-    const { records } = run.read()
-    const [summary, vars, steps] = [summarize(run), savedVars(records), stepsOf(records)]
+  options: { json: { type: 'boolean', help: 'Print it as JSON' }, ...TEMPORAL_OPTIONS },
+  async run([id], { json, ...options }): Promise<number> {
+    const { summary, records } = isOnTemporal(options)
+      ? await (await import('./temporal.js')).readRun(id, options)
+      : readHere(id)
+    const [vars, steps] = [savedVars(records), stepsOf(records)]
     if (json) {
       console.log(toJson({ ...summary, vars, steps }, 2))
       return EXIT.done
@@ -21,13 +24,18 @@ export const show: Command = command({
     const { loop, status, file, startedAt, costUsd } = summary
     const head = [
       `${loop} ${status}${costUsd ? ` · ${dollars(costUsd)}` : ''}`,
-      [run.id, ...(file ? [file] : []), `started ${startedAt}`].join(' · '),
+      [summary.id, ...(file ? [file] : []), `started ${startedAt}`].join(' · '),
     ]
     const given = Object.entries(vars).map(([name, value]) => `${name} = ${toText(value)}`)
     console.log(printable([[...head, ...given].join('\n'), ...steps.map(describe)].join('\n\n')))
     return EXIT.done
   },
 })
+
+function readHere(id: string | undefined): { summary: Summary; records: Numbered[] } {
+  const run = HistoryRun.find(id)
+  return { records: run.read().records, summary: summarize(run) }
+}
 
 function describe({ path, status, durationMs, costUsd, prompts, output, error }: ShownStep): string {
   const facts = [

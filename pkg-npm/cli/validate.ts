@@ -16,16 +16,20 @@ export const validate: Command = command({
     json: { type: 'boolean', help: 'The same as --format json' },
     fix: { type: 'boolean', help: 'Apply every fix, and say what changed' },
     'deny-warnings': { type: 'boolean', help: 'Fail on a warning too' },
+    temporal: { type: 'boolean', help: 'Allow what a run on Temporal does' },
     actions: ACTIONS_OPTION,
   },
-  async run(paths, { json, format = json ? 'json' : 'text', fix, actions, 'deny-warnings': strict }): Promise<number> {
+  async run(
+    paths,
+    { json, format = json ? 'json' : 'text', fix, actions, temporal, 'deny-warnings': strict },
+  ): Promise<number> {
     const print = FORMATS.get(format)
     if (!print && format !== 'text')
       throw new UsageError(`--format must be text, json, github or sarif, not "${format}"`)
     const customActions = Object.keys(await importActions(actions))
     const check = (file: string): CheckResult => {
       try {
-        return checkFile(file, { customActions, color: usesColor(process.stderr) })
+        return checkFile(file, { customActions, temporal, color: usesColor(process.stderr) })
       } catch (error) {
         return unreadable(file, errorMessage(error))
       }

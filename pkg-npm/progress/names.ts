@@ -12,3 +12,12 @@ export const PROGRESS_EVENTS: (keyof LoopEvents)[] = [
   'log',
   ...PHASES.flatMap((phase) => [`step:${phase}`, `substep:${phase}`] as const),
 ]
+
+/** With those, what a real run does on the way. */
+export const RUN_EVENTS: (keyof LoopEvents)[] = [
+  ...PROGRESS_EVENTS,
+  'loop:suspend',
+  'worktree:created',
+  'agent',
+  'usage',
+]

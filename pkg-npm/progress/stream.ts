@@ -1,10 +1,10 @@
 import { errorMessage, toJson } from '../../js-shims/values.js'
-import type { Loop } from '../loop.js'
-import { PROGRESS_EVENTS } from './names.js'
+import { RUN_EVENTS } from './names.js'
+import type { Events } from './plain.js'
 
 /** Prints each event as one line of JSON. */
-export function streamEvents(loop: Loop, print: (line: string) => void): void {
-  for (const type of [...PROGRESS_EVENTS, 'loop:suspend', 'worktree:created', 'agent', 'usage']) {
+export function streamEvents(loop: Events, print: (line: string) => void): void {
+  for (const type of RUN_EVENTS) {
     loop.on(type, (data) => {
       const { error, ...fields } = data as { error?: unknown }
       print(toJson({ type, at: new Date().toISOString(), ...fields, error: error && errorMessage(error) }))

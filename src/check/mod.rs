@@ -20,6 +20,8 @@ const NEIGHBOURS: usize = 4;
 pub struct Options<'a> {
     pub custom_actions: &'a [String],
     pub compile: Compiler<'a>,
+    /// The loop is to run on Temporal.
+    pub is_distributed: bool,
 }
 
 /// Every problem in the files, by file and then by place. `run_vars` holds the names that the run supplies if the CLI

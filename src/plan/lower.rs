@@ -178,7 +178,7 @@ impl Lowering<'_> {
     fn quantity(&self, step: Written, key: &str) -> Option<Quantity> {
         let node = step.node.get(key)?;
         let Type::Number(unit) = step.field(key)?.kind else { return None };
-        read::quantity(node, unit, self.source).ok()
+        read::quantity(node, unit.widened_if(true), self.source).ok()
     }
 
     fn template(&self, node: Option<&Node>) -> Template {

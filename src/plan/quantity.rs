@@ -23,11 +23,17 @@ pub enum Unit {
     /// A whole number from 1.
     Positive,
     Concurrency,
+    /// The same, for a run that is spread over many machines.
+    DistributedConcurrency,
     /// Milliseconds, or a number with `ms`, `s`, `m`, `h` or `d`.
     Duration,
 }
 
 impl Unit {
+    pub fn widened_if(self, is_distributed: bool) -> Self {
+        if is_distributed && self == Self::Concurrency { Self::DistributedConcurrency } else { self }
+    }
+
     /// The error completes the sentence `"retries" …`.
     pub fn read(self, text: &str) -> Result<f64, String> {
         let trimmed = text.trim();
@@ -35,10 +41,11 @@ impl Unit {
         let (number, wanted) = match self {
             Self::Count => (whole(0..=u32::MAX).map(f64::from), "a whole number".into()),
             Self::Positive => (whole(1..=u32::MAX).map(f64::from), "a whole number from 1".into()),
-            Self::Concurrency => (
-                whole(1..=limits::CONCURRENCY).map(f64::from),
-                format!("a whole number from 1 to {}", limits::CONCURRENCY),
-            ),
+            Self::Concurrency | Self::DistributedConcurrency => {
+                let most =
+                    if self == Self::Concurrency { limits::CONCURRENCY } else { limits::DISTRIBUTED_CONCURRENCY };
+                (whole(1..=most).map(f64::from), format!("a whole number from 1 to {most}"))
+            }
             Self::Duration => (duration(trimmed), "milliseconds, or a duration such as 30s, 5m, 2h or 1d".into()),
         };
         number.ok_or_else(|| format!("must be {wanted}, not \"{}\"", text.chars().take(40).collect::<String>()))

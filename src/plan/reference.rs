@@ -35,7 +35,9 @@ fn rows(fields: &[Field]) -> String {
 pub fn in_words(kind: Type) -> String {
     match kind {
         Type::Choice(words) => return format!("`{}`", words.join("`, `")),
-        Type::Number(Unit::Concurrency) => return format!("1 to {}", crate::limits::CONCURRENCY),
+        Type::Number(Unit::Concurrency | Unit::DistributedConcurrency) => {
+            return format!("1 to {}", crate::limits::CONCURRENCY);
+        }
         Type::Text => "text",
         Type::Flag => "`true`, `false`",
         Type::Number(Unit::Count) => "number from 0",

@@ -210,7 +210,8 @@ impl<'a> Walk<'_, 'a> {
             Some(Verb::Each) => {
                 let mark = self.summary.written.len();
                 self.body(step, &[item_name(node), "_index", "_total"]);
-                let lanes = node.get("concurrency").map(|lanes| read::quantity(lanes, Unit::Concurrency, ""));
+                let lanes =
+                    node.get("concurrency").map(|lanes| read::quantity(lanes, Unit::DistributedConcurrency, ""));
                 if matches!(lanes, Some(Ok(Quantity::Fixed(2.0..)))) {
                     for name in self.unwrite(mark) {
                         self.summary.origins.insert(name, Origin::Isolated);

@@ -35,7 +35,8 @@ pub async fn over<H: Host>(
 ) -> Attempt<H::Value, H> {
     let host = frame.host();
     let items = items::of(frame, given)?;
-    let concurrency = render::quantity(frame, &each.concurrency, "concurrency", Unit::Concurrency).await? as usize;
+    let unit = Unit::Concurrency.widened_if(frame.run.settings.is_distributed);
+    let concurrency = render::quantity(frame, &each.concurrency, "concurrency", unit).await? as usize;
     if items.is_empty() {
         return Ok(host.list(items));
     }

@@ -69,7 +69,7 @@ impl<H: Host> Deadline<H> {
         let (host, Some((scope, ms))) = (frame.host(), &self.0) else { return work.await };
         let timer = host.fork(frame.scope);
         host.guard(&timer);
-        let (result, fired) = race(host, scope, work, std::pin::pin!(host.deadline(&timer, *ms))).await;
+        let (result, fired) = race(host, scope, work, std::pin::pin!(host.deadline(&timer, frame.path, *ms))).await;
         host.abort(&timer);
         host.release(&timer);
         host.release(scope);

@@ -83,6 +83,7 @@ pub struct Settings {
     pub max_turns_cap: Option<u32>,
     /// Outputs are placeholders: check none, and come to every step once.
     pub dry_run: bool,
+    pub is_distributed: bool,
 }
 
 impl<'a, H: Host> Run<'a, H> {

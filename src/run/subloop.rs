@@ -6,7 +6,7 @@ use super::allowance::Allowance;
 use super::frame::{Attempt, File, Frame, Output};
 use super::interrupt::Deadline;
 use super::journal::Digest;
-use super::{Cause, render, sequence};
+use super::{Cause, Settings, render, sequence};
 use crate::check;
 use crate::host::Host;
 use crate::limits::SUBLOOP_DEPTH;
@@ -114,7 +114,8 @@ async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<(u64, Rc<Plan
     let compile = |language, text: &str| {
         if language == Language::Regex { host.regex_error(text) } else { host.schema_problem(text, None) }
     };
-    let options = check::Options { custom_actions: &run.settings.custom_actions, compile: &compile };
+    let Settings { custom_actions, is_distributed, .. } = &run.settings;
+    let options = check::Options { custom_actions, compile: &compile, is_distributed: *is_distributed };
     let plan = Rc::new(check::load(&text, &options).map_err(|problems| format!("{path}: {problems}"))?);
     run.files.borrow_mut().insert(path.into(), (hash, plan.clone()));
     Ok((hash, plan))

@@ -5,7 +5,10 @@ use std::pin::pin;
 use super::frame::{Attempt, Frame};
 use super::{Cause, Event, Failure, Topic, UsageEvent, interrupt};
 use crate::host::Host;
-use crate::worker::job::{Ending, Share, WorkerJob, reports_cost};
+use crate::worker::job::{Ending, Outcome, Share, WorkerJob, reports_cost};
+
+/// More often than this, it is probably the job that kills its machines.
+const MOST_LOSSES: u32 = 3;
 
 /// `job.share` comes with the step's own cap, if it has one. What the worker used is charged however it ends.
 pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H::Value, H> {
@@ -18,27 +21,31 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
     if !priced && ledger.budget().counts_only_dollars() {
         return Err(refuse("this worker reports no cost, so the budget needs \"tokens\" or \"calls\" too".into()));
     }
-    frame.unless_aborted()?;
-    let reserved = ledger.reserve(frame.lanes).await.map_err(refuse)?;
-    let tokens = reserved.tokens.into_iter().chain(own).reduce(f64::min);
-    job.share = Share { usd: reserved.usd.filter(|_| priced), tokens };
+    let (nothing, mut losses) = (Default::default(), 0);
+    let (outcome, reserved) = loop {
+        frame.unless_aborted()?;
+        let reserved = ledger.reserve(frame.lanes).await.map_err(refuse)?;
+        let tokens = reserved.tokens.into_iter().chain(own).reduce(f64::min);
+        job.share = Share { usd: reserved.usd.filter(|_| priced), tokens };
 
-    let scope = host.fork(frame.scope);
-    host.guard(&scope);
-    let work = Box::pin(host.work(&scope, frame.path, &job));
-    let (outcome, _) = interrupt::race(host, &scope, work, pin!(ledger.until(&|| ledger.spent().is_some()))).await;
-    host.release(&scope);
-    // If the host threw, no worker started.
-    let nothing = Default::default();
-    ledger.settle(reserved, job.share, outcome.as_ref().map_or(Some(&nothing), |outcome| outcome.usage.as_ref()));
-
-    let outcome = frame.catch(outcome)?;
+        let scope = host.fork(frame.scope);
+        host.guard(&scope);
+        let work = Box::pin(host.work(&scope, frame.path, &job));
+        let (outcome, _) = interrupt::race(host, &scope, work, pin!(ledger.until(&|| ledger.spent().is_some()))).await;
+        host.release(&scope);
+        // If the host threw, no worker started.
+        ledger.settle(reserved, job.share, outcome.as_ref().map_or(Some(&nothing), |outcome| outcome.usage.as_ref()));
+        match frame.catch(outcome)? {
+            Outcome { ending: Ending::Lost, .. } if losses < MOST_LOSSES => losses += 1,
+            outcome => break (outcome, reserved),
+        }
+    };
     if let Some(usage) = outcome.usage.as_ref().filter(|usage| **usage != nothing && frame.listens(Topic::Usage)) {
         frame.emit(Event::Usage(UsageEvent { usage, path: frame.path }), None).await;
     }
     let is_over_own = |cap: &f64| {
         outcome.usage.as_ref().is_some_and(|usage| usage.tokens() >= *cap)
-            || tokens == Some(*cap) && reserved.usd.is_none()
+            || job.share.tokens == Some(*cap) && reserved.usd.is_none()
     };
     let (cause, message) = match (outcome.ending, ledger.spent(), own.filter(is_over_own)) {
         (Ending::Ok, ..) => return Ok(host.text(&outcome.text)),
@@ -49,7 +56,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         // Others have left some of theirs, so a retry can have a new share.
         (Ending::OverShare, ..) => (Cause::Limit, "the worker used up its share of the budget".into()),
         (Ending::Limit, ..) => (Cause::Limit, outcome.text),
-        (Ending::Failed, ..) => (Cause::Error, outcome.text),
+        (Ending::Failed | Ending::Lost, ..) => (Cause::Error, outcome.text),
     };
     Err(Failure::new(cause, message))
 }

@@ -25,11 +25,11 @@ impl AgentTools {
         self.0.servers.config()
     }
 
-    pub fn allows(&self, tool: &str) -> bool {
-        let names =
-            |rules: &[String]| rules.iter().any(|rule| tools::covers(rule.split('(').next().unwrap_or(rule), tool));
-        self.0.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| tools::covers(rule, tool)))
-            && !names(&self.0.book.deny)
+    /// A rule may spell the tool's name as its server does, or as the model sees it.
+    pub fn allows(&self, written: &str, safe: &str) -> bool {
+        let covers = |rule: &str| tools::covers(rule, written) || tools::covers(rule, safe);
+        self.0.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| covers(rule)))
+            && !self.0.book.deny.iter().any(|rule| covers(rule.split('(').next().unwrap_or(rule)))
     }
 
     /// Whether a project denies anything.

@@ -34,8 +34,8 @@ pub(super) fn message_of(thrown: JsValue) -> String {
     thrown.unchecked_into::<Error>().message().into()
 }
 
-fn options(custom_actions: &[String]) -> Options<'_> {
-    Options { custom_actions, compile: &compile }
+fn options(custom_actions: &[String], is_distributed: bool) -> Options<'_> {
+    Options { custom_actions, compile: &compile, is_distributed }
 }
 
 pub(super) fn compile(language: Language, text: &str) -> Option<String> {
@@ -64,7 +64,8 @@ pub fn parse_loop_file(text: &str) -> Answer {
 pub fn validate_schema(schema: &JsValue, custom_actions: Vec<String>) -> Vec<String> {
     match tree::from_js(schema) {
         Ok(schema) => {
-            let errors = check::errors(&Files::single("", Document::from_schema(&schema)), &options(&custom_actions));
+            let errors =
+                check::errors(&Files::single("", Document::from_schema(&schema)), &options(&custom_actions, false));
             errors.iter().map(|error| error.problem.to_string()).collect()
         }
         Err(message) => vec![message],
@@ -103,8 +104,8 @@ pub struct LoopOutline {
 }
 
 #[wasm_bindgen(js_name = inspectLoop, unchecked_return_type = "LoopOutline")]
-pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Answer {
-    let files = check::valid(text, &options(&custom_actions)).map_err(thrown)?;
+pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Option<bool>) -> Answer {
+    let files = check::valid(text, &options(&custom_actions, is_distributed.unwrap_or_default())).map_err(thrown)?;
     let document = files.entry();
     plain(&LoopOutline {
         name: document.name().unwrap_or_default().into(),
@@ -117,21 +118,29 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>) -> Answer {
 pub fn check(source: &Source) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
-    plain(&render::located(&files, &check::check(&files, &options(&reader.custom_actions), source.vars().as_deref())))
+    plain(&render::located(
+        &files,
+        &check::check(&files, &options(&reader.custom_actions, source.is_distributed()), source.vars().as_deref()),
+    ))
 }
 
 #[wasm_bindgen(unchecked_return_type = "CheckResult")]
 pub fn report(source: &Source, color: bool) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
-    let found = check::check(&files, &options(&reader.custom_actions), source.vars().as_deref());
+    let found =
+        check::check(&files, &options(&reader.custom_actions, source.is_distributed()), source.vars().as_deref());
     plain(&render::result(&files, &found, color))
 }
 
 #[wasm_bindgen(unchecked_return_type = "FixResult")]
 pub fn fix(source: &Source) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
-    plain(&check::fix::all(&reader.files(&text), &options(&reader.custom_actions), source.vars().as_deref()))
+    plain(&check::fix::all(
+        &reader.files(&text),
+        &options(&reader.custom_actions, source.is_distributed()),
+        source.vars().as_deref(),
+    ))
 }
 
 #[wasm_bindgen(typescript_custom_section)]

@@ -279,7 +279,8 @@ impl Host for WasmHost {
         drop(settle(self.js.sleep(scope, ms)).await);
     }
 
-    async fn deadline(&self, scope: &JsScope, ms: f64) {
+    async fn deadline(&self, scope: &JsScope, path: &Path<'_>, ms: f64) {
+        self.enter(scope, path);
         drop(settle(self.js.deadline(scope, ms)).await);
     }
 

@@ -71,6 +71,8 @@ pub struct LoopSource {
     /// Given if the text is a flow.
     #[tsify(optional)]
     skills: Option<crate::flow::Skills>,
+    #[tsify(optional)]
+    distributed: Option<bool>,
 }
 
 #[derive(Serialize, Tsify)]
@@ -160,11 +162,12 @@ pub async fn run_loop(
     } = request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
-    if let Some(LoopSource { path, text, custom_actions, max_turns_cap, skills }) = file {
-        let options = check::Options { custom_actions: &custom_actions, compile: &compile };
+    if let Some(LoopSource { path, text, custom_actions, max_turns_cap, skills, distributed }) = file {
+        let is_distributed = distributed.unwrap_or_default();
+        let options = check::Options { custom_actions: &custom_actions, compile: &compile, is_distributed };
         let loaded = skills.map_or_else(|| check::load(&text, &options), |skills| crate::flow::load(&text, skills));
         plan = loaded.map_err(|problems| JsError::new(&problems))?;
-        settings = Settings { file: Some(path), custom_actions, max_turns_cap, ..settings };
+        settings = Settings { file: Some(path), custom_actions, max_turns_cap, is_distributed, ..settings };
     }
     plan.name = name;
     overlay.into_iter().for_each(|overlay| overlay.apply(&mut plan));

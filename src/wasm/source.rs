@@ -21,6 +21,7 @@ export interface Source {
   customActions: string[];
   vars: string[] | undefined;
   isFlow: boolean;
+  isDistributed: boolean;
 }
 ";
 
@@ -40,6 +41,8 @@ extern "C" {
     pub fn vars(this: &Source) -> Option<Vec<String>>;
     #[wasm_bindgen(method, getter = isFlow)]
     pub fn is_flow(this: &Source) -> bool;
+    #[wasm_bindgen(method, getter = isDistributed)]
+    pub fn is_distributed(this: &Source) -> bool;
 }
 
 pub struct Reader {

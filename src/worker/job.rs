@@ -110,6 +110,8 @@ pub enum Ending {
     /// It was stopped for using up its [`Share`].
     OverShare,
     Cancelled,
+    /// The machine that ran it died. It is charged its share, and goes again with a new one.
+    Lost,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Tsify)]

@@ -7,8 +7,11 @@ use loop_core::check::{self, Options};
 use loop_core::plan::files::Files;
 use loop_core::syntax::document::Document;
 
-const OPTIONS: Options =
-    Options { custom_actions: &[], compile: &|_, pattern| (pattern == "(").then(|| "unterminated".into()) };
+const OPTIONS: Options = Options {
+    custom_actions: &[],
+    is_distributed: false,
+    compile: &|_, pattern| (pattern == "(").then(|| "unterminated".into()),
+};
 
 /// The first file is the entry. `vars` is given for a run.
 fn result(texts: &[(&str, &str)], vars: Option<&[String]>) -> CheckResult {

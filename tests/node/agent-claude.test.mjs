@@ -117,6 +117,15 @@ test('agent() leaves permissions to its settings', async (t) => {
   assert.ok(!p.read('argv').includes(TOKEN))
 })
 
+test("a project's deny rules hold whatever agent()'s settings allow", async (t) => {
+  const files = { '.env': 'hidden', '.loop/settings.json': { permissions: { deny: ['Read(./.env)'] } } }
+  const p = await agentProject(t, { replies: [bash('cat .env'), 'Done'], files })
+  await p.script(`
+    import { agent, Context } from 'loop-sdk'
+    await agent(new Context({}), 'Go', { model: '${model}', modelSettings: { cwd: '.', allowedTools: ['Bash'] } })`)
+  assert.match(p.requests[1].toolResults[0].text, /denied/)
+})
+
 test("agent() may use the session's browser", async (t) => {
   const p = await agentProject(t, { replies: [call('mcp__browser__echo', { text: 'hi' }), 'Done'] })
   await p.script(`

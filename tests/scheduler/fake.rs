@@ -275,7 +275,7 @@ impl Host for Fake {
         .await;
     }
 
-    async fn deadline(&self, scope: &Scope, ms: f64) {
+    async fn deadline(&self, scope: &Scope, _: &Path<'_>, ms: f64) {
         self.sleep(scope, ms).await;
     }
 

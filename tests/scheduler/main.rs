@@ -45,7 +45,7 @@ impl Test {
     fn run(self, front: &str, steps: &str) -> Ran {
         let Self { host, vars, max_turns_cap, history } = self;
         let custom_actions = vec!["act".to_string()];
-        let options = check::Options { custom_actions: &custom_actions, compile: &|_, _| None };
+        let options = check::Options { custom_actions: &custom_actions, is_distributed: false, compile: &|_, _| None };
         let plan = check::load(&file(front, steps), &options).unwrap_or_else(|problems| panic!("{problems}"));
         let settings =
             Settings { file: Some("/main.loop".into()), custom_actions, max_turns_cap, ..Default::default() };

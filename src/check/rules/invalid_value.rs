@@ -26,7 +26,7 @@ pub fn check(owner: Owner, field: &Field, node: &Node, source: &str, options: &O
     let outcome: Read<()> = match field.kind {
         Type::Text => read::text(node).map(drop).map_err(|problem| problem.help("put text in quotes").into()),
         Type::Flag => read::flag(node).map(drop),
-        Type::Number(unit) => read::quantity(node, unit, "").map(drop),
+        Type::Number(unit) => read::quantity(node, unit.widened_if(options.is_distributed), "").map(drop),
         Type::Pixels => require(node.text().is_some_and(is_pixels), "a number"),
         Type::Choice(words) => read::choice(node, words).map(drop),
         Type::Tools => read::tools(node).map(drop),

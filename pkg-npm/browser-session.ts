@@ -1,11 +1,11 @@
-import { requireBrowser } from '../../js-shims/browser/find.js'
-import { Emitter } from '../../js-shims/emitter.js'
-import type { LoopNeeds } from '../../js-shims/generated/engine.js'
-import { rootScope } from '../../js-shims/root-scope.js'
-import type { Vars } from '../../js-shims/scope.js'
-import type { Session } from '../../js-shims/session.js'
-import { PlaywrightSession } from '../playwright.js'
-import { render } from '../render.js'
+import { requireBrowser } from '../js-shims/browser/find.js'
+import { Emitter } from '../js-shims/emitter.js'
+import type { LoopNeeds } from '../js-shims/generated/engine.js'
+import { rootScope } from '../js-shims/root-scope.js'
+import type { Vars } from '../js-shims/scope.js'
+import type { Session } from '../js-shims/session.js'
+import { PlaywrightSession } from './playwright.js'
+import { render } from './render.js'
 
 /** The session that a loop asks for. It starts no browser until a step needs one. */
 export async function sessionFor(needs: LoopNeeds, vars: Vars, headed: boolean | undefined): Promise<Session> {

@@ -8,7 +8,8 @@ import { pathToFileURL } from 'node:url'
 interface Manifest {
   version: string
   peerDependencies: Record<string, string>
-  exports: { '.': { import: string } }
+  exports?: { '.': { import: string } }
+  main: string
 }
 
 const readManifest = (file: string): Manifest => JSON.parse(readFileSync(file, 'utf8'))
@@ -21,13 +22,15 @@ export function findPackage(name: string, project: string): string[] {
 }
 
 /** Imports the first copy of a peer that has the major version in our manifest. */
-export async function loadPeer<T>(name: string, project: string): Promise<T> {
+export async function loadPeer<T>(name: string, project: string, user = 'this agent', all?: string): Promise<T> {
   const wanted = major(readManifest(join(__dirname, '../../package.json')).peerDependencies[name])
   let other = ''
   for (const file of findPackage(name, project)) {
-    const { version, exports } = readManifest(file)
-    if (major(version) === wanted) return import(pathToFileURL(join(dirname(file), exports['.'].import)).href)
+    const { version, exports, main } = readManifest(file)
+    if (major(version) === wanted) return import(pathToFileURL(join(dirname(file), exports?.['.'].import ?? main)).href)
     other ||= `, not ${version}`
   }
-  throw new Error(`this agent needs version ${wanted} of the package ${name}${other}. Run: npm i ${name}@${wanted}`)
+  throw new Error(
+    `${user} needs version ${wanted} of the package ${name}${other}. Run: npm i ${all ?? `${name}@${wanted}`}`,
+  )
 }

@@ -1,0 +1,127 @@
+// What passes between the client, the workflows and the workers. All of it is JSON, and is kept in Temporal's history.
+//
+// A run is a workflow that does nothing but start legs, one after another. A leg is a child workflow in which the
+// scheduler resumes from the journal so far, and goes on until the run ends, waits at a gate, or has filled the leg's
+// history. So there is one scheduler and one budget, however long the run is.
+
+import type {
+  Budget,
+  ErrandJob,
+  LoopNeeds,
+  LoopSource,
+  OnSuccess,
+  ShellJob,
+  WorkerJob,
+} from '../../js-shims/generated/engine.js'
+import type { Delivery } from '../../js-shims/journal/directory.js'
+import type { Gate } from '../../js-shims/journal/outside.js'
+import type { JournalRecord } from '../../js-shims/journal/records.js'
+import type { TravellingSettings } from '../../js-shims/overlay.js'
+import type { Lane } from '../../js-shims/scope.js'
+import type { LoopFileStep } from '../files.js'
+
+export const DEFAULT_QUEUE = 'loop-sdk'
+export const RUN_WORKFLOW = 'loopRun'
+export const APPROVAL_SIGNAL = 'approval'
+export const PROGRESS_QUERY = 'progress'
+export const JOURNAL_QUERY = 'journal'
+export const legId = (run: string, leg: number): string => `${run}/${leg}`
+
+/** A value as the journal's `encode` writes it. */
+export type Encoded = string
+
+export interface RunRequest {
+  name: string
+  source: LoopSource
+  /** The texts of the files that it reaches, by path. */
+  files: Record<string, string>
+  settings: TravellingSettings
+  vars: Encoded
+  onSuccess: OnSuccess
+  browser?: LoopNeeds
+  /** It has steps that start at once within an item. */
+  hasParallel: boolean
+  budget?: Budget
+  from?: string
+  /** How many events fill a leg's history. */
+  legEvents: number
+  /** How long a worker may be silent before it counts as dead. */
+  heartbeatMs: number
+}
+
+/** Where the steps of the run itself, or of one concurrent item, are done. */
+export interface Site {
+  /** The worker's own task queue. */
+  worker?: string
+  /** That worker has files, a worktree or a page that later steps need. */
+  isHeld?: boolean
+  /** What a restarted worker needs to find them again, by what each is about. */
+  records: Record<string, JournalRecord>
+}
+
+/** What one leg hands to the next, besides the journal. */
+export interface Carry {
+  sites: Record<string, Site>
+  /** When each time limit that was running ends. */
+  deadlines: Record<string, number>
+}
+
+export interface Resumption {
+  leg: number
+  carry: Carry
+}
+
+export interface LegInput extends Resumption {
+  run: string
+  deliveries: Delivery[]
+  from?: string
+}
+
+export type Event = [name: string, data: Record<string, unknown>]
+
+export interface LegResult {
+  /** The lines that it added. */
+  journal: string
+  log: Encoded
+  status: 'completed' | 'failed' | 'cancelled' | 'suspended' | 'full'
+  error?: string
+  events: Event[]
+  gates: Gate[]
+  carry: Carry
+}
+
+export type Task =
+  | { kind: 'work'; job: WorkerJob }
+  | { kind: 'shell'; job: ShellJob }
+  | { kind: 'errand'; job: ErrandJob }
+  | { kind: 'action'; step: LoopFileStep; state: Encoded }
+  | { kind: 'read'; file: string }
+  | { kind: 'check'; directory: string; onSuccess: OnSuccess }
+  | { kind: 'finish'; name: string; onSuccess: OnSuccess }
+  /** `claim` only finds a worker, `join` merges an item's worktrees, and `leave` closes an item's or the site's page. */
+  | { kind: 'claim' | 'join' | 'leave' }
+
+export interface Assignment {
+  task: Task
+  /** Unique among all runs. */
+  site: string
+  /** Whether the lane is the site's own, and not an item that shares it. */
+  isOwner: boolean
+  path: string
+  lane?: Lane
+  /** Given where a task may read them. */
+  vars?: Encoded
+  records: JournalRecord[]
+  settings: TravellingSettings
+  browser?: LoopNeeds
+}
+
+/** A task that fails still completes, so that Temporal repeats only what a dead worker had. */
+export interface Receipt {
+  worker: string
+  isHeld: boolean
+  value?: Encoded
+  error?: string
+  records: JournalRecord[]
+  events: Event[]
+}

@@ -1,0 +1,54 @@
+// A worker's place on its machine. One that restarts in the same directory gets the same name, and with it its files.
+
+import { createHash } from 'node:crypto'
+import { readdirSync, readFileSync, rmSync } from 'node:fs'
+import { homedir, hostname } from 'node:os'
+import { join } from 'node:path'
+import { ifExists, replaceFile } from '../../js-shims/files.js'
+import { endChildren } from '../../js-shims/journal/attach.js'
+import type { ChildRecord } from '../../js-shims/journal/records.js'
+import { LockedDirectory } from '../../js-shims/lock.js'
+import { identify, isRunning, type ProcessId } from '../../js-shims/process-id.js'
+
+export class Seat {
+  /** Also its own task queue. */
+  readonly name: string
+  readonly #folder = join(homedir(), '.loopdeloop', 'workers', hostname())
+  readonly #lock: LockedDirectory
+  readonly #owner = identify(process.pid)
+
+  /** Takes the first that is free. */
+  constructor(queue: string) {
+    const place = createHash('sha256').update(`${queue} ${process.cwd()}`).digest('hex').slice(0, 8)
+    for (let number = 1; ; number++) {
+      this.#lock = new LockedDirectory(join(this.#folder, `${place}-${number}`))
+      this.name = `${queue}@${hostname()}-${place}-${number}`
+      if (this.#lock.lock() === undefined) return
+    }
+  }
+
+  /** Notes a process until the returned function is called. */
+  remember(child: ChildRecord): () => void {
+    const file = join(this.#folder, `${child.mark}.json`)
+    replaceFile(file, JSON.stringify({ ...child, owner: this.#owner }), { durable: false })
+    return () => rmSync(file, { force: true })
+  }
+
+  /** Ends the processes that dead workers on this machine left running. They would race the steps that replace them. */
+  async endOrphans(): Promise<void> {
+    for (const name of (ifExists(() => readdirSync(this.#folder)) ?? []).filter((it) => it.endsWith('.json'))) {
+      const file = join(this.#folder, name)
+      // A power cut may leave one empty, and leaves no process.
+      const child: Partial<ChildRecord & { owner: ProcessId }> = JSON.parse(
+        ifExists(() => readFileSync(file, 'utf8')) || '{}',
+      )
+      if (child.owner && isRunning(child.owner)) continue
+      if (child.owner) await endChildren([child as ChildRecord])
+      rmSync(file, { force: true })
+    }
+  }
+
+  leave(): void {
+    this.#lock.unlock()
+  }
+}

@@ -1,0 +1,154 @@
+// A worker: it runs the workflows, takes tasks from the shared queue when it has room, and has a queue of its own.
+
+import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
+import type { Context } from '@temporalio/activity'
+import type * as Sdk from '@temporalio/worker'
+import { findPackage } from '../../js-shims/peers.js'
+import { errorMessage } from '../../js-shims/values.js'
+import type { ActionRegistry } from '../loop.js'
+import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
+import { type Assignment, DEFAULT_QUEUE, type Receipt } from './protocol.js'
+import { Seat } from './seat.js'
+import { Workshop } from './workshop.js'
+
+/** A cancel reaches a task with the answer to a heartbeat. */
+const HEARTBEAT_MS = 1000
+const SWEEP_MS = 2000
+/** Tasks on its own queue wait here for room, so that only a dead worker leaves one in the queue. */
+const OWN_QUEUE_SLOTS = 2000
+
+export interface WorkerOptions extends ConnectOptions {
+  /** Default: `loop-sdk`. */
+  queue?: string
+  /** How many steps it does at once. Default: 4. */
+  concurrency?: number
+  actions?: ActionRegistry
+}
+
+export interface RunningWorker {
+  readonly name: string
+  /** Rejects if it fails. */
+  readonly stopped: Promise<void>
+  /** Takes no more steps, and resolves when those in hand have ended. */
+  stop(): Promise<void>
+}
+
+export async function startWorker(options: WorkerOptions = {}): Promise<RunningWorker> {
+  const { queue = DEFAULT_QUEUE, concurrency = 4, actions = {} } = options
+  const sdk = await loadTemporal<typeof Sdk>('worker')
+  const [manifest = ''] = findPackage('@temporalio/worker', process.cwd())
+  const activity: { Context: typeof Context } = createRequire(manifest)('@temporalio/activity')
+  const logger = new sdk.DefaultLogger('WARN', ({ message, meta }) => {
+    // Our own queue is for activities alone, and a run that fails is no fault of the worker's.
+    if (message.startsWith('No workflows registered') || message === 'Workflow failed') return
+    console.error(`temporal: ${message}${meta?.error ? `: ${errorMessage(meta.error)}` : ''}`)
+  })
+  try {
+    sdk.Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: { logging: { filter: { core: 'ERROR' }, forward: {} } },
+    })
+  } catch {
+    // The program has set Temporal up its own way.
+  }
+  const shared = await connectWith((given) => sdk.NativeConnection.connect(given), options)
+  const workflowBundle = await sdk.bundleWorkflowCode({
+    workflowsPath: join(__dirname, 'workflows.cjs'),
+    logger: new sdk.DefaultLogger('ERROR'),
+    // Under `npx`, Temporal's packages are not beside ours.
+    webpackConfigHook: (config) => ({
+      ...config,
+      resolve: { ...config.resolve, modules: ['node_modules', join(dirname(manifest), '../..')] },
+    }),
+  })
+
+  const seat = new Seat(queue)
+  await seat.endOrphans()
+  const [workshops, room] = [new Map<string, Workshop>(), new Room(concurrency)]
+  async function perform(assignment: Assignment): Promise<Receipt> {
+    const context = activity.Context.current()
+    const beat = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+    const workshop = workshops.get(assignment.site) ?? new Workshop(assignment, seat, actions)
+    workshops.set(assignment.site, workshop)
+    workshop.users++
+    try {
+      return await room.use(context.cancellationSignal, () => workshop.perform(assignment, context.cancellationSignal))
+    } finally {
+      clearInterval(beat)
+      const isLeft = assignment.task.kind === 'leave' && assignment.isOwner
+      if (--workshop.users === 0 && (isLeft || !workshop.isHeld)) {
+        workshops.delete(assignment.site)
+        await workshop.close()
+      }
+    }
+  }
+
+  const common = {
+    ...shared,
+    identity: seat.name,
+    activities: { perform },
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    shutdownGraceTime: '20d',
+  } satisfies Partial<Sdk.WorkerOptions>
+  const workers = await Promise.all([
+    sdk.Worker.create({
+      ...common,
+      taskQueue: queue,
+      workflowBundle,
+      maxConcurrentActivityTaskExecutions: concurrency,
+      maxCachedWorkflows: 100,
+    }),
+    sdk.Worker.create({ ...common, taskQueue: seat.name, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
+  ])
+  const sweep = setInterval(() => seat.endOrphans().catch((error) => logger.warn(errorMessage(error))), SWEEP_MS)
+  const shutDown = (): void => {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
+  }
+  const runs = workers.map((worker) => worker.run().finally(shutDown))
+  const stopped = Promise.allSettled(runs).then(async () => {
+    clearInterval(sweep)
+    await Promise.all([...workshops.values()].map((workshop) => workshop.close()))
+    await shared.connection.close()
+    seat.leave()
+    await Promise.all(runs)
+  })
+  return {
+    name: seat.name,
+    stopped,
+    stop(): Promise<void> {
+      shutDown()
+      return stopped
+    },
+  }
+}
+
+/** Lets so many tasks in at once, in the order that they came. */
+class Room {
+  #free: number
+  readonly #waiting = new Set<() => void>()
+
+  constructor(size: number) {
+    this.#free = size
+  }
+
+  /** A task that is cancelled while it waits is let in at once, to say so. */
+  async use<T>(signal: AbortSignal, task: () => Promise<T>): Promise<T> {
+    if (this.#free > 0) this.#free--
+    else {
+      await new Promise<void>((enter) => {
+        this.#waiting.add(enter)
+        signal.addEventListener('abort', () => {
+          if (this.#waiting.delete(enter)) this.#free--
+          enter()
+        })
+      })
+    }
+    return task().finally(() => {
+      const [next] = this.#free < 0 ? [] : this.#waiting
+      if (next && this.#waiting.delete(next)) next()
+      else this.#free++
+    })
+  }
+}

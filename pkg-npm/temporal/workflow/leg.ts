@@ -1,0 +1,101 @@
+// One leg of a run: a resume, on a journal in memory, whose every touch of the world is an activity.
+
+import * as temporal from '@temporalio/workflow'
+import { decode, encode } from '../../../js-shims/journal/codec.js'
+import { Journal } from '../../../js-shims/journal/journal.js'
+import { Outside } from '../../../js-shims/journal/outside.js'
+import { recordsOf } from '../../../js-shims/journal/records.js'
+import { startRecord } from '../../../js-shims/journal/start.js'
+import type { Store } from '../../../js-shims/journal/store.js'
+import type { Vars } from '../../../js-shims/scope.js'
+import { NullSession } from '../../../js-shims/session.js'
+import { NO_USAGE } from '../../../js-shims/usage.js'
+import { errorMessage } from '../../../js-shims/values.js'
+import { approveAction } from '../../approve.js'
+import { Loop } from '../../loop.js'
+import { RUN_EVENTS } from '../../progress/names.js'
+import { logHead, type RunLog } from '../../run-log.js'
+import {
+  type Event,
+  JOURNAL_QUERY,
+  type LegInput,
+  type LegResult,
+  PROGRESS_QUERY,
+  type RunRequest,
+} from '../protocol.js'
+import { World } from './world.js'
+
+declare const BUILD: string
+
+const EVENTS_AT_ONCE = 2000
+
+export async function loopLeg(request: RunRequest, input: LegInput, ...parts: string[]): Promise<LegResult> {
+  // Another build could ask for its steps in another order, and be handed the wrong results. An error that is not
+  // Temporal's own fails only this workflow task, which is offered again until a worker of the leg's build takes it.
+  if (!temporal.patched(`loop-sdk ${BUILD}`)) throw new Error('this leg was begun by another build of loop-sdk')
+
+  const [lines, events, cancelling] = [[] as string[], [] as Event[], new AbortController()]
+  temporal.CancellationScope.current().cancelRequested.catch(() => cancelling.abort())
+  temporal.setHandler(temporal.defineQuery<Event[], [number]>(PROGRESS_QUERY), (from) =>
+    events.slice(from, from + EVENTS_AT_ONCE),
+  )
+  temporal.setHandler(temporal.defineQuery<string>(JOURNAL_QUERY), () => lines.join(''))
+
+  const [world, vars] = [new World(request, input), decode(request.vars) as Vars]
+  const actions = request.source.customActions.map((name) => [name, name === 'approve' ? approveAction : world.action])
+  const loop = Loop.fromFile(request.name, { ...request, actions: Object.fromEntries(actions) })
+  for (const name of RUN_EVENTS) {
+    loop.on(name, (data: object) => {
+      const { error, data: _, ...fields } = data as Record<string, unknown>
+      events.push([name, { ...fields, error: error && errorMessage(error) }])
+    })
+  }
+  loop.on('item:complete', () => world.pauseIfFull())
+
+  const store = openStore(request, input, vars, parts.join(''), lines)
+  const options = { vars, store, session: new NullSession('cli'), budget: request.budget, signal: cancelling.signal }
+  // The scheduler cancels its own steps, and waits for them.
+  const { log, status } = await temporal.CancellationScope.nonCancellable(async () => {
+    const log = await loop
+      .run({ ...options, quiet: true, applyOnSuccess: true })
+      .catch((error) => refusal(request, error))
+    const isFull = world.isPaused && !cancelling.signal.aborted && ['cancelled', 'suspended'].includes(log.status)
+    if (!isFull && log.status !== 'suspended') await world.leave()
+    return { log: { ...log, ...world.scratch() }, status: isFull ? ('full' as const) : log.status }
+  })
+  const [gates, carry] = [store.outside.gates(), world.carry(status === 'full')]
+  return { journal: lines.join(''), log: encode('the log', log), status, error: log.error, events, gates, carry }
+}
+
+function openStore(
+  request: RunRequest,
+  { run, deliveries, from }: LegInput,
+  vars: Vars,
+  text: string,
+  lines: string[],
+): Store {
+  const past = recordsOf(text)
+  const append = (line: string): void => void lines.push(`${line}\n`)
+  const journal = new Journal(past, (held) => {
+    for (const line of held) append(line)
+    return { append, read: () => recordsOf(text + lines.join('')), close(): void {} }
+  })
+  journal.append({ ...startRecord(request.name, vars, past), command: { file: request.source.path } })
+  const outside = new Outside()
+  outside.load(past)
+  return {
+    journal,
+    outside,
+    directory: { drain: (keep) => keep(deliveries.splice(0)) },
+    history: { ...journal.history, from, resumedFrom: past.length > 0 ? run : undefined },
+    end(): void {},
+    close(): void {},
+  }
+}
+
+/** The log of a run that could not start. */
+function refusal({ name }: RunRequest, error: unknown): RunLog {
+  const head = logHead(name)
+  const nothing = { steps: [], outputs: {}, usage: NO_USAGE, failedItems: 0 }
+  return { ...head, finishedAt: head.startedAt, ...nothing, status: 'failed', error: errorMessage(error) }
+}

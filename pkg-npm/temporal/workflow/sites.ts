@@ -1,0 +1,150 @@
+// Which worker gets a task. The run, and each concurrent item, stays with the worker that took its first one.
+
+import { decode, encode } from '../../../js-shims/journal/codec.js'
+import type { JournalRecord } from '../../../js-shims/journal/records.js'
+import type { Lane, Scope } from '../../../js-shims/scope.js'
+import type { Assignment, Receipt, RunRequest, Site, Task } from '../protocol.js'
+import { type Absence, dispatch } from './dispatch.js'
+
+const ROOT = ''
+const LOST = { ending: 'lost', text: 'its worker died' }
+/** How often a worker that holds something is asked again, in case it is only restarting. */
+const MOST_ABSENCES = 4
+
+export class Sites {
+  readonly #request: RunRequest
+  readonly #run: string
+  readonly #sites: Map<string, Site>
+  readonly #claims = new WeakMap<Site, Promise<unknown>>()
+
+  constructor(request: RunRequest, run: string, sites: Record<string, Site>) {
+    ;[this.#request, this.#run, this.#sites] = [request, run, new Map(Object.entries(sites))]
+  }
+
+  /** The run's own, if files are in it. */
+  get scratch(): string | undefined {
+    const record = this.#sites.get(ROOT)?.records.scratch
+    return record?.type === 'scratch' ? record.path : undefined
+  }
+
+  toCarry(): Record<string, Site> {
+    return Object.fromEntries(this.#sites)
+  }
+
+  /** Gives the task's value, or throws its error. */
+  async ask(scope: Scope | undefined, task: Task): Promise<unknown> {
+    const id = usesWorktree(task) ? ROOT : this.#ownerOf(scope?.lane)
+    const site = this.#sites.get(id) ?? { records: {} }
+    this.#sites.set(id, site)
+    for (let absences = 1; ; absences++) {
+      // Tasks that may start at once must first agree on a worker.
+      if (id === ROOT || this.#request.hasParallel) await this.#claim(id, site, scope)
+      const { worker } = site
+      const answer = await dispatch(this.#assignment(id, site, scope, task), worker, this.#request, scope?.signal)
+      if (typeof answer !== 'string') return this.#accept(site, answer, scope)
+      this.#missed(site, worker, absences, scope)
+      // The scheduler must charge it before it goes again.
+      if (answer === ('died' satisfies Absence) && task.kind === 'work') return LOST
+    }
+  }
+
+  /** An item has ended, or with no scope the run has. */
+  async leave(scope: Scope | undefined): Promise<void> {
+    const own = scope?.lane?.id ?? ROOT
+    const id = this.#ownerOf(scope?.lane)
+    const site = this.#sites.get(id)
+    if (site?.isHeld && (id === own || this.#request.browser)) {
+      await dispatch(this.#assignment(id, site, scope, { kind: 'leave' }), site.worker, this.#request, undefined)
+    }
+    // An item that a pause has cut short goes on in the next leg.
+    if (!scope || scope.run.paused) return
+    const left = this.#sites.get(own)?.records.scratch
+    if (left?.type === 'scratch') {
+      const message = `its files stay in ${left.path} on ${site?.worker}, where later steps will not see them`
+      void scope.run.notify('log', { path: scope.lane?.path, message })
+    }
+    if (!left) this.#sites.delete(own)
+  }
+
+  /** An item works where those around it have left something, and else on its own. */
+  #ownerOf(lane: Lane | undefined): string {
+    if (!lane || this.#sites.get(lane.id)?.worker) return lane?.id ?? ROOT
+    const outer = this.#ownerOf(lane.parent)
+    return this.#sites.get(outer)?.isHeld ? outer : lane.id
+  }
+
+  async #claim(id: string, site: Site, scope: Scope | undefined): Promise<void> {
+    if (site.worker) return
+    const claim = async (): Promise<void> => {
+      const answer = await dispatch(
+        this.#assignment(id, site, scope, { kind: 'claim' }),
+        undefined,
+        this.#request,
+        scope?.signal,
+      )
+      if (typeof answer !== 'string') site.worker = answer.worker
+    }
+    const pending = this.#claims.get(site) ?? claim().finally(() => this.#claims.delete(site))
+    this.#claims.set(site, pending)
+    // One that another step began may have been cancelled with that step.
+    await pending.catch(() => scope?.signal.throwIfAborted())
+    return this.#claim(id, site, scope)
+  }
+
+  #assignment(id: string, site: Site, scope: Scope | undefined, task: Task): Assignment {
+    const { settings, browser } = this.#request
+    const lanes = new Set([ROOT])
+    for (let lane = scope?.lane; lane; lane = lane.parent) lanes.add(lane.id)
+    const isWanted = (record: JournalRecord): boolean =>
+      task.kind === 'finish' || !('lane' in record) || lanes.has(record.lane)
+    const vars = task.kind === 'action' || browser ? encode('the vars', scope?.vars ?? {}) : undefined
+    const place = {
+      site: `${this.#run} ${id}`,
+      isOwner: id === (scope?.lane?.id ?? ROOT),
+      path: scope?.path ?? '',
+      lane: scope?.lane,
+    }
+    return { task, ...place, vars, records: Object.values(site.records).filter(isWanted), settings, browser }
+  }
+
+  #accept(site: Site, { worker, isHeld, value, error, records, events }: Receipt, scope: Scope | undefined): unknown {
+    Object.assign(site, { worker, isHeld: isHeld || site.isHeld })
+    for (const record of records) {
+      const key =
+        record.type === 'worktree'
+          ? `${record.lane} ${record.tree.repo}`
+          : record.type === 'page'
+            ? `page ${record.lane}`
+            : record.type
+      site.records[key] = record
+      if (record.type !== 'worktree' || !scope) continue
+      const { lane, tree } = record
+      if (lane !== ROOT && tree.outcome === 'merged') delete site.records[key]
+      scope.run.worktrees.set(lane, (scope.run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
+      scope.run.journal?.append(record)
+    }
+    for (const [name, data] of events) void scope?.run.notify(name, data)
+    if (error !== undefined) throw new Error(error)
+    return value === undefined ? undefined : decode(value)
+  }
+
+  #missed(site: Site, worker: string | undefined, absences: number, scope: Scope | undefined): void {
+    if (absences >= MOST_ABSENCES) {
+      const what = site.isHeld ? ", which has this step's files or page," : ''
+      throw new Error(`the worker ${worker ?? 'that took it'}${what} is gone. Start it again, and resume the run`)
+    }
+    if (site.isHeld || site.worker !== worker) return
+    site.worker = undefined
+    if (worker)
+      void scope?.run.notify('log', {
+        path: scope.path,
+        message: `the worker ${worker} is gone, so another takes over`,
+      })
+  }
+}
+
+function usesWorktree(task: Task): boolean {
+  return task.kind === 'work' || task.kind === 'shell'
+    ? task.job.worktree !== null
+    : ['check', 'join', 'finish'].includes(task.kind)
+}

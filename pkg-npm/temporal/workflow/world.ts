@@ -1,0 +1,125 @@
+// The platform of a run in a workflow. Each workflow has its own copy of every module, so it can fill `platform` in.
+
+import { CancellationScope, sleep as timer, workflowInfo } from '@temporalio/workflow'
+import type { Outcome, ShellOutcome, WorkerJob } from '../../../js-shims/generated/engine.js'
+import { encode } from '../../../js-shims/journal/codec.js'
+import { type Platform, platform } from '../../../js-shims/platform.js'
+import type { RunServices } from '../../../js-shims/run-services.js'
+import type { Scope } from '../../../js-shims/scope.js'
+import { Context } from '../../context.js'
+import type { LoopFileStep } from '../../files.js'
+import type { Carry, LegInput, RunRequest } from '../protocol.js'
+import { Sites } from './sites.js'
+
+/** Temporal's own limit is 50 MB. */
+const LEG_BYTES = 16 << 20
+const LONGEST_TIMER_MS = 100 * 365 * 86_400_000
+
+export class World {
+  isPaused = false
+  readonly #request: RunRequest
+  readonly #sites: Sites
+  readonly #inherited: Carry['deadlines']
+  readonly #deadlines = new Map<string, number>()
+  #run: RunServices | undefined
+
+  constructor(request: RunRequest, { run, carry }: LegInput) {
+    const sites = new Sites(request, run, carry.sites)
+    ;[this.#request, this.#sites, this.#inherited] = [request, sites, { ...carry.deadlines }]
+    const scratch = platform.scratch()
+    const remote: Partial<Platform> = {
+      nextTurn: (task) => void Promise.resolve().then(task),
+      share: listenFreely,
+      hasDirectory: () => true,
+      scratch: () => Object.defineProperty({ ...scratch }, 'used', { get: () => sites.scratch !== undefined }),
+      sleep,
+      deadline: (scope, ms) => this.#deadline(scope, ms),
+      readLoop: (file) => request.files[file] ?? (this.#ask(undefined, { kind: 'read', file }) as Promise<string>),
+      work: (scope, job) => this.#work(scope, job),
+      async shell(scope, job): Promise<ShellOutcome> {
+        scope.run.journal?.append({ type: 'prompt', path: scope.path, prompt: job.shown })
+        return (await ask(scope, { kind: 'shell', job })) as ShellOutcome
+      },
+      perform: (scope, job) => ask(scope, { kind: 'errand', job }),
+      joinLane: async (scope) => void (await ask(scope, { kind: 'join' })),
+      leaveLane: (scope) => sites.leave(scope),
+      checkOnSuccess: async (scope, directory, onSuccess) =>
+        void (await ask(scope, { kind: 'check', directory, onSuccess })),
+      finishRun: async (scope, onSuccess, name) => void (await ask(scope, { kind: 'finish', onSuccess, name })),
+      begin: (run) => {
+        this.#run = run
+      },
+    }
+    const ask = this.#ask.bind(this)
+    Object.assign(platform, remote)
+  }
+
+  /** A custom action gets a copy of the state, and what it sets comes back. */
+  readonly action = async (ctx: Context, step: LoopFileStep): Promise<unknown> => {
+    const scope = Context.scope(ctx)
+    const task = { kind: 'action', step, state: encode('the state', new Map(scope.state.entries())) } as const
+    const { output, writes } = (await this.#ask(scope, task)) as { output: unknown; writes: Map<string, unknown> }
+    for (const [key, value] of writes) ctx.set(key, value)
+    return output
+  }
+
+  /** The steps that are running then end, and no more start. */
+  pauseIfFull(): void {
+    const { historyLength, historySize } = workflowInfo()
+    if (!this.#run || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
+    this.isPaused = this.#run.paused = true
+  }
+
+  leave(): Promise<void> {
+    return this.#sites.leave(undefined)
+  }
+
+  scratch(): { scratchDir?: string } {
+    return this.#sites.scratch ? { scratchDir: this.#sites.scratch } : {}
+  }
+
+  /** Time limits run on only into a leg that follows at once. */
+  carry(goesOn: boolean): Carry {
+    return { sites: this.#sites.toCarry(), deadlines: goesOn ? Object.fromEntries(this.#deadlines) : {} }
+  }
+
+  #ask(...what: Parameters<Sites['ask']>): Promise<unknown> {
+    this.pauseIfFull()
+    return this.#sites.ask(...what)
+  }
+
+  async #work(scope: Scope, job: WorkerJob): Promise<Outcome> {
+    const [{ journal }, { path, step }] = [scope.run, scope]
+    journal?.append({ type: 'prompt', path, prompt: job.prompt })
+    if (step) step.acted = true
+    const outcome = (await this.#ask(scope, { kind: 'work', job })) as Outcome
+    journal?.append({ type: 'share', path, share: job.share })
+    if (outcome.usage) journal?.append({ type: 'usage', path, usage: outcome.usage })
+    return outcome
+  }
+
+  #deadline({ path, signal }: Scope, ms: number): Promise<void> {
+    const key = `${ms} ${path}`
+    const end = this.#inherited[key] ?? Date.now() + ms
+    delete this.#inherited[key]
+    this.#deadlines.set(key, end)
+    signal.addEventListener('abort', () => this.isPaused || this.#deadlines.delete(key))
+    return sleep(end - Date.now(), signal)
+  }
+}
+
+/** The sandbox's own `clearTimeout` can cancel a timer of another workflow on the same worker. */
+async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  if (ms <= 0 || signal.aborted) return
+  const scope = new CancellationScope()
+  const cancel = (): void => scope.cancel()
+  signal.addEventListener('abort', cancel)
+  await scope.run(() => timer(Math.min(ms, LONGEST_TIMER_MS))).catch(() => {})
+  signal.removeEventListener('abort', cancel)
+}
+
+/** The sandbox's signals are Node's, without the module that would lift their limit of ten listeners. */
+function listenFreely(signal: AbortSignal): void {
+  const limit = Object.getOwnPropertySymbols(signal).find((it) => it.description === 'events.maxEventTargetListeners')
+  if (limit) Object.assign(signal, { [limit]: 0 })
+}

@@ -1,0 +1,180 @@
+// One site's state on its worker, and doing its tasks with the code that a local run uses.
+
+import { Emitter } from '../../js-shims/emitter.js'
+import { decode, encode } from '../../js-shims/journal/codec.js'
+import type { Journal } from '../../js-shims/journal/journal.js'
+import type { JournalRecord } from '../../js-shims/journal/records.js'
+import { readLoopText } from '../../js-shims/loop-text.js'
+import type { StandIn } from '../../js-shims/mock/stand-in.js'
+import { platform } from '../../js-shims/platform.js'
+import { rootScope } from '../../js-shims/root-scope.js'
+import type { Scope, Vars } from '../../js-shims/scope.js'
+import type { Session } from '../../js-shims/session.js'
+import { State } from '../../js-shims/state.js'
+import { errorMessage } from '../../js-shims/values.js'
+import { Context } from '../context.js'
+import type { ActionRegistry } from '../loop.js'
+import type { Assignment, Event, Receipt } from './protocol.js'
+import type { Seat } from './seat.js'
+
+/** A worker's events reach the run with its result, and the history should not fill with them. */
+const MOST_EVENTS = 100
+const LONGEST_TEXT = 2000
+
+const refuseWorker = (): never => {
+  throw new Error(
+    "on Temporal a custom action cannot start a worker, as the run's budget would not hold it. Make it a step",
+  )
+}
+const IN_ACTION: StandIn = {
+  free: false,
+  work: refuseWorker,
+  shell: (_scope, _job, real) => real(),
+  perform: (_scope, _job, real) => real(),
+  act: async (_scope, _action, real) => real(),
+}
+
+export class Workshop {
+  users = 0
+  readonly #root: Scope
+  readonly #seat: Seat
+  readonly #actions: ActionRegistry
+  /** By lane. The site's own is under the empty text. */
+  readonly #sessions = new Map<string, Promise<Session>>()
+  readonly #forgetters = new Map<string, (() => void)[]>()
+  #records: JournalRecord[] = []
+  #events: Event[] = []
+
+  constructor({ records, settings }: Assignment, seat: Seat, actions: ActionRegistry) {
+    const emitter = new Emitter()
+    ;[this.#root, this.#seat, this.#actions] = [rootScope({ emitter }), seat, actions]
+    const { run } = this.#root
+    run.overlay = { settings }
+    run.journal = { past: records, append: (record: JournalRecord) => this.#note(record) } as unknown as Journal
+    for (const record of records) if (record.type === 'scratch') run.scratch.adopt(record.path)
+    for (const name of ['agent', 'log', 'worktree:created']) {
+      emitter.on(name, ({ data: _, ...event }: Record<string, unknown>) => {
+        if (typeof event.text === 'string') event.text = event.text.slice(0, LONGEST_TEXT)
+        if (name !== 'agent' || this.#events.length < MOST_EVENTS) this.#events.push([name, event])
+      })
+    }
+  }
+
+  get isHeld(): boolean {
+    const { scratch, worktrees } = this.#root.run
+    return scratch.used || worktrees.size > 0 || this.#sessions.size > 0
+  }
+
+  /** Never rejects. */
+  async perform(assignment: Assignment, signal: AbortSignal): Promise<Receipt> {
+    const { run } = this.#root
+    const outcome: Pick<Receipt, 'value' | 'error'> = {}
+    try {
+      outcome.value = encode('the result', await this.#do(assignment, signal))
+    } catch (error) {
+      outcome.error = errorMessage(error)
+    }
+    for (const forget of this.#forgetters.get(assignment.path) ?? []) forget()
+    this.#forgetters.delete(assignment.path)
+    if (run.scratch.used) this.#records.push({ type: 'scratch', path: run.scratch.path })
+    return {
+      worker: this.#seat.name,
+      isHeld: this.isHeld,
+      ...outcome,
+      records: this.#records.splice(0),
+      events: this.#events.splice(0),
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#root.run.scratch.removeIfEmpty()
+    await this.#leave([...this.#sessions.keys()].reverse())
+  }
+
+  async #do(assignment: Assignment, signal: AbortSignal): Promise<unknown> {
+    const { task, path, lane, records, isOwner } = assignment
+    const scope = Object.assign(this.#root.fork(), {
+      path,
+      lane,
+      signal,
+      vars: decode(assignment.vars ?? '{}') as Vars,
+    })
+    for (const record of records) {
+      if (record.type !== 'worktree' || scope.run.worktrees.get(record.lane)?.has(record.tree.repo)) continue
+      scope.run.worktrees.set(
+        record.lane,
+        (scope.run.worktrees.get(record.lane) ?? new Map()).set(record.tree.repo, record.tree),
+      )
+    }
+    signal.throwIfAborted()
+    if (['work', 'errand', 'action'].includes(task.kind)) scope.session = await this.#session(assignment, scope.vars)
+    switch (task.kind) {
+      case 'work':
+        return platform.work(scope, task.job, undefined)
+      case 'shell':
+        return platform.shell(scope, task.job)
+      case 'errand':
+        return platform.perform(scope, task.job)
+      case 'action':
+        return this.#act(scope, task)
+      case 'read':
+        return readLoopText(task.file)
+      case 'check':
+        return platform.checkOnSuccess(scope, platform.resolveWorkdir(scope.run.cwd, task.directory), task.onSuccess)
+      case 'join':
+        return lane && platform.joinLane(scope, lane)
+      case 'finish':
+        return platform.finishRun(scope, task.onSuccess, task.name)
+      case 'leave':
+        return isOwner ? undefined : this.#leave([lane?.id ?? ''])
+      case 'claim':
+        return undefined
+    }
+  }
+
+  /** It runs in a run of its own, which has no journal. */
+  async #act(
+    { run, path, signal, vars, session }: Scope,
+    task: Extract<Assignment['task'], { kind: 'action' }>,
+  ): Promise<unknown> {
+    const name = String(task.step.action)
+    const action = Object.hasOwn(this.#actions, name) ? this.#actions[name] : undefined
+    if (!action) throw new Error(`the worker ${this.#seat.name} has no action "${name}". Start it with --actions`)
+    const given = new State(decode(task.state) as Map<string, unknown>)
+    const writes = new Map<string, unknown>()
+    const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter }), {
+      path,
+      state: new State(writes, given),
+    })
+    scope.run.standIn = IN_ACTION
+    const output = await action(Context.of(scope), task.step)
+    signal.throwIfAborted()
+    return { output, writes }
+  }
+
+  #session({ browser, lane, isOwner }: Assignment, vars: Vars): Promise<Session> | null {
+    if (!browser) return null
+    const opened = (key: string, open: () => Promise<Session>): Promise<Session> => {
+      if (!this.#sessions.has(key)) this.#sessions.set(key, open())
+      return this.#sessions.get(key) as Promise<Session>
+    }
+    const own = opened('', async () => (await import('../browser-session.js')).sessionFor(browser, vars, false))
+    if (isOwner || !lane) return own
+    return opened(lane.id, async () => (await (await own).clone?.(lane.path.replaceAll(/\W+/g, '-'))) ?? own)
+  }
+
+  async #leave(lanes: string[]): Promise<void> {
+    for (const lane of lanes) {
+      const session = this.#sessions.get(lane)
+      this.#sessions.delete(lane)
+      await session?.then((it) => it.destroy()).catch(() => {})
+    }
+  }
+
+  /** The workflow writes a task's own records. */
+  #note(record: JournalRecord): void {
+    if (record.type === 'worktree' || record.type === 'page') this.#records.push(record)
+    if (record.type !== 'child') return
+    this.#forgetters.set(record.path, [...(this.#forgetters.get(record.path) ?? []), this.#seat.remember(record)])
+  }
+}
