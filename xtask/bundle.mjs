@@ -6,6 +6,7 @@
 //
 // The exports that point into `dist/browser/` are ES modules for the web instead, and share one copy of the engine.
 
+import { createHash } from 'node:crypto'
 import { existsSync, writeFileSync } from 'node:fs'
 import { basename, extname, join } from 'node:path'
 import { build } from 'esbuild'
@@ -74,13 +75,17 @@ export async function bundle(manifest, dist) {
   const contents = parts.map(([name, path]) => `exports['${name}'] = () => require('./pkg-npm/${path}.ts')`).join('\n')
   // Names stay, for stack traces.
   const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 }
-  await build({
+  const { outputFiles = [] } = await build({
     ...common,
     ...compact,
     stdin: { contents, resolveDir: root },
     format: 'cjs',
-    outfile: join(dist, 'core.cjs'),
+    write: false,
   })
+  // See `pkg-npm/launch.ts`.
+  const code = outputFiles[0]?.text.replaceAll(/\bimport\(/g, 'importModule(')
+  const core = `"use strict";const importModule=module.importModule??(name=>import(name));${code}`
+  writeFileSync(join(dist, 'core.cjs'), core)
 
   for (const name of modules) {
     const entryPoints = [`pkg-npm/${name}.ts`]
@@ -89,9 +94,10 @@ export async function bundle(manifest, dist) {
     const facade = `export const { ${names.join(', ')} } = createRequire(import.meta.url)('./core.cjs')['${name}']()`
     writeFileSync(join(dist, `${name}.js`), `import { createRequire } from 'node:module'\n${facade}\n`)
   }
+  const BUNDLE_STAMP = JSON.stringify(createHash('sha256').update(core).digest('hex').slice(0, 16))
   for (const name of bins) {
-    writeFileSync(join(dist, `${name}.cjs`), `#!/usr/bin/env node\nrequire('./core.cjs')['${name}']()\n`, {
-      mode: 0o755,
-    })
+    const contents = `#!/usr/bin/env node\nimport { launch } from './pkg-npm/launch.ts'\nlaunch('${name}')`
+    const outfile = join(dist, `${name}.cjs`)
+    await build({ ...common, ...compact, stdin: { contents, resolveDir: root }, define: { BUNDLE_STAMP }, outfile })
   }
 }

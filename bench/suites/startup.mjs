@@ -12,7 +12,8 @@ const cli = join(dist, 'cli.cjs')
 const file = loopFile('one', '## say\naction: log\nmessage: hello')
 const empty = join(directory, 'empty.js')
 writeFileSync(empty, '')
-const bare = { PATH: process.env.PATH }
+// The first run of each command fills the code cache, and the median passes over it.
+const bare = { PATH: process.env.PATH, HOME: directory }
 
 /**
  * User and system time in milliseconds, as the shell counts it for its children.
