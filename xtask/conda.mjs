@@ -6,7 +6,7 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 /** The real programs that tests drive, with the package that has each. */
-export const PROGRAMS = {
+const PROGRAMS = {
   nvim: 'nvim',
   bwrap: 'bubblewrap',
   socat: 'socat',

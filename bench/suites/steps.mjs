@@ -1,5 +1,6 @@
 // The engine's own cost for a step that does nothing.
 
+import { Annotation, END, START, StateGraph } from '@langchain/langgraph'
 import { createStep, createWorkflow } from '@mastra/core/workflows'
 import { z } from 'zod'
 import { Loop, loadLoop } from '../../pkg-npm/dist/index.js'
@@ -31,10 +32,24 @@ function mastraSteps(count) {
   })
 }
 
+/** @param {number} count */
+function langGraphSteps(count) {
+  /** @type {any} */
+  const graph = new StateGraph(Annotation.Root({ last: Annotation }))
+  for (let n = 0; n < count; n++)
+    graph.addNode(`s${n}`, async () => ({ last: n })).addEdge(n ? `s${n - 1}` : START, `s${n}`)
+  const compiled = graph.addEdge(`s${count - 1}`, END).compile()
+  return microseconds(count, 2, async () => {
+    const { last } = await compiled.invoke({}, { recursionLimit: count + 1 })
+    if (last !== count - 1) throw new Error(`LangGraph stopped at ${last}`)
+  })
+}
+
 const [few, many] = [await jsSteps(1000), await jsSteps(100_000)]
 const [fewInFile, manyInFile] = [await fileSteps(1000), await fileSteps(100_000)]
 const mastra = await mastraSteps(1000)
 const flat = { unit: 'µs', against: 'of 1,000', most: 1.5 }
 report({ work: 'A JS step, of 1,000', unit: 'µs', ours: few, against: 'Mastra', theirs: mastra, most: 0.1 })
+report({ work: 'The same', unit: 'µs', ours: few, against: 'LangGraph', theirs: await langGraphSteps(1000), most: 0.5 })
 report({ work: 'A JS step, of 100,000', ours: many, theirs: few, ...flat })
 report({ work: 'Load and run a file step, of 100,000', ours: manyInFile, theirs: fewInFile, ...flat })

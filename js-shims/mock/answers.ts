@@ -1,5 +1,6 @@
 // What a step asks, and what a mock may answer.
 
+import { misfit, oneOf, type Shape, TEXT } from '../shapes.js'
 import { isMap } from '../values.js'
 
 /** Something that a step asked of the world. */
@@ -24,12 +25,12 @@ export interface Answer {
 /** By a step's name or path: its output, an `Answer`, or `{ sequence: [...] }` of those, whose last one repeats. */
 export type Mocks = Record<string, unknown>
 
-const FIELDS: Record<string, [string, (value: unknown) => boolean]> = {
+const FIELDS: Record<string, Shape> = {
   output: ['', () => true],
-  error: ['text', (value) => typeof value === 'string'],
-  stderr: ['text', (value) => typeof value === 'string'],
+  error: TEXT,
+  stderr: TEXT,
   exitCode: ['a whole number from 0 to 255', (value) => typeof value === 'number' && (value & 255) === value],
-  ending: ['rejected, failed or limit', (value) => ['rejected', 'failed', 'limit'].includes(value as string)],
+  ending: oneOf('rejected', 'failed', 'limit'),
 }
 
 /** Throws, naming the mock, if one is malformed. */
@@ -52,11 +53,8 @@ function readAnswer(key: string, mock: unknown): Answer {
   // Taken for data, `{ exitcode: 2 }` would turn a failure into a success.
   const refuse = (problem: string): Error =>
     new TypeError(`the mock of "${key}": ${problem}. If the map is the step's output, put it under "output"`)
-  for (const [name, value] of Object.entries(mock as object)) {
-    const field = Object.hasOwn(FIELDS, name) ? FIELDS[name] : undefined
-    if (!field) throw refuse(`"${name}" is not one of ${Object.keys(FIELDS).join(', ')}`)
-    if (!field[1](value)) throw refuse(`"${name}" must be ${field[0]}`)
-  }
+  const problem = misfit(mock as object, FIELDS)
+  if (problem) throw refuse(problem)
   if (names.includes('ending') && !names.includes('error')) throw refuse('"ending" needs "error"')
   return mock as Answer
 }

@@ -5,12 +5,10 @@ import type { ChatOptions } from '../../js-shims/generated/engine.js'
 import type { Command, Modes, Note, Steering, Task } from '../../js-shims/steering.js'
 import { existingDirectory } from '../../js-shims/worker-files.js'
 import type { RunLog } from '../run.js'
-import { Approvals } from './approvals.js'
-import { Changes } from './changes.js'
-import { Drafts } from './drafts.js'
-import type { AgentEvent, ApprovalRequest, LooperMessage, ResultMessage } from './messages.js'
+import type { Changes } from './changes.js'
+import type { LooperMessage, ResultMessage } from './messages.js'
 import { claudeModel, type QueryOptions } from './options.js'
-import { Outbox } from './outbox.js'
+import { type Decided, Relay } from './relay.js'
 import { Sittings } from './sitting.js'
 
 const POLL_MS = 250
@@ -64,13 +62,11 @@ export class Conversation {
   /** More messages may come, so the process stays. */
   expectsInput = false
 
-  readonly #outbox = new Outbox()
+  readonly #relay: Relay
   readonly #options: QueryOptions
   readonly #manner: Manner
   readonly #chat: ChatOptions
   readonly #sittings: Sittings
-  readonly #approvals: Approvals
-  readonly #drafts = new Drafts((event) => this.#outbox.put({ type: 'event', event }))
   readonly #closing = new AbortController()
   readonly #abort = (): void => void this.close(this.#options.abortController?.signal.reason)
   readonly #questions = new Map<
@@ -81,12 +77,10 @@ export class Conversation {
   #queue: Turn[] = []
   #current: Turn | undefined
   #model: string | undefined
-  #index = 0
   #process: Process | undefined
   #sitting: Promise<void> | undefined
   #timer: NodeJS.Timeout | undefined
   #lastResult: ResultMessage | undefined
-  #hasInit = false
   /** The reader gets it once the process has gone. */
   #failure: { error: unknown } | undefined
 
@@ -102,20 +96,21 @@ export class Conversation {
       isHeadless,
       system,
       mayHaveSpent: options.continue === true || options.extraArgs !== undefined,
-      allow: [...allowedTools],
+      allow: allowedTools,
+      granted: [],
       deny: disallowedTools,
     }
     ;[this.#options, this.#manner] = [options, manner]
     this.#model = options.model && claudeModel(options.model)
     const resumed = isFork ? undefined : options.sessionId
     this.session = { id: resumed ?? randomUUID(), isStored: resumed !== undefined }
-    this.changes = new Changes(cwd)
-    this.#approvals = new Approvals(options.canUseTool)
+    this.#relay = new Relay(cwd, options, this.#decided)
+    this.changes = this.#relay.changes
     this.#sittings = new Sittings(isHeadless ? 'prompt' : 'query', { ...options, cwd })
   }
 
   next(): Promise<IteratorResult<LooperMessage, undefined>> {
-    return this.#outbox.next(() => !this.#sitting && (!this.expectsInput || this.isClosed))
+    return this.#relay.outbox.next(() => !this.#sitting && (!this.expectsInput || this.isClosed))
   }
 
   get isClosed(): boolean {
@@ -157,7 +152,7 @@ export class Conversation {
 
   dropQueue(): void {
     for (const turn of this.#queue.splice(0)) {
-      if (turn.isSteer) this.#outbox.put({ type: 'event', event: { type: 'user_steer_dropped', uuid: turn.id } })
+      if (turn.isSteer) this.#relay.emit({ type: 'user_steer_dropped', uuid: turn.id })
       turn.onEnd?.()
     }
   }
@@ -169,7 +164,7 @@ export class Conversation {
       const turn = this.#queue[0]?.isSteer ? undefined : this.#queue.shift()
       if (!turn) return
       this.#lastResult = this.failure('error_cancelled', 'the turn was cancelled')
-      this.#outbox.put(this.#lastResult)
+      this.#relay.outbox.put(this.#lastResult)
       turn.onEnd?.(this.#lastResult)
       this.pump()
     } else await this.control('interrupt', fields)
@@ -220,9 +215,9 @@ export class Conversation {
     if (!process?.isBusy && this.#queue.length === 0) for (const idler of this.#idlers.splice(0)) idler()
     if (!process) {
       if (!this.isClosed && this.#queue.length + this.#questions.size > 0) this.#sitting = this.#sit()
-      if (this.#failure) this.#outbox.put(this.#failure)
+      if (this.#failure) this.#relay.outbox.put(this.#failure)
       this.#failure = undefined
-      this.#outbox.wake()
+      this.#relay.outbox.wake()
     } else if (process.isReady && !process.isEnding && !this.isClosed) this.#feed(process)
     // A controller that many queries share must not hold on to those that have nothing to do.
     const isActive = !this.closed.aborted && (this.#process !== undefined || this.expectsInput)
@@ -283,8 +278,8 @@ export class Conversation {
   }
 
   #adopt(change: Partial<Modes>, grant?: string): void {
-    const { permissionMode, agentMode, allow } = Object.assign(this.#chat, change)
-    if (grant) allow.push(grant)
+    const { permissionMode, agentMode, granted } = Object.assign(this.#chat, change)
+    if (grant) granted.push(grant)
     this.#process?.tell?.({ type: 'adopt', permissionMode, agentMode, grant })
   }
 
@@ -300,8 +295,7 @@ export class Conversation {
         (error: unknown) => error,
       )
     clearInterval(poll)
-    this.#drafts.flush()
-    this.#approvals.withdraw()
+    this.#relay.end()
     this.#current?.onEnd?.()
     ;[this.#process, this.#sitting, this.#current] = [undefined, undefined, undefined]
     if (ending !== undefined || this.#isSpent) void this.close(ending)
@@ -332,7 +326,7 @@ export class Conversation {
     else if (note.subtype === 'ready') process.isReady = true
     else if (note.subtype === 'cleared') process.isCleared = true
     else if (note.subtype === 'busy') process.isBusy = note.isBusy
-    else if (note.subtype === 'withdrawn') this.#approvals.withdraw(note.id)
+    else if (note.subtype === 'withdrawn') this.#relay.approvals.withdraw(note.id)
     else if (note.subtype === 'writing') this.changes.begin(note.id, String(note.path))
     else if (note.subtype === 'tasks')
       Object.assign(process, { tasks: note.tasks.filter((it) => !it.ambient), hasHadTasks: true })
@@ -345,7 +339,7 @@ export class Conversation {
       this.session.isStored = true
       this.lastRead = note.id
       const index = this.turns.findLastIndex(({ id }) => id === note.id)
-      if (index >= 0) this.#index = index
+      if (index >= 0) this.#relay.index = index
       Object.assign(this.turns[index] ?? {}, { hasStarted: true })
     }
     // The rest of what has been read comes first, and so does whoever waited for an answer.
@@ -353,48 +347,21 @@ export class Conversation {
   }
 
   #pass(message: LooperMessage): void {
-    if (
-      message.type === 'event' &&
-      message.event.type === 'tool_input_delta' &&
-      !this.#options.includePartialToolInput
-    ) {
-      this.#drafts.push(message.event)
-      return
-    }
-    this.#drafts.flush()
-    if (message.type === 'system' && message.subtype === 'init') {
-      const { session_id, model } = message
-      this.session.id = session_id
-      this.#outbox.put(this.#hasInit ? { type: 'system', subtype: 'turn_started', session_id, model } : message)
-      this.#hasInit = true
-      return
-    }
     if (message.type === 'result' && message.is_error) message.result = this.#sittings.redact(message.result)
-    this.#outbox.put(message)
+    this.#relay.pass(message)
+    // `--continue` picks a session, and `/clear` begins another.
+    if ('session_id' in message) this.session.id = message.session_id
     if (message.type === 'system' && message.subtype === 'compact_boundary') this.compactions++
-    if (message.type === 'event') this.#follow(message.event)
     if (message.type !== 'result') return
-    // `/clear` begins another session.
-    this.session.id = message.session_id
     this.#lastResult = message
     this.#current?.onEnd?.(message)
     this.#current = undefined
   }
 
-  #follow(event: AgentEvent): void {
-    if ('request_id' in event) void this.#approve(event, event.type)
-    const modification = event.type === 'tool_result' && this.changes.finish(event.id, event.isError, this.#index)
-    if (modification)
-      this.#outbox.put({ type: 'event', event: { type: 'file_modification', id: event.id, modification } })
-  }
-
-  async #approve(request: ApprovalRequest, kind: string): Promise<void> {
-    const decision = await this.#approvals.decide(request)
-    if (!decision) return
-    const { denial, isForSession, answers } = decision
-    if (denial === undefined && kind === 'plan_approval_request') this.#adopt({ agentMode: 'agent' })
-    if (isForSession) this.#adopt({}, request.tool_name === 'Shell' ? 'Bash' : request.tool_name)
-    this.#process?.tell?.({ type: 'answer', id: request.request_id, denial, answers })
+  readonly #decided: Decided = ({ type, tool_name, request_id }, { denial, isForSession, answers }) => {
+    if (denial === undefined && type === 'plan_approval_request') this.#adopt({ agentMode: 'agent' })
+    if (isForSession) this.#adopt({}, tool_name === 'Shell' ? 'Bash' : tool_name)
+    this.#process?.tell?.({ type: 'answer', id: request_id, denial, answers })
   }
 }
 

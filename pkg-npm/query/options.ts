@@ -1,6 +1,7 @@
 // A query's options. One that would do nothing is refused.
 
 import type { McpServerDef } from '../../js-shims/mcp-registry.js'
+import { listOf, MAP, misfit, oneOf, type Shape } from '../../js-shims/shapes.js'
 import type { Modes } from '../../js-shims/steering.js'
 import { isMap } from '../../js-shims/values.js'
 import type { ApprovalRequest } from './messages.js'
@@ -50,11 +51,7 @@ export interface QueryOptions {
   extraArgs?: string[]
 }
 
-type Shape = [wanted: string, fits: (value: unknown) => boolean]
-
 const type = (name: string): Shape => [`a ${name}`, (value) => typeof value === name]
-const oneOf = (...words: string[]): Shape => [words.join(' or '), (value) => words.includes(value as string)]
-const MAP: Shape = ['an object', isMap]
 const NAME: Shape = ['a string that is not empty', (value) => typeof value === 'string' && value.trim() !== '']
 /** Node's own complaint about a variable would quote it. */
 const VARIABLES: Shape = [
@@ -62,10 +59,6 @@ const VARIABLES: Shape = [
   (value) =>
     isMap(value) &&
     Object.values(value).every((it) => it === undefined || (typeof it === 'string' && !it.includes('\0'))),
-]
-const LIST: Shape = [
-  'a list of strings',
-  (value) => Array.isArray(value) && value.every((it) => typeof it === 'string'),
 ]
 
 const SHAPES: Record<keyof QueryOptions, Shape> = {
@@ -78,8 +71,8 @@ const SHAPES: Record<keyof QueryOptions, Shape> = {
   sessionId: NAME,
   continue: type('boolean'),
   appendSystemPrompt: type('string'),
-  allowedTools: LIST,
-  disallowedTools: LIST,
+  allowedTools: listOf('strings'),
+  disallowedTools: listOf('strings'),
   mcpServers: MAP,
   includePartialToolInput: type('boolean'),
   maxTurns: ['a whole number from 1', (value) => Number.isInteger(value) && (value as number) >= 1],
@@ -91,17 +84,12 @@ const SHAPES: Record<keyof QueryOptions, Shape> = {
   abortController: ['an AbortController', (value) => value instanceof AbortController],
   stderr: type('function'),
   pathToClaudeExecutable: type('string'),
-  extraArgs: LIST,
+  extraArgs: listOf('strings'),
 }
 
 export function checkOptions(options: QueryOptions): void {
-  for (const [name, value] of Object.entries(options)) {
-    if (value === undefined) continue
-    if (!Object.hasOwn(SHAPES, name))
-      throw new TypeError(`there is no option "${name}". There are ${Object.keys(SHAPES).join(', ')}`)
-    const [wanted, fits] = SHAPES[name as keyof QueryOptions]
-    if (!fits(value)) throw new TypeError(`${name} must be ${wanted}`)
-  }
+  const problem = misfit(options, SHAPES, 'options.')
+  if (problem) throw new TypeError(problem)
   if (options.continue && options.sessionId) throw new TypeError('give sessionId or continue, not both')
 }
 

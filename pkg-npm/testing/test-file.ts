@@ -5,6 +5,7 @@ import { dirname, resolve } from 'node:path'
 import type { RunStatus } from '../../js-shims/generated/engine.js'
 import { type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
 import type { Vars } from '../../js-shims/scope.js'
+import { listOf, MAP, misfit, oneOf, type Shape, TEXT } from '../../js-shims/shapes.js'
 import { isMap } from '../../js-shims/values.js'
 import { readYaml } from '../yaml.js'
 
@@ -28,20 +29,12 @@ export interface TestFile {
 
 export const SUFFIX = /\.test\.ya?ml$/
 
-type Fields = Record<string, [string, (value: unknown) => boolean]>
-const isText = (value: unknown): boolean => typeof value === 'string'
-const FIELDS: Fields = {
-  loop: ['a path', isText],
-  actions: ['a list of names', (value) => Array.isArray(value) && value.every(isText)],
-  vars: ['a map', isMap],
-  mocks: ['a map', isMap],
-  expect: ['a map', isMap],
-}
-const EXPECT_FIELDS: Fields = {
-  status: ['completed or failed', (value) => value === 'completed' || value === 'failed'],
-  error: ['text', isText],
-  outputs: ['a map', isMap],
-  prompts: ['a map', isMap],
+const FIELDS = { loop: TEXT, actions: listOf('names'), vars: MAP, mocks: MAP, expect: MAP }
+const EXPECT_FIELDS: Record<string, Shape> = {
+  status: oneOf('completed', 'failed'),
+  error: TEXT,
+  outputs: MAP,
+  prompts: MAP,
   calls: ['a map of whole numbers', (value) => isMap(value) && Object.values(value).every(Number.isInteger)],
 }
 
@@ -64,16 +57,11 @@ export function readTestFile(path: string): TestFile {
   })
 }
 
-function withFields(data: unknown, fields: Fields, prefix: string): object {
-  const known = Object.keys(fields).join(', ')
-  if (!isMap(data)) throw new Error(`a test must be a map with some of ${known}`)
-  const entries = Object.entries(data).filter(([name, value]) => {
-    const field = Object.hasOwn(fields, name) ? fields[name] : undefined
-    if (!field) throw new Error(`unknown field "${prefix}${name}". The fields are ${known}`)
-    if (value !== null && !field[1](value)) throw new Error(`"${prefix}${name}" must be ${field[0]}`)
-    return value !== null
-  })
-  return Object.fromEntries(entries)
+function withFields(data: unknown, fields: Record<string, Shape>, prefix: string): object {
+  if (!isMap(data)) throw new Error(`a test must be a map with some of ${Object.keys(fields).join(', ')}`)
+  const problem = misfit(data, fields, prefix, null)
+  if (problem) throw new Error(problem)
+  return Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null))
 }
 
 function loopBeside(path: string): string {

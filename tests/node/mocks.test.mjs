@@ -176,7 +176,7 @@ test('each expectation can fail, and a malformed test names its fault', async (t
     ['mocks: { go: a }\nexpect: { calls: { og: 0 } }', /no step "og"/],
     ['mocks: { go: a }\nexpect: { calls: { no/go: 0 } }', /no step "no\/go"/],
     ['mocks: { go: a }\nexpect: { calls: { "go[3]": 0 } }', /no step "go\[3\]"/],
-    ['mocks: { go: { exit_code: 1 } }', /"exit_code" is not one of/],
+    ['mocks: { go: { exit_code: 1 } }', /unknown field "exit_code"/],
     ['mocks: { go: a, og: b }', /no step "og"/],
     ['mocks: { go: a }\nexpect: { prompts: { og: Hi } }', /"og" made no call/],
     ['mocks: { go: a }\nexpect: { prompts: { go: [Hi, Hi] } }', /should make 2 calls/],

@@ -457,6 +457,6 @@ test('an error holds no secret', async (t) => {
     await project(t, { replies: httpError(400, 'bad key hunter2-more') }),
     `const secrets = { SHORT: 'hunter2', LONG: 'hunter2-more' }
     await assert.rejects(collectText(query({ prompt: 'Go', options: { secrets } })), /bad key \\[secret\\]$/)
-    assert.throws(() => query({ prompt: 'Go', options: { secrets: { KEY: 'hunter2\\0' } } }), /secrets must be/)`,
+    assert.throws(() => query({ prompt: 'Go', options: { secrets: { KEY: 'hunter2\\0' } } }), /secrets" must be/)`,
   )
 })

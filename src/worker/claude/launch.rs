@@ -36,7 +36,7 @@ impl Brief {
         let mut policy = None;
         if let Some(options) = setting.chat.clone() {
             book.deny.append(&mut spelt_out(&options.deny, &setting.cwd, true)?);
-            let own = spelt_out(&options.allow, &setting.cwd, false)?;
+            let own = [spelt_out(&options.allow, &setting.cwd, false)?, options.granted.clone()].concat();
             policy = Some(Policy { options, own, project: std::mem::take(&mut book.allow) });
         }
         let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();

@@ -25,6 +25,8 @@ pub struct ChatOptions {
     /// The caller's own rules.
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    /// The tools that the caller has allowed for the session. Unlike in a rule, `Edit` is only that tool.
+    pub granted: Vec<String>,
     /// One unattended prompt: it is asked for a verdict, and its tools keep claude's names.
     pub is_headless: bool,
     pub system: String,

@@ -1,0 +1,29 @@
+// Checking the fields of a small object that a person wrote. A misspelt one must not be passed over.
+
+import { isMap } from './values.js'
+
+export type Shape = [wanted: string, fits: (value: unknown) => boolean]
+
+export const TEXT: Shape = ['text', (value) => typeof value === 'string']
+export const MAP: Shape = ['a map', isMap]
+
+export function oneOf(...words: string[]): Shape {
+  return [
+    `${words.slice(0, -1).join(', ')}${words.length > 1 ? ' or ' : ''}${words.at(-1)}`,
+    (value) => words.includes(value as string),
+  ]
+}
+
+export function listOf(wanted: string): Shape {
+  return [`a list of ${wanted}`, (value) => Array.isArray(value) && value.every(TEXT[1])]
+}
+
+/** The first thing wrong with the fields, if anything is. One whose value is `absent` need only be known. */
+export function misfit(fields: object, shapes: Record<string, Shape>, prefix = '', absent?: null): string | undefined {
+  for (const [name, value] of Object.entries(fields)) {
+    const shape = Object.hasOwn(shapes, name) ? shapes[name] : undefined
+    if (!shape) return `unknown field "${prefix}${name}". The fields are ${Object.keys(shapes).join(', ')}`
+    if (value !== absent && !shape[1](value)) return `"${prefix}${name}" must be ${shape[0]}`
+  }
+  return undefined
+}
