@@ -181,7 +181,7 @@ test('each expectation can fail, and a malformed test names its fault', async (t
     ['mocks: { go: a }\nexpect: { prompts: { og: Hi } }', /"og" made no call/],
     ['mocks: { go: a }\nexpect: { prompts: { go: [Hi, Hi] } }', /should make 2 calls/],
     ['expect: { output: {} }', /a\.test\.yaml: unknown field "expect\.output"/],
-    ['mocks: { go: { error: a, exitcode: 1 } }', /the mock of "go": "exitcode" is not one of/],
+    ['mocks: { go: { error: a, exitcode: 1 } }', /the mock of "go": unknown field "exitcode"/],
     ['mocks: { go: { sequence: [] } }', /must be a list with something in it/],
     ['mocks:\n  go: a\n  go: b', /line 3, column 3/],
     ['', /must be a map/],
