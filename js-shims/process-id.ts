@@ -39,6 +39,8 @@ export function isRunning({ pid, started }: ProcessId): boolean {
   }
   if (process.platform === 'win32') return true
   const { spawnSync } = process.getBuiltinModule('node:child_process')
-  const { stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { env: { ...process.env, LC_ALL: 'C' } })
-  return Math.abs(Date.parse(String(stdout)) / 1000 - started) <= SLACK_SECONDS
+  // A local time can be read in two ways when the clocks go back, and `Date` does not know every zone that `ps` does.
+  const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC0' }
+  const { stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { env })
+  return Math.abs(Date.parse(`${String(stdout).trim()} UTC`) / 1000 - started) <= SLACK_SECONDS
 }

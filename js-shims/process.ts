@@ -70,6 +70,8 @@ export function endOrphans(mark: string, pid: number | undefined): Promise<void>
 
 /** Rejects if the program cannot be started. */
 export async function startProcess(command: string, args: string[], options: ProcessOptions): Promise<Child> {
+  // Windows has no process groups to end a child by, and the tool rules cannot read its paths.
+  if (process.platform === 'win32') throw new Error('workers and commands do not run on Windows. Use WSL')
   // The mark is a variable's name, so that a run within a run adds its own and keeps ours.
   const mark = `LOOP_SDK_PROCESS_${randomUUID().replaceAll('-', '')}`
   const env = { ...process.env, ...options.env, LOOP_SDK_TOKEN: undefined, [mark]: '1' }

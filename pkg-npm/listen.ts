@@ -20,5 +20,9 @@ export async function listen(app: Hono, hostname: string, wanted: number): Promi
   })
   const { address, family, port } = server.address() as AddressInfo
   const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address
-  return { url: `http://${host}:${port}`, port, close: () => server.close().closeAllConnections() }
+  function close(): void {
+    server.closeAllConnections()
+    server.close()
+  }
+  return { url: `http://${host}:${port}`, port, close }
 }

@@ -51,5 +51,9 @@ export async function serve(tools: () => Promise<Tools>): Promise<Endpoint> {
     else if (request.method !== 'POST') response.writeHead(405, { allow: 'POST' }).end()
     else answer(request, response).catch(() => response.destroy())
   })
-  return { url: `http://${host}${path}`, close: () => http.close().closeAllConnections() }
+  function close(): void {
+    http.closeAllConnections()
+    http.close()
+  }
+  return { url: `http://${host}${path}`, close }
 }

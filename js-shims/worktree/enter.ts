@@ -1,7 +1,8 @@
 // A run's worktrees: one per repo, and one more per repo for each concurrent item that uses it.
 
-import { existsSync, mkdirSync } from 'node:fs'
+import { existsSync, mkdirSync, realpathSync } from 'node:fs'
 import { join, resolve, sep } from 'node:path'
+import { ifExists } from '../files.js'
 import type { Lane, Scope } from '../scope.js'
 import { resolveWorkdir } from '../workdir.js'
 import { letSignalsThrough } from './git.js'
@@ -18,8 +19,11 @@ const upToDate = new WeakSet<Worktree>()
 export function enterWorktree(scope: Scope, workdir: string, loopName: string): string {
   const directory = resolveWorkdir(scope.run.cwd, workdir)
   const { repo, prefix } = locate(directory)
+  // git follows links, as in a home directory that is one, and writes `/` on Windows too.
+  const real = (path: string): string => `${ifExists(() => realpathSync.native(path)) ?? path}${sep}`
+  const top = real(repo)
   const isOurs = [...scope.run.worktrees.values()].some((trees) =>
-    [...trees.values()].some(({ path }) => `${repo}${sep}`.startsWith(`${path}${sep}`)),
+    [...trees.values()].some(({ path }) => top.startsWith(real(path))),
   )
   if (isOurs) return directory
   const inside = resolve(join(treeFor(scope, scope.lane, repo, loopName).path, prefix))
