@@ -58,7 +58,7 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
     browserUrl: host.browserUrl,
     screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
     privateDir,
-    mcpBridge: [process.execPath, join(__dirname, 'mcp-bridge.cjs')],
+    mcpBridge: [process.execPath, ...(process.versions.deno ? ['run', '-A'] : []), join(__dirname, 'mcp-bridge.cjs')],
   }
 }
 

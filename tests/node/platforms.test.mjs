@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { symlinkSync } from 'node:fs'
 import { test } from 'node:test'
-import { loopFile, project } from '../kit/index.mjs'
+import { loopFile, mcpServer, project } from '../kit/index.mjs'
 import { serve } from '../kit/server.mjs'
 
 /** A project in which each Node process runs `source` first. */
@@ -57,4 +57,14 @@ test("the server stops cleanly where an HTTP server's close() returns nothing, a
     prototype.close = function () { close.call(this) }`
   const { code, stderr } = await (await serve(await preloading(t, source))).stop()
   assert.deepEqual([code, stderr], [143, ''])
+})
+
+test("on Deno, the program that starts Codex's MCP servers gets the permissions that it needs", async (t) => {
+  const source = "process.versions.deno = '2'; process.execPath = process.env.HOME + '/deno'"
+  const files = {
+    '~/deno': '#!/bin/sh\n[ "$1 $2" = "run -A" ] && shift 2 && exec node "$@"',
+    'a.loop': loopFile({ a: { action: 'codexCli', prompt: 'Go', mcp: { a: mcpServer() } } }),
+  }
+  const p = await preloading(t, source, { files, replies: 'Done' })
+  assert.equal((await p.cli('run', 'a.loop', '--json')).json.error, undefined)
 })
