@@ -30,6 +30,24 @@ return { ${names.join(', ')} };
 `
 }
 
+/**
+ * wasm-bindgen copies ASCII a character at a time, which for a whole file is a quarter of a check.
+ * @param {string} glue
+ */
+function withBulkStrings(glue) {
+  const slow = /let offset = 0;\s+for \(; offset < len;(.*?)if \(offset !== len\) \{.*?slice\(offset\);\s+\}/s
+  if (!slow.test(glue)) throw new Error("wasm-bindgen's way of passing strings has changed")
+  return glue.replace(
+    slow,
+    `let offset = 0, read;
+    if (len > 64) ({ read, written: offset } = cachedTextEncoder.encodeInto(arg, mem.subarray(ptr, ptr + len)));
+    else for (; offset < len;$1
+    read ??= offset;
+    if (read !== len) {
+        arg = arg.slice(read);`,
+  )
+}
+
 /** @param {string} folder */
 const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(root, folder, name))
 
@@ -49,7 +67,7 @@ export function buildEngine({ fast }) {
   const xtask = (...args) => run('cargo', ['run', '--quiet', '--locked', '--package', 'xtask', '--', ...args], { env })
   xtask(compiled, generated)
   const [glue, wasm] = [join(generated, 'engine.js'), join(generated, 'engine.wasm')]
-  writeFileSync(glue, asFactory(readFileSync(glue, 'utf8')))
+  writeFileSync(glue, asFactory(withBulkStrings(readFileSync(glue, 'utf8'))))
   renameSync(join(generated, 'engine_bg.wasm'), wasm)
   if (!fast) {
     const features = FEATURES.map((feature) => `--enable-${feature}`)

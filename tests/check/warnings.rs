@@ -110,6 +110,10 @@ fn a_secret_is_found_and_never_shown() {
         assert_eq!(found.diagnostics.iter().map(|it| it.code).collect::<Vec<_>>(), ["secret", "unknown-field"]);
         assert!(found.report.contains("****") && !format!("{found:?}").contains(secret), "{}", found.report);
     }
+    assert_eq!(codes("", &format!("{LOG}|\n  -----BEGIN PRIVATE {}-----\n  {}", "KEY", "MIIE".repeat(9))), ["secret"]);
+    for before in 0..45 {
+        assert_eq!(codes("", &format!("{LOG}é{} {key} x{key}", "a".repeat(before))), ["secret"]);
+    }
     let typo = result(&[("t.loop", &file("", &format!("{LOG}use #{key}")))], None);
     assert!(typo.diagnostics.len() == 2 && !typo.report.contains(&key[4..]), "{}", typo.report);
     for value in ["${TOKEN}", "Bearer {{token}}", "your-token-here", "sk-learn-pipeline-settings"] {

@@ -1,4 +1,5 @@
 use super::{Document, Findings, Node, Problem, Rule};
+use crate::syntax::bytes;
 use crate::syntax::span::Span;
 
 pub const RULE: Rule = Rule {
@@ -28,6 +29,7 @@ const PREFIXES: [&str; 16] = [
     "hf_",
 ];
 const SHORTEST_KEY: usize = 20;
+const PEM_END: &str = "KEY-----";
 const NAME_ENDINGS: [&str; 7] = ["token", "secret", "password", "passwd", "apikey", "accesskey", "authorization"];
 const SHORTEST_PASSWORD: usize = 8;
 
@@ -57,15 +59,28 @@ pub fn hide(message: &mut String, secret: &str) {
 }
 
 fn find(document: &Document) -> Vec<Span> {
-    let (source, mut spans) = (document.source, Vec::new());
+    let (source, mut spans) = (document.source, Vec::<Span>::new());
+    // Only a long word can be a key, so most text is passed over by looking back from where one would end.
     let mut start = 0;
-    for word in source.as_bytes().split(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))) {
-        let end = start + word.len();
-        let starts_pem = word == b"KEY-----" && source[..start].ends_with("PRIVATE ") && is_key_body(&source[end..]);
-        if starts_pem || word.len() >= SHORTEST_KEY && is_key(&source[start..end]) {
-            spans.push(Span::new(start, end));
+    while let Some(window) = source.as_bytes().get(start..start + SHORTEST_KEY) {
+        let mut inside = SHORTEST_KEY;
+        while inside > 0 && is_word(window[inside - 1]) {
+            inside -= 1;
         }
-        start = end + 1;
+        if inside == 0 {
+            inside = bytes::skip(source, start, is_word) - start;
+            spans.extend(is_key(&source[start..start + inside]).then(|| Span::new(start, start + inside)));
+        }
+        start += inside;
+    }
+    let mut at = 0;
+    while let Some(key) = bytes::find(source, at, b'K') {
+        at = key + 1;
+        let rest = source[key..].strip_prefix(PEM_END).filter(|_| source[..key].ends_with("PRIVATE "));
+        if rest.is_some_and(|rest| !rest.bytes().next().is_some_and(is_word) && is_key_body(rest)) {
+            spans
+                .insert(spans.partition_point(|span| (span.start as usize) < key), Span::new(key, key + PEM_END.len()));
+        }
     }
     let by_shape = spans.len();
     for node in [&document.meta].into_iter().chain(&document.steps) {
@@ -77,6 +92,11 @@ fn find(document: &Document) -> Vec<Span> {
         });
     }
     spans
+}
+
+#[inline(always)]
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')
 }
 
 /// `sk-learn-pipeline-settings` has no digit, and the example in a service's own manual says that it is one.
