@@ -4,6 +4,7 @@ import type { Entry, RunStatus, Share, Usage } from '../generated/engine.js'
 import type { Overlay } from '../overlay.js'
 import type { ProcessId } from '../process-id.js'
 import { NO_USAGE } from '../usage.js'
+import { isMap } from '../values.js'
 import type { Worktree } from '../worktree/tree.js'
 
 /** Encoded values by their key in the state. */
@@ -125,26 +126,54 @@ export type JournalRecord =
 
 export type Numbered<Record = JournalRecord> = Record & { seq: number }
 
-const TYPES: Record<JournalRecord['type'], 1> = {
-  start: 1,
-  stop: 1,
-  step: 1,
-  edit: 1,
-  release: 1,
-  effect: 1,
-  wait: 1,
-  prompt: 1,
-  share: 1,
-  usage: 1,
-  child: 1,
-  scratch: 1,
-  worktree: 1,
-  page: 1,
+type Fields = Record<string, unknown>
+
+const isText = (value: unknown): value is string => typeof value === 'string'
+const isIn = (table: object, key: unknown): boolean => isText(key) && Object.hasOwn(table, key)
+
+const KINDS: Record<Entry['kind'], 1> = {
+  plain: 1,
+  worker: 1,
+  action: 1,
+  gate: 1,
+  function: 1,
+  group: 1,
+  try: 1,
+  item: 1,
+  file: 1,
+}
+const STATUSES: Record<Entry['status'], 1> = { ok: 1, skipped: 1, recovered: 1, error: 1, unfinished: 1, forgotten: 1 }
+
+const isStep = ({ id, path, kind, status, definition, inputs, durationMs }: Fields): boolean =>
+  [id, path, definition ?? '', inputs ?? ''].every(isText) &&
+  isIn(KINDS, kind) &&
+  isIn(STATUSES, status) &&
+  typeof (durationMs ?? 0) === 'number'
+const isKeyed = ({ key, record }: Fields): boolean => isText(key) && isMap(record)
+
+/** Whether a record has what a resume reads from it. */
+const TYPES: Record<JournalRecord['type'], (fields: Fields) => boolean> = {
+  start: () => true,
+  stop: ({ usage }) => isMap(usage),
+  step: isStep,
+  edit: ({ after }) => isText(after),
+  release: ({ key }) => isText(key),
+  effect: isKeyed,
+  wait: isKeyed,
+  prompt: () => true,
+  share: ({ share }) => isMap(share),
+  usage: ({ usage }) => isMap(usage),
+  child: ({ process }) => isMap(process),
+  scratch: () => true,
+  worktree: ({ tree }) => isMap(tree),
+  page: () => true,
 }
 
 /** The line that opens a checkpoint's journal has no number. */
-export function isRecord(json: Partial<Numbered> | null): json is Numbered {
-  return Object.hasOwn(TYPES, json?.type ?? '') && (json?.type === 'start' || (json?.seq ?? 0) > 0)
+export function isRecord(json: unknown): json is Numbered {
+  if (!isMap(json) || !isIn(TYPES, json.type)) return false
+  const { type, seq } = json as unknown as Numbered
+  return (type === 'start' || (seq > 0 && seq === seq >>> 0)) && TYPES[type](json)
 }
 
 /** The records of lines that are known to be whole. */
