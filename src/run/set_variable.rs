@@ -1,9 +1,14 @@
 use super::frame::{Frame, Output};
-use super::render;
+use super::{render, step};
 use crate::host::Host;
 use crate::plan::Shape;
 
 /// The key is set with the step's own name, once the value has met the step's contract.
 pub async fn run<H: Host>(frame: Frame<'_, H>, value: &Shape) -> Output<H> {
-    render::shape(frame, value).await.map(Some)
+    let (host, output) = (frame.host(), render::shape(frame, value).await?);
+    // A list or a map counts as its JSON, or one that holds its own last value would grow until memory ran out.
+    if matches!(value, Shape::List(_) | Shape::Map(_)) {
+        step::refuse_if_large(host, &frame.catch(host.append(&host.text(""), &output))?)?;
+    }
+    Ok(Some(output))
 }

@@ -224,11 +224,18 @@ async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
     }
 }
 
+pub fn refuse_if_large<H: Host>(host: &H, output: &H::Value) -> Result<(), String> {
+    if host.size(output) > limits::OUTPUT_BYTES {
+        return Err(format!("the output is over the limit of {} MiB", limits::OUTPUT_BYTES >> 20));
+    }
+    Ok(())
+}
+
 /// Stores an output, but only once it is known to meet the step's contract.
 pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, output: Option<H::Value>) -> Output<H> {
     let host = frame.host();
-    if output.as_ref().is_some_and(|value| host.size(value) > limits::OUTPUT_BYTES) {
-        return Err(format!("the output is over the limit of {} MiB", limits::OUTPUT_BYTES >> 20).into());
+    if let Some(value) = &output {
+        refuse_if_large(host, value)?;
     }
     let output = check(frame, step, output)?;
     if let Some(value) = output.as_ref().filter(|_| !step.name.is_empty()) {

@@ -148,6 +148,9 @@ fn an_output_that_the_body_did_not_set_fails() {
 
 #[test]
 fn an_output_has_a_size_limit() {
-    let ran = with_vars(json!({"v": "x".repeat(33 << 20)}), "## s\naction: set-variable\nkey: k\nvalue: '{{v}}{{v}}'");
-    assert_eq!(ran.error(), "the output is over the limit of 64 MiB");
+    for value in ["'{{v}}{{v}}'", "[{a: '{{v}}'}, '{{v}}']"] {
+        let step = format!("## s\naction: set-variable\nkey: k\nvalue: {value}");
+        let ran = with_vars(json!({"v": "x".repeat(33 << 20)}), &step);
+        assert_eq!(ran.error(), "the output is over the limit of 64 MiB");
+    }
 }
