@@ -3,7 +3,7 @@ import { MAX_FILE_BYTES } from './generated/constants.js'
 
 const REASONS: Record<string, string> = {
   ENOENT: 'no such file (ENOENT)',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8 (in PowerShell, with -Encoding utf8)',
 }
 
 /** The text of a loop file. The error names the file and the cause, and keeps the system's `code`. */

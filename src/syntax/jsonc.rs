@@ -1,6 +1,7 @@
 //! JSON with comments and trailing commas, to the spanned tree.
 
 use jsonc_parser::common::{Range, Ranged};
+use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use rustc_hash::FxHashSet;
 
@@ -34,10 +35,17 @@ pub fn read(source: &str) -> (Node<'_>, Vec<Problem>) {
         match parse_to_ast(text, &CollectOptions::default(), &JSONC).map(|parsed| parsed.value) {
             Ok(Some(value)) => return (reader.node(value, 0), reader.problems),
             Ok(None) => Problem::new(Span::default(), "the file is empty"),
+            Err(error) if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) => {
+                too_deep(reader.span(error.range()))
+            }
             Err(error) => Problem::new(reader.span(error.range()), error.kind().to_string()),
         }
     };
     (Node::detached(Value::Unread), vec![problem])
+}
+
+fn too_deep(span: Span) -> Problem {
+    Problem::new(span, format!("this is nested past the limit of {} levels", limits::YAML_DEPTH))
 }
 
 struct Reader {
@@ -59,8 +67,7 @@ impl Reader {
             ast::Value::BooleanLit(flag) => Value::flag(flag.value),
             ast::Value::NullKeyword(_) => Value::Scalar("".into(), Kind::Null),
             _ if depth >= limits::YAML_DEPTH => {
-                let message = format!("this is nested past the limit of {} levels", limits::YAML_DEPTH);
-                self.problems.push(Problem::new(span, message));
+                self.problems.push(too_deep(span));
                 Value::Unread
             }
             ast::Value::Array(list) => {

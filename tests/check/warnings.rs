@@ -74,6 +74,13 @@ fn yaml_that_changes_text_is_pointed_out() {
 }
 
 #[test]
+fn curly_quotes_around_a_value_are_pointed_out() {
+    let of = |text| codes("", &format!("{LOG}{text}"));
+    assert_eq!([of("“hello”"), of("‘hello’")], [["changed-text"]; 2]);
+    assert_eq!([of("'“hello”'"), of("say “hello”"), of("|-\n  “hello”")], [NONE; 3]);
+}
+
+#[test]
 fn a_judge_is_told_when_reflexion_cannot_reach() {
     let judge = "## v\naction: verify\nassert: '{{a}} is right'";
     let apart = format!("{ASK}\n{LOG}x\n{judge}");

@@ -46,7 +46,7 @@ test('loadLoopFile names the file and the cause', (t) => {
   writeFileSync(path, `\ufeff${file('', '## a\naction: wait')}`)
   assert.equal(sdk.loadLoopFile(path).steps[0].name, 'a')
   writeFileSync(path, file('', '## café\naction: wait'), 'latin1')
-  assert.throws(() => sdk.loadLoopFile(path), /a\.loop: it is not UTF-8/)
+  assert.throws(() => sdk.loadLoopFile(path), /a\.loop: it is not UTF-8 text\. Save it as UTF-8/)
   truncateSync(path, 17 << 20)
   assert.throws(() => sdk.loadLoopFile(path), /larger than the limit of 16 MiB/)
 })

@@ -45,7 +45,7 @@ test('what is not a flow is refused with its place', () => {
     ['{"name": "a", "name": "b"}', /"name" appears twice \(line 1, column 15\)/],
     ['{"name": "a", "steps": []}', /at least one step/],
     [`${'['.repeat(200)}${']'.repeat(200)}`, /limit of 128 levels/],
-    ['['.repeat(100_000), /nesting/i],
+    ['['.repeat(100_000), /nested past the limit of 128 levels/],
   ]) {
     assert.throws(() => parseFlowContent({ content }), message)
   }

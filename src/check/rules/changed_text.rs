@@ -7,11 +7,16 @@ pub const RULE: Rule = Rule {
     code: "changed-text",
     about: "Warning. YAML gives the step other text than the file shows. Outside a `|` block it joins lines, which runs \
             the items of a list, or two commands, into one. In double quotes it reads `\\n` in `C:\\new` as a line \
-            break, and `\\b` in a pattern as a backspace. Use a `|` block, or single quotes.",
+            break, and `\\b` in a pattern as a backspace. Use a `|` block, or single quotes. Curly quotes around a \
+            value stay in it.",
 };
 
 pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mut Findings) {
     let (written, text) = (node.span.text(source), node.text().unwrap_or_default());
+    if written.starts_with(['“', '‘']) && written.ends_with(['”', '’']) && !is_block(node, source, '|') {
+        let problem = Problem::new(node.span, "YAML keeps curly quotes as part of the text");
+        found.warn(&RULE, problem.help("use straight quotes, in their place or around them"));
+    }
     if !written.bytes().any(|byte| matches!(byte, b'\n' | b'\\')) || is_block(node, source, '|') {
         return;
     }
