@@ -1,0 +1,13 @@
+//! A template, read alone and rendered as a prompt and as a command.
+
+#![no_main]
+
+use loop_core::syntax::{script, span::Span, template::Template};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let template = Template::parse(text, Span::new(0, text.len()), text);
+    assert!(template.refs().all(|it| text.get(it.span.range()).is_some()));
+    let _ = script::of(&template);
+    loop_fuzz::run_with("action: claudeCli\nprompt:", text);
+    loop_fuzz::run_with("action: shell\nrun:", text);
+});

@@ -1,0 +1,79 @@
+//! A worker's stdout, read as claude's, as a conversation's, as codex's, and as a tool's input that is still arriving.
+
+#![no_main]
+
+use loop_core::Json;
+use loop_core::worker::job::{Ending, WorkerJob};
+use loop_core::worker::process::{Conversation, Effects, Exit, Setting};
+use loop_core::worker::{claude, codex, tools::Lookup};
+use serde_json::value::RawValue;
+use serde_json::{from_str, from_value, json};
+
+fn job(tools: Json) -> WorkerJob {
+    from_value(json!({
+        "worker": "claude", "role": "worker", "prompt": "Do it", "authoredStart": true, "authoredMentions": true,
+        "tools": tools, "browser": false, "screenshot": false, "timeLimitMs": 1000, "share": {"tokens": 1000},
+    }))
+    .unwrap()
+}
+
+fn setting() -> Setting {
+    Setting { cwd: "/project".into(), home: "/home".into(), ..Setting::default() }
+}
+
+fn claude(setting: &Setting) -> impl Conversation + use<> {
+    let job = job(json!(["Read", "Edit(src/**)", "Bash(npm test:*)", "WebFetch(domain:example.com)"]));
+    claude::Session::start(&job, setting, Box::new(|_| Lookup::Absent)).unwrap().0
+}
+
+/// Whatever the worker says, each line that we write is JSON.
+fn well_formed(effects: Effects) {
+    for line in effects.input.split_terminator('\n').chain(effects.messages.split_terminator('\n')) {
+        assert!(!line.starts_with('{') || from_str::<&RawValue>(line).is_ok(), "{line}");
+    }
+}
+
+fn hear(mut session: impl Conversation, bytes: &[u8], cut: usize) -> (Ending, String) {
+    session.read(b"");
+    bytes.chunks(cut).for_each(|chunk| well_formed(session.read(chunk)));
+    let outcome = session.finish(&Exit { code: Some(0), ..Exit::default() });
+    (outcome.ending, outcome.text)
+}
+
+/// A line that starts with `>` is the caller's.
+fn chat(bytes: &[u8]) {
+    let options = json!({
+        "permissionMode": "default", "agentMode": "agent", "approver": "caller", "allow": ["Bash(ls:*)"],
+        "deny": ["Bash(rm:*)", "Read(.env)"], "isHeadless": bytes.len().is_multiple_of(2), "system": "", "mayHaveSpent": false,
+    });
+    let mut session = claude(&Setting { chat: from_value(options).unwrap(), ..setting() });
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        match line.strip_prefix(b">").and_then(|command| serde_json::from_slice(command).ok()) {
+            Some(command) => drop(session.tell(&command)),
+            None => well_formed(session.read(line)),
+        }
+    }
+    session.finish(&Exit::default());
+}
+
+fn code(text: &str, cut: usize) -> String {
+    let (mut state, mut rest, mut found) = (0, String::new(), String::new());
+    for chunk in text.chars().collect::<Vec<_>>().chunks(cut) {
+        rest.extend(chunk);
+        let progress = claude::code::read(state, &rest);
+        found.extend(progress.pieces.iter().map(|(_, piece)| *piece));
+        (state, rest) = (progress.state, progress.rest.into());
+    }
+    found
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    // Where the pipe cuts the stream changes nothing.
+    let cut = bytes.len() % 61 + 1;
+    assert_eq!(hear(claude(&setting()), bytes, cut), hear(claude(&setting()), bytes, usize::MAX));
+    hear(codex::Session::start(&job(Json::Null), &setting()).unwrap().0, bytes, cut);
+    chat(bytes);
+    let text = String::from_utf8_lossy(bytes);
+    let (in_pieces, whole) = (code(&text, cut), code(&text, usize::MAX));
+    assert!(in_pieces == whole || from_str::<&RawValue>(&text).is_err());
+});
