@@ -57,6 +57,18 @@ async fn settle(result: Thrown<JsValue>) -> Thrown<JsValue> {
     }
 }
 
+/// The one future that the scheduler drops unfinished. A dropped `JsFuture` leaves its callbacks to a
+/// `FinalizationRegistry`, which the build removes, so a task of its own sees it to its end.
+struct Timer(Option<JsFuture>);
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        if let Some(pending) = self.0.take() {
+            wasm_bindgen_futures::spawn_local(async { drop(pending.await) });
+        }
+    }
+}
+
 fn to_js<T: Tsify + serde::Serialize>(value: &T) -> Thrown<JsValue> {
     Ok(Ts::from_rust(value).map_err(JsError::from)?.js_value())
 }
@@ -281,7 +293,12 @@ impl Host for WasmHost {
 
     async fn deadline(&self, scope: &JsScope, path: &Path<'_>, ms: f64) {
         self.enter(scope, path);
-        drop(settle(self.js.deadline(scope, ms)).await);
+        let Ok(promise) = self.js.deadline(scope, ms) else { return };
+        let mut timer = Timer(Some(JsFuture::from(promise.unchecked_into::<Promise>())));
+        if let Some(pending) = &mut timer.0 {
+            drop(pending.await);
+        }
+        timer.0 = None;
     }
 
     async fn breathe(&self) {
