@@ -175,7 +175,7 @@ class Host {
     const { lane } = scope
     const clone = this.#clones.get(scope)
     const joining = keep && lane && this.#run.worktrees.has(lane.id) ? lane : undefined
-    if (!clone && !joining) return platform.leaveLane?.(scope)
+    if (!clone && !joining) return platform.leaveLane?.(scope, keep)
     this.#clones.delete(scope)
     return this.#call(async () => {
       try {
@@ -186,7 +186,7 @@ class Host {
           path: scope.path,
         })
       }
-      if (joining) await platform.joinLane(scope, joining).finally(() => platform.leaveLane?.(scope))
+      if (joining) await platform.joinLane(scope, joining).finally(() => platform.leaveLane?.(scope, keep))
     })
   }
 

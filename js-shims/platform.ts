@@ -32,7 +32,7 @@ export interface Platform {
   perform(scope: Scope, job: ErrandJob): Promise<unknown>
   joinLane(scope: Scope, lane: Lane): Promise<void>
   /** An item has ended. Only a platform that keeps something for each has this. */
-  leaveLane?(scope: Scope): Promise<void>
+  leaveLane?(scope: Scope, hasSucceeded: boolean): Promise<void>
   /** Told of each run as it is set up. */
   begin?(run: RunServices): void
   checkOnSuccess(scope: Scope, directory: string, onSuccess: OnSuccess): Promise<void>

@@ -121,7 +121,7 @@ async function follow(run: TemporalRun, output: TemporalFlags & Output): Promise
   const hint = setTimeout(
     () =>
       console.error(
-        `Run ${run.id} waits for a worker. Start one with: npx loop-sdk worker --temporal ${output.temporal}`,
+        `Run ${run.id} waits for a worker. Start one with: npx loop-sdk worker --temporal ${output.temporal}\nIf one is running, see what it prints.`,
       ),
     PATIENCE_MS,
   )

@@ -1,6 +1,5 @@
 // Starting runs on Temporal, and dealing with them from any process.
 
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
 import { Emitter } from '../../js-shims/emitter.js'
 import { decode } from '../../js-shims/journal/codec.js'
@@ -13,12 +12,10 @@ import type { LoopEvents } from '../events.js'
 import type { Events } from '../progress/plain.js'
 import type { RunLog } from '../run-log.js'
 import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
-import { Legs, type Standing } from './legs.js'
+import { backOff, Legs, type Standing } from './legs.js'
 import { pack, type StartOptions } from './pack.js'
 import { APPROVAL_SIGNAL, DEFAULT_QUEUE, RUN_WORKFLOW, type RunRequest } from './protocol.js'
 import { Story } from './story.js'
-
-const POLL_MS = 200
 
 export interface TemporalClient {
   /** Checks a file, and starts it. It rejects if the file must not run. */
@@ -79,12 +76,9 @@ class Run implements TemporalRun {
       if (result?.status === 'full') continue
       // The run's own workflow ends a moment after its last leg.
       let standing = await this.#legs.standing()
-      for (
-        ;
-        standing.isOpen && result?.status !== 'suspended' && standing.leg <= leg;
+      for (let times = 0; standing.isOpen && result?.status !== 'suspended' && standing.leg <= leg; times++) {
+        await backOff(times)
         standing = await this.#legs.standing()
-      ) {
-        await sleep(POLL_MS / 10)
       }
       if (result?.status === 'suspended' && standing.leg > leg) continue
       const isCutOff = !result || (result.status === 'suspended' && !standing.isOpen)
@@ -97,7 +91,7 @@ class Run implements TemporalRun {
     const standing = await this.#legs.standing()
     if (!standing.isOpen) return []
     const ended = await this.#legs.finished(standing.leg)
-    return ended?.gates ?? gatesIn(recordsOf((await this.#legs.journal(standing)).join('')))
+    return ended?.gates ?? gatesIn(recordsOf((await this.#legs.past(standing)).journal.join('')))
   }
 
   async approve({ key, reject }: { key: string; reject?: boolean }): Promise<void> {
@@ -109,8 +103,11 @@ class Run implements TemporalRun {
   }
 
   async cancel(): Promise<void> {
-    if (!(await this.#legs.standing()).isOpen) throw new Error(`run ${this.id} has ended already`)
-    await this.#client.workflow.getHandle(this.id).cancel()
+    const { isOpen, isUntouched } = await this.#legs.standing()
+    if (!isOpen) throw new Error(`run ${this.id} has ended already`)
+    const handle = this.#client.workflow.getHandle(this.id)
+    // Only a worker can carry out a cancel, and there may be none.
+    await (isUntouched ? handle.terminate('cancelled before it began') : handle.cancel())
   }
 
   async resume({ vars, budget, from, onWarnings }: Parameters<TemporalRun['resume']>[0] = {}): Promise<void> {
@@ -127,8 +124,12 @@ class Run implements TemporalRun {
       ...pack(path, { ...same, vars: { ...(decode(old.vars) as Vars), ...vars }, budget: budget ?? old.budget }),
       from,
     }
-    const [journal, last] = [await this.#legs.journal(standing), await this.#legs.latest(standing)]
-    const first = { leg: standing.leg + 1, carry: { sites: last?.carry.sites ?? {}, deadlines: {} } }
+    const { journal, carry, isWhole } = await this.#legs.past(standing)
+    if (!isWhole)
+      throw new Error(
+        `run ${this.id} was terminated, and needs a worker to end its steps and say which had finished. Start one, or try again`,
+      )
+    const first = { leg: standing.leg + 1, carry: { sites: carry.sites, deadlines: {} } }
     const memo = { leg: first.leg }
     await this.#client.workflow.start(RUN_WORKFLOW, {
       workflowId: this.id,
@@ -142,7 +143,7 @@ class Run implements TemporalRun {
   async read(): Promise<{ summary: Summary; records: Numbered[] }> {
     const standing = await this.#legs.standing()
     const [{ name, source }, last] = [await this.#legs.request(), await this.#legs.finished(standing.leg)]
-    const records = recordsOf((await this.#legs.journal(standing)).join(''))
+    const records = recordsOf((await this.#legs.past(standing)).journal.join(''))
     const { failedItems, failedStep, error } = last ? (decode(last.log) as RunLog) : ({} as Partial<RunLog>)
     const head = {
       id: this.id,
@@ -163,7 +164,7 @@ function statusOf({ isOpen, status }: Standing, last: string | undefined): Summa
 
 /** For a run that Temporal closed while no leg was running, or under one. */
 function endingOf(status: WorkflowExecutionStatusName): Partial<RunLog> {
-  return status === 'CANCELLED'
+  return status === 'CANCELLED' || status === 'TERMINATED'
     ? { status: 'cancelled' }
     : { status: 'failed', error: `Temporal has it as ${status.toLowerCase()}` }
 }

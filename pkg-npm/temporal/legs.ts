@@ -1,16 +1,21 @@
-// Reading a run's workflows. Only a leg that is running needs a worker to answer.
+// Reading a run's workflows. Only a leg that has no result needs a worker to answer.
+// Temporal deletes a leg some time after it ends, so results are also looked for in the run's own history.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionStatusName } from '@temporalio/client'
 import {
+  CARRY_QUERY,
+  type Carry,
   type Event,
   JOURNAL_QUERY,
   type LegResult,
   legId,
   PROGRESS_QUERY,
+  type Resumption,
   RUN_WORKFLOW,
   type RunRequest,
 } from './protocol.js'
+import type { Payload } from './store.js'
 
 const POLL_MS = 200
 const QUERY_TIME_LIMIT_MS = 10_000
@@ -20,6 +25,8 @@ const PASSING = [4, 8, 14]
 export interface Standing {
   status: WorkflowExecutionStatusName
   isOpen: boolean
+  /** No worker has looked at it yet. */
+  isUntouched: boolean
   /** The latest leg's number, or 0. */
   leg: number
   queue: string
@@ -39,6 +46,11 @@ async function patiently<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
+/** Waits longer each time, as the wait may be for a worker that nobody has started. */
+export function backOff(times: number): Promise<void> {
+  return sleep(Math.min(20 * 1.3 ** times, 2000))
+}
+
 export class Legs {
   readonly #client: Client
   readonly #run: string
@@ -55,6 +67,7 @@ export class Legs {
     return {
       status: it.status.name,
       isOpen: it.status.name === 'RUNNING',
+      isUntouched: it.historyLength <= 2,
       leg: Number(it.memo?.leg ?? 0),
       queue: it.taskQueue,
       ...times,
@@ -63,42 +76,56 @@ export class Legs {
 
   /** What it was last started with. */
   async request(): Promise<RunRequest> {
-    const { namespace, loadedDataConverter: converter } = this.#client.options
-    const asked = { namespace, execution: { workflowId: this.#run }, maximumPageSize: 1 }
-    const { history } = await this.#client.workflowService.getWorkflowExecutionHistory(asked)
-    const payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads?.slice(0, 1) ?? []
-    const [payload = {}] = (await converter.payloadCodecs[0]?.decode(payloads)) ?? []
-    return converter.payloadConverter.fromPayload(payload)
+    return this.#decode((await this.#history()).input[0])
   }
 
   /** Undefined for a leg that is running, never began or was terminated. */
   async finished(leg: number): Promise<LegResult | undefined> {
     const id = legId(this.#run, leg)
-    const isDone = (await this.#describe(id))?.status.name === 'COMPLETED'
-    return isDone ? patiently(() => this.#client.workflow.getHandle(id).result()) : undefined
+    const { status } = (await this.#describe(id)) ?? {}
+    if (!status) return this.#decode((await this.#history()).results.get(id))
+    return status.name === 'COMPLETED' ? patiently(() => this.#client.workflow.getHandle(id).result()) : undefined
   }
 
-  async latest({ leg }: Standing): Promise<LegResult | undefined> {
-    return (await this.finished(leg)) ?? this.finished(leg - 1)
-  }
-
-  /** In parts: what the latest leg was given, and what it has added. */
-  async journal({ leg: latest }: Standing): Promise<string[]> {
-    const parts: string[] = []
-    for (let leg = 1; leg <= latest; leg++) {
-      const { status } = (await this.#describe(legId(this.#run, leg))) ?? {}
-      if (status?.name === 'RUNNING') parts.push((await this.#query<string>(leg, JOURNAL_QUERY)) ?? '')
-      else parts.push((await this.finished(leg))?.journal ?? '')
+  /** All that the run has done. The journal is in parts. It is not whole if a leg is running, or no worker told of one. */
+  async past({ leg: latest }: Standing): Promise<{ journal: string[]; carry: Carry; isWhole: boolean }> {
+    const { input, results } = await this.#history()
+    const first = await this.#decode<Resumption>(input[1])
+    const journal = await Promise.all(input.slice(2).map((part) => this.#decode<string>(part)))
+    let [carry, isWhole] = [first.carry, true]
+    for (let { leg } = first; leg <= latest; leg++) {
+      const id = legId(this.#run, leg)
+      let added: Partial<LegResult> | undefined = await (results.has(id)
+        ? this.#decode<LegResult>(results.get(id))
+        : this.finished(leg))
+      const unfinished = added ? undefined : await this.#describe(id)
+      if (unfinished) {
+        const [journal, carry] = await Promise.all([
+          this.#query<string>(leg, JOURNAL_QUERY),
+          this.#query<Carry>(leg, CARRY_QUERY),
+        ])
+        added = { journal, carry }
+        isWhole =
+          !['RUNNING', 'COMPLETED'].includes(unfinished.status.name) && journal !== undefined && carry !== undefined
+      }
+      journal.push(added?.journal ?? '')
+      carry = added?.carry ?? carry
     }
-    return parts
+    return { journal, carry, isWhole }
   }
 
   /** Hands over a leg's events as they come. Gives its result, unless the run ends without one. */
   async follow(leg: number, tell: (events: Event[]) => Promise<void>): Promise<LegResult | undefined> {
     const id = legId(this.#run, leg)
-    while (!(await this.#describe(id))) {
-      if (!(await this.standing()).isOpen && !(await this.#describe(id))) return undefined
-      await sleep(POLL_MS / 4)
+    for (let times = 0; !(await this.#describe(id)); times++) {
+      const { isOpen, leg: latest } = await this.standing()
+      const deleted = latest >= leg ? await this.finished(leg) : undefined
+      if (deleted) {
+        await tell(deleted.events)
+        return deleted
+      }
+      if (!isOpen && !(await this.#describe(id))) return undefined
+      await backOff(times)
     }
     const ended = patiently<LegResult>(() => this.#client.workflow.getHandle(id).result()).then(
       (result) => ({ result }),
@@ -125,6 +152,22 @@ export class Legs {
     const { result } = await ended
     await tell(result?.events.slice(told) ?? [])
     return result
+  }
+
+  /** The run's arguments, and its legs' results by their ids. */
+  async #history(): Promise<{ input: Payload[]; results: Map<string, Payload | undefined> }> {
+    const { events } = await patiently(() => this.#client.workflow.getHandle(this.#run).fetchHistory())
+    const ends = (events ?? []).flatMap((event) => event.childWorkflowExecutionCompletedEventAttributes ?? [])
+    return {
+      input: events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [],
+      results: new Map(ends.map((end) => [end.workflowExecution?.workflowId ?? '', end.result?.payloads?.[0]])),
+    }
+  }
+
+  async #decode<T>(payload: Payload | undefined): Promise<T> {
+    const { payloadCodecs, payloadConverter } = this.#client.options.loadedDataConverter
+    const [plain] = (payload && (await payloadCodecs[0]?.decode([payload]))) ?? []
+    return (plain && payloadConverter.fromPayload(plain)) as T
   }
 
   /** Undefined if no worker answers. */

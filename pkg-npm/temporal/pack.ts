@@ -41,8 +41,7 @@ export function pack(file: string, options: StartOptions): RunRequest {
   const [text, customActions] = [readLoopText(path), [...new Set(['approve', ...(options.customActions ?? [])])]]
   const checked = checkFile(path, { text, customActions, vars: Object.keys(vars), temporal: true })
   if (!checked.ok) throw new Error(`${path} cannot run:\n${checked.report}`)
-  const secret = checked.diagnostics.find(({ code }) => code === 'secret')
-  if (secret) throw new Error(`${secret.file}:${secret.range.start.line} holds a secret, and ${KEPT}`)
+  refuseSecrets(checked.diagnostics)
   const secretVar = Object.keys(vars).find((name) => looksSecret(name, vars[name]))
   if (secretVar) throw new Error(`the var "${secretVar}" looks like a secret, and ${KEPT}`)
   if (checked.report) options.onWarnings?.(checked.report)
@@ -63,6 +62,11 @@ export function pack(file: string, options: StartOptions): RunRequest {
     legEvents,
     heartbeatMs,
   }
+}
+
+export function refuseSecrets(diagnostics: ReturnType<typeof check>): void {
+  const secret = diagnostics.find(({ code }) => code === 'secret')
+  if (secret) throw new Error(`${secret.file}:${secret.range.start.line} holds a secret, and ${KEPT}`)
 }
 
 /** By the rule that judges a file's own vars. */

@@ -25,6 +25,7 @@ export const RUN_WORKFLOW = 'loopRun'
 export const APPROVAL_SIGNAL = 'approval'
 export const PROGRESS_QUERY = 'progress'
 export const JOURNAL_QUERY = 'journal'
+export const CARRY_QUERY = 'carry'
 export const legId = (run: string, leg: number): string => `${run}/${leg}`
 
 /** A value as the journal's `encode` writes it. */
@@ -55,6 +56,8 @@ export interface Site {
   worker?: string
   /** That worker has files, a worktree or a page that later steps need. */
   isHeld?: boolean
+  /** The lanes that have had a task here, and have not left since. */
+  guests?: string[]
   /** What a restarted worker needs to find them again, by what each is about. */
   records: Record<string, JournalRecord>
 }
@@ -62,7 +65,7 @@ export interface Site {
 /** What one leg hands to the next, besides the journal. */
 export interface Carry {
   sites: Record<string, Site>
-  /** When each time limit that was running ends. */
+  /** How much is left of each time limit that the pause cut short. */
   deadlines: Record<string, number>
 }
 

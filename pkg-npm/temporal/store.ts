@@ -9,7 +9,7 @@ import { cannotWrite, ifExists, replaceFile } from '../../js-shims/files.js'
 const INLINE_BYTES = 16_000
 const MARK = 'loop-sdk-stored'
 
-interface Payload {
+export interface Payload {
   metadata?: Record<string, Uint8Array> | null
   data?: Uint8Array | null
 }

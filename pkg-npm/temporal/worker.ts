@@ -99,6 +99,9 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       workflowBundle,
       maxConcurrentActivityTaskExecutions: concurrency,
       maxCachedWorkflows: 100,
+      // A workflow that computes for over 5 seconds, as in resuming a long journal, would crash each worker in turn.
+      // The server's limit on a task remains. The SDK's types leave this option out.
+      ...{ isolateExecutionTimeout: '40d' },
     }),
     sdk.Worker.create({ ...common, taskQueue: seat.name, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
   ])

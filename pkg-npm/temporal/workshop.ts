@@ -12,8 +12,10 @@ import type { Scope, Vars } from '../../js-shims/scope.js'
 import type { Session } from '../../js-shims/session.js'
 import { State } from '../../js-shims/state.js'
 import { errorMessage } from '../../js-shims/values.js'
+import { checkFile } from '../check.js'
 import { Context } from '../context.js'
 import type { ActionRegistry } from '../loop.js'
+import { refuseSecrets } from './pack.js'
 import type { Assignment, Event, Receipt } from './protocol.js'
 import type { Seat } from './seat.js'
 
@@ -117,8 +119,11 @@ export class Workshop {
         return platform.perform(scope, task.job)
       case 'action':
         return this.#act(scope, task)
-      case 'read':
-        return readLoopText(task.file)
+      case 'read': {
+        const text = readLoopText(task.file)
+        refuseSecrets(checkFile(task.file, { text, temporal: true }).diagnostics)
+        return text
+      }
       case 'check':
         return platform.checkOnSuccess(scope, platform.resolveWorkdir(scope.run.cwd, task.directory), task.onSuccess)
       case 'join':

@@ -74,7 +74,7 @@ async fn retry<H: Host>(
         if delay > 0.0 {
             frame.host().sleep(frame.scope, delay).await;
         }
-        step::admit(frame).await?;
+        step::readmit(frame).await?;
         match step::attempt(running).await {
             Ok(output) => return Ok(Ok(output)),
             Err(again) if !can_recover(frame, &again) => return Err(again),

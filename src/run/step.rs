@@ -127,6 +127,12 @@ pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
     Ok(())
 }
 
+/// Call this before a step's next try. The journal does not count tries, and a distributed run pauses by itself, so
+/// there a pause must wait for them or it would grant them afresh.
+pub async fn readmit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+    admit(if frame.run.settings.is_distributed { Frame { trail: None, ..frame } } else { frame }).await
+}
+
 /// Boxed, because steps nest.
 pub fn run<'a, H: Host>(
     outer: Frame<'a, H>,

@@ -48,7 +48,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
     let (path, scope) = (frame.path.list(), frame.host().fork(frame.scope));
     for (index, between) in position.siblings.iter().enumerate().take(position.index).skip(at + 1) {
         if matches!(between.action, Action::Shell(_) | Action::Verify(_)) {
-            step::admit(frame).await?;
+            step::readmit(frame).await?;
             step::run(
                 Frame { path: &path, scope: &scope, ..frame },
                 between,

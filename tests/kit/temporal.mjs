@@ -24,6 +24,8 @@ export async function temporal(p) {
   let server
   async function start() {
     const flags = ['--headless', '--ip', '127.0.0.1', '--port', `${port}`, '--log-level', 'error']
+    // Otherwise it puts off deleting a workflow for a minute or so.
+    flags.push('--dynamic-config-value', 'history.transferProcessorEnsureCloseBeforeDelete=false')
     server = p.exec(program, ['server', 'start-dev', ...flags, '--db-filename', p.path('~/temporal.db')])
     await until(async () => (await tool('operator', 'namespace', 'describe', '--namespace', 'default')).code === 0)
   }

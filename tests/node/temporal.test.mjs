@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
+import { listen } from '../kit/browser.mjs'
 import { call, isRunning, loopFile, project, until } from '../kit/index.mjs'
 import { skip, temporal } from '../kit/temporal.mjs'
 
@@ -34,6 +35,23 @@ const SCENARIOS = {
       a: shell(flaky(3), { retries: 2, retryDelay: 10 }),
       b: shell('exit 3', { onError: 'skip' }),
       c: shell('echo {{steps.b.exitCode}}'),
+    },
+  ],
+  'spent-retries': [
+    {
+      a: shell('echo >> {{tag}}.count; wc -l < {{tag}}.count >&2; false', { retries: 4, onError: 'skip' }),
+      b: shell('wc -l < {{tag}}.count'),
+    },
+  ],
+  'spent-group-retries': [
+    {
+      a: {
+        action: 'subloop',
+        retries: 3,
+        onError: 'skip',
+        steps: named({ b: shell('true'), c: shell('echo >> {{tag}}.count; false') }),
+      },
+      d: shell('wc -l < {{tag}}.count'),
     },
   ],
   'group-retries': [{ a: { action: 'subloop', retries: 1, steps: named({ b: shell('echo b'), c: shell(flaky(5)) }) } }],
@@ -253,6 +271,90 @@ test('on Temporal', { skip }, async (t) => {
     assert.deepEqual([/Denied by the rule/.test(log.outputs.a), p.exists('denied')], [true, false])
   })
 
+  /** Runs a loop in as many legs as can be. */
+  function inLegs(name, steps, meta) {
+    p.write(name, loopFile(steps, meta))
+    return script(`const run = await client.start('${name}', { legEvents: 10 })
+      const logged = []
+      run.on('log', ({ path }) => logged.push(path))
+      return { ...(await run.result()), id: run.id, logged }`)
+  }
+
+  await t.test('later legs do nothing for the items that have finished', async () => {
+    const items = (step) => ({ all: each(['d', 'e', 'f', 'g'], { make: step }, { concurrency: 2 }), end: shell('ls') })
+    const [merged, left] = await Promise.all([
+      inLegs('merged.loop', items(shell('touch {{item}}')), { worktree: true }),
+      inLegs('left.loop', items(ask('touch {{item}}'))),
+    ])
+    assert.deepEqual([merged.outputs.end, left.status], ['d\ne\nf\ng', 'completed'])
+    assert.deepEqual(left.logged.sort(), ['all[0]', 'all[1]', 'all[2]', 'all[3]'])
+  })
+
+  await t.test("an item's time limit does not run while it waits for the next leg", async () => {
+    const quick = {
+      action: 'subloop',
+      timeout: 6000,
+      steps: named({ a: shell('true'), b: shell('true'), c: shell('true') }),
+    }
+    const log = await inLegs('clock.loop', {
+      both: { action: 'parallel', steps: named({ quick, slow: shell('sleep 7') }) },
+    })
+    assert.equal(log.status, 'completed', log.error)
+  })
+
+  await t.test('a page stays as it is between legs, and is found again after a gate', async () => {
+    const seen = []
+    const url = await listen(t, (request, response) => {
+      seen.push(request.url)
+      response
+        .writeHead(200, { 'content-type': 'text/html' })
+        .end('<form><input name="q"></form><a href="/done">Done</a>')
+    })
+    const steps = {
+      go: { action: 'navigate', url },
+      field: { action: 'click', selector: 'input' },
+      fill: { action: 'type', text: '{{item}}' },
+      send: { action: 'key', key: 'Enter' },
+      shot: { action: 'screenshot' },
+      ok: { action: 'approve' },
+      done: { action: 'click', text: 'Done' },
+    }
+    const { id } = await inLegs(
+      'page.loop',
+      { all: each(['x'], steps, { concurrency: 2 }) },
+      { session: 'browser', browserMode: 'launch' },
+    )
+    const { code, stderr } = await cli('approve', id)
+    assert.deepEqual([code, seen.includes('/?q=x')], [0, true], stderr)
+  })
+
+  await t.test('a run goes on when Temporal has deleted its legs, or one was terminated', async () => {
+    const hold = shell('touch holding; [ -e free ] || sleep 100')
+    p.write(
+      'old.loop',
+      loopFile({ a: shell('echo a >> bills'), ok: { action: 'approve' }, b: shell('echo b >> bills'), hold }),
+    )
+    const { id } = (await cli('run', 'old.loop', '--json')).json
+    const deleted = await tool('workflow', 'delete', '--workflow-id', `${id}/1`)
+    assert.equal(deleted.code, 0, deleted.stderr)
+    await until(async () => (await tool('workflow', 'describe', '--workflow-id', `${id}/1`)).code !== 0)
+    assert.equal((await cli('resume', id)).code, 3)
+    const running = cli('approve', id)
+    await until(() => p.exists('holding') || running.child.exitCode !== null)
+    await tool('workflow', 'terminate', '--workflow-id', `${id}/2`)
+    assert.equal((await running).code, 1)
+    p.write('free', '')
+    assert.deepEqual([(await cli('resume', id)).code, p.read('bills')], [0, 'a\nb\n'])
+  })
+
+  await t.test('a run that no worker has begun can be cancelled', async () => {
+    const { id } = (await cli('run', 'old.loop', '--queue', 'empty', '--detach', '--json')).json
+    const log = await script(`const run = client.get('${id}')
+      await run.cancel()
+      return run.result()`)
+    assert.equal(log.status, 'cancelled')
+  })
+
   await t.test('a 5 MB output goes by reference, and a secret does not go at all', async () => {
     p.write(
       'big.loop',
@@ -268,6 +370,11 @@ test('on Temporal', { skip }, async (t) => {
 
     p.write('secret.loop', loopFile({ a: shell('true', { env: { API_TOKEN: 'hunter2hunter2' } }) }))
     const refusals = [await cli('run', 'secret.loop'), await cli('run', 'big.loop', '--var', 'password=hunter2hunter2')]
+    p.write(
+      'caller.loop',
+      loopFile({ a: shell('cp secret.loop made.loop'), b: { action: 'subloop', loop: 'made.loop' } }),
+    )
+    refusals.push(await cli('run', 'caller.loop'))
     for (const { code, stderr } of refusals)
       assert.deepEqual([code, /secret.*history/.test(stderr), stderr.includes('hunter2')], [1, true, false])
   })

@@ -16,6 +16,8 @@ import { Loop } from '../../loop.js'
 import { RUN_EVENTS } from '../../progress/names.js'
 import { logHead, type RunLog } from '../../run-log.js'
 import {
+  CARRY_QUERY,
+  type Carry,
   type Event,
   JOURNAL_QUERY,
   type LegInput,
@@ -42,6 +44,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
   temporal.setHandler(temporal.defineQuery<string>(JOURNAL_QUERY), () => lines.join(''))
 
   const [world, vars] = [new World(request, input), decode(request.vars) as Vars]
+  temporal.setHandler(temporal.defineQuery<Carry>(CARRY_QUERY), () => world.carry(false))
   const actions = request.source.customActions.map((name) => [name, name === 'approve' ? approveAction : world.action])
   const loop = Loop.fromFile(request.name, { ...request, actions: Object.fromEntries(actions) })
   for (const name of RUN_EVENTS) {
@@ -60,7 +63,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
       .run({ ...options, quiet: true, applyOnSuccess: true })
       .catch((error) => refusal(request, error))
     const isFull = world.isPaused && !cancelling.signal.aborted && ['cancelled', 'suspended'].includes(log.status)
-    if (!isFull && log.status !== 'suspended') await world.leave()
+    if (!isFull) await world.leave()
     return { log: { ...log, ...world.scratch() }, status: isFull ? ('full' as const) : log.status }
   })
   const [gates, carry] = [store.outside.gates(), world.carry(status === 'full')]

@@ -9,8 +9,6 @@ export { loopLeg }
 
 /** A larger part of the journal goes to the store, where it is kept once however many legs read it. */
 const PART_CHARS = 64_000
-/** Resuming a long journal takes one workflow task. */
-const TASK_TIME_LIMIT = '30s'
 
 /** `journal` is in parts, as each argument is a payload of its own. */
 export async function loopRun(request: RunRequest, first: Resumption, ...journal: string[]): Promise<void> {
@@ -32,7 +30,7 @@ export async function loopRun(request: RunRequest, first: Resumption, ...journal
       args: [request, input, ...journal],
       cancellationType: 'WAIT_CANCELLATION_COMPLETED',
       parentClosePolicy: 'REQUEST_CANCEL',
-      workflowTaskTimeout: TASK_TIME_LIMIT,
+      workflowTaskTimeout: taskTimeLimitMs(journal),
     })
     if (result.status === 'completed') return
     if (result.status === 'failed') throw temporal.ApplicationFailure.nonRetryable(result.error?.slice(0, 2000))
@@ -43,4 +41,10 @@ export async function loopRun(request: RunRequest, first: Resumption, ...journal
     // A gate holds nothing open, and a time limit starts again after one, as on any resume.
     if (result.status === 'suspended') await temporal.condition(() => deliveries.length > 0)
   }
+}
+
+/** Resuming a journal takes one workflow task. But the task of a worker that died is held up for as long. */
+function taskTimeLimitMs(journal: string[]): number {
+  const chars = journal.reduce((sum, part) => sum + part.length, 0)
+  return Math.min(30_000 + Math.round(chars / 100), 120_000)
 }

@@ -36,34 +36,51 @@ export class Sites {
     const id = usesWorktree(task) ? ROOT : this.#ownerOf(scope?.lane)
     const site = this.#sites.get(id) ?? { records: {} }
     this.#sites.set(id, site)
+    site.guests = [...new Set(site.guests).add(scope?.lane?.id ?? ROOT)]
     for (let absences = 1; ; absences++) {
       // Tasks that may start at once must first agree on a worker.
       if (id === ROOT || this.#request.hasParallel) await this.#claim(id, site, scope)
       const { worker } = site
       const answer = await dispatch(this.#assignment(id, site, scope, task), worker, this.#request, scope?.signal)
       if (typeof answer !== 'string') return this.#accept(site, answer, scope)
-      this.#missed(site, worker, absences, scope)
       // The scheduler must charge it before it goes again.
-      if (answer === ('died' satisfies Absence) && task.kind === 'work') return LOST
+      const isLost = answer === ('died' satisfies Absence) && task.kind === 'work'
+      this.#missed(site, worker, isLost ? 0 : absences, scope)
+      if (isLost) return LOST
     }
   }
 
-  /** An item has ended, or with no scope the run has. */
-  async leave(scope: Scope | undefined): Promise<void> {
-    const own = scope?.lane?.id ?? ROOT
-    const id = this.#ownerOf(scope?.lane)
-    const site = this.#sites.get(id)
-    if (site?.isHeld && (id === own || this.#request.browser)) {
-      await dispatch(this.#assignment(id, site, scope, { kind: 'leave' }), site.worker, this.#request, undefined)
-    }
-    // An item that a pause has cut short goes on in the next leg.
-    if (!scope || scope.run.paused) return
-    const left = this.#sites.get(own)?.records.scratch
-    if (left?.type === 'scratch') {
-      const message = `its files stay in ${left.path} on ${site?.worker}, where later steps will not see them`
+  /** An item has ended. Every leg passes through it again, and then this must cost nothing. */
+  async leave(scope: Scope, hasSucceeded: boolean): Promise<void> {
+    // The next leg comes back to it, and may need its page as it is.
+    if (scope.run.paused) return
+    const own = scope.lane?.id ?? ROOT
+    for (const id of new Set([this.#ownerOf(scope.lane), ROOT])) {
+      const site = this.#sites.get(id)
+      if (!site?.guests?.includes(own)) continue
+      site.guests = site.guests.filter((guest) => guest !== own)
+      if (id === own || this.#request.browser) await this.#release(id, site, scope)
+      const left = site.records.scratch
+      if (id !== own || left?.type !== 'scratch') continue
+      const message = `its files stay in ${left.path} on ${site.worker}, where later steps will not see them`
       void scope.run.notify('log', { path: scope.lane?.path, message })
     }
-    if (!left) this.#sites.delete(own)
+    // One that waits at a gate, or has failed, will go on where it was.
+    if (hasSucceeded && Object.keys(this.#sites.get(own)?.records ?? {}).length === 0) this.#sites.delete(own)
+  }
+
+  /** The run has ended or waits at a gate, so no worker should keep anything open for it. */
+  async leaveAll(): Promise<void> {
+    const open = [...this.#sites].filter(([id, site]) => id === ROOT || site.guests?.splice(0).length)
+    await Promise.all(open.map(([id, site]) => this.#release(id, site, undefined)))
+  }
+
+  async #release(id: string, site: Site, scope: Scope | undefined): Promise<void> {
+    if (!site.isHeld) return
+    const assignment = this.#assignment(id, site, scope, { kind: 'leave' })
+    // The work is done, and a failure to tidy up must not undo that.
+    await dispatch(assignment, site.worker, this.#request, undefined).catch(() => {})
+    if (assignment.isOwner) site.isHeld = Object.values(site.records).some(({ type }) => type !== 'page')
   }
 
   /** An item works where those around it have left something, and else on its own. */
@@ -84,10 +101,11 @@ export class Sites {
       )
       if (typeof answer !== 'string') site.worker = answer.worker
     }
-    const pending = this.#claims.get(site) ?? claim().finally(() => this.#claims.delete(site))
-    this.#claims.set(site, pending)
     // One that another step began may have been cancelled with that step.
-    await pending.catch(() => scope?.signal.throwIfAborted())
+    const others = this.#claims.get(site)?.catch(() => scope?.signal.throwIfAborted())
+    const pending = others ?? claim().finally(() => this.#claims.delete(site))
+    if (!others) this.#claims.set(site, pending)
+    await pending
     return this.#claim(id, site, scope)
   }
 
@@ -100,7 +118,7 @@ export class Sites {
     const vars = task.kind === 'action' || browser ? encode('the vars', scope?.vars ?? {}) : undefined
     const place = {
       site: `${this.#run} ${id}`,
-      isOwner: id === (scope?.lane?.id ?? ROOT),
+      isOwner: !scope || id === (scope.lane?.id ?? ROOT),
       path: scope?.path ?? '',
       lane: scope?.lane,
     }

@@ -20,19 +20,25 @@ export class World {
   readonly #request: RunRequest
   readonly #sites: Sites
   readonly #inherited: Carry['deadlines']
-  readonly #deadlines = new Map<string, number>()
+  readonly #deadlines: Map<string, number>
   #run: RunServices | undefined
+  /** It has begun something that the next leg will not do again. Without that, legs could follow each other for ever. */
+  #hasAdvanced = false
 
   constructor(request: RunRequest, { run, carry }: LegInput) {
     const sites = new Sites(request, run, carry.sites)
-    ;[this.#request, this.#sites, this.#inherited] = [request, sites, { ...carry.deadlines }]
+    ;[this.#request, this.#sites, this.#deadlines] = [request, sites, new Map(Object.entries(carry.deadlines))]
+    this.#inherited = { ...carry.deadlines }
     const scratch = platform.scratch()
     const remote: Partial<Platform> = {
       nextTurn: (task) => void Promise.resolve().then(task),
       share: listenFreely,
       hasDirectory: () => true,
       scratch: () => Object.defineProperty({ ...scratch }, 'used', { get: () => sites.scratch !== undefined }),
-      sleep,
+      sleep: (...what) => {
+        this.#hasAdvanced = true
+        return sleep(...what)
+      },
       deadline: (scope, ms) => this.#deadline(scope, ms),
       readLoop: (file) => request.files[file] ?? (this.#ask(undefined, { kind: 'read', file }) as Promise<string>),
       work: (scope, job) => this.#work(scope, job),
@@ -41,8 +47,12 @@ export class World {
         return (await ask(scope, { kind: 'shell', job })) as ShellOutcome
       },
       perform: (scope, job) => ask(scope, { kind: 'errand', job }),
-      joinLane: async (scope) => void (await ask(scope, { kind: 'join' })),
-      leaveLane: (scope) => sites.leave(scope),
+      async joinLane(scope, lane): Promise<void> {
+        // Every leg passes through the items that earlier ones have merged.
+        const trees = [...(scope.run.worktrees.get(lane.id)?.values() ?? [])]
+        if (trees.some(({ outcome }) => !outcome)) await ask(scope, { kind: 'join' })
+      },
+      leaveLane: (...what) => sites.leave(...what),
       checkOnSuccess: async (scope, directory, onSuccess) =>
         void (await ask(scope, { kind: 'check', directory, onSuccess })),
       finishRun: async (scope, onSuccess, name) => void (await ask(scope, { kind: 'finish', onSuccess, name })),
@@ -66,12 +76,12 @@ export class World {
   /** The steps that are running then end, and no more start. */
   pauseIfFull(): void {
     const { historyLength, historySize } = workflowInfo()
-    if (!this.#run || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
+    if (!this.#run || !this.#hasAdvanced || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
     this.isPaused = this.#run.paused = true
   }
 
   leave(): Promise<void> {
-    return this.#sites.leave(undefined)
+    return this.#sites.leaveAll()
   }
 
   scratch(): { scratchDir?: string } {
@@ -84,6 +94,7 @@ export class World {
   }
 
   #ask(...what: Parameters<Sites['ask']>): Promise<unknown> {
+    this.#hasAdvanced ||= !['check', 'read'].includes(what[1].kind)
     this.pauseIfFull()
     return this.#sites.ask(...what)
   }
@@ -98,13 +109,18 @@ export class World {
     return outcome
   }
 
+  /** A limit's clock stands still while its step waits for the next leg. */
   #deadline({ path, signal }: Scope, ms: number): Promise<void> {
     const key = `${ms} ${path}`
-    const end = this.#inherited[key] ?? Date.now() + ms
-    delete this.#inherited[key]
-    this.#deadlines.set(key, end)
-    signal.addEventListener('abort', () => this.isPaused || this.#deadlines.delete(key))
-    return sleep(end - Date.now(), signal)
+    const [began, left] = [Date.now(), Math.min(ms, this.#inherited[key] ?? ms)]
+    signal.addEventListener('abort', () => {
+      const used = Date.now() - began
+      // A try that is only replayed takes no time, and what is left belongs to a later one.
+      if (used > 0) delete this.#inherited[key]
+      if (this.isPaused && used < left) this.#deadlines.set(key, left - used)
+      else if (used > 0) this.#deadlines.delete(key)
+    })
+    return sleep(left, signal)
   }
 }
 
