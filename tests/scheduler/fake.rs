@@ -240,7 +240,10 @@ impl Journal for Fake {
         scope.writes.take();
     }
     fn restore(&self, scope: &Scope, seq: Seq) -> Result<(), Json> {
-        self.journal.borrow()[seq as usize - 1].1.iter().for_each(|(name, value)| self.store(scope, name, value));
+        // A run that only plans gives numbers that name no record.
+        if let Some((_, writes)) = self.journal.borrow().get(seq as usize - 1) {
+            writes.iter().for_each(|(name, value)| self.store(scope, name, value));
+        }
         Ok(())
     }
     fn restore_shared(&self, _: &Scope, _: &Path<'_>) -> Result<(), Json> {
