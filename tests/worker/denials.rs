@@ -41,6 +41,7 @@ const WRITE: (&str, &str) = ("Write", "file_path");
 fn a_command_is_found_anywhere_in_a_line() {
     let denied = [
         "git push",
+        "GIT push",
         "true && X=1 git  push origin",
         "echo $(git push)",
         "/usr/bin/git -C . --no-pager push",
@@ -61,7 +62,7 @@ fn a_pattern_may_span_commands() {
 
 #[test]
 fn a_file_is_denied_however_it_is_named() {
-    let denied = [".env", "/repo/app/.env", "src/../.env", " .env\n", "link", "dangling"];
+    let denied = [".env", "/repo/app/.env", "src/../.env", " .env\n", ".ENV", "link", "dangling"];
     check(&["Read(./.env)"], READ, &denied, &["sub/.env", ".envrc", "/repo/.env"]);
     check(&["Read(.env)"], READ, &[".env", "sub/.env", ".env/a"], &["a.env"]);
     check(&["Read(~/.ssh)"], ("Grep", "path"), &["~/.ssh", "/home/.ssh/id"], &["", "~/notes"]);
@@ -78,7 +79,7 @@ fn a_file_is_denied_in_claudes_own_worktrees() {
 
 #[test]
 fn no_settings_file_can_be_written() {
-    check(&[], WRITE, &[".loop/settings.json", "/other/.loop/./settings.json"], &["settings.json", ".loop/notes"]);
+    check(&[], WRITE, &[".loop/Settings.json", "/other/.loop/./settings.json"], &["settings.json", ".loop/notes"]);
 }
 
 #[test]

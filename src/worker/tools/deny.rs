@@ -27,11 +27,14 @@ pub fn forbids(rule: &str, tool: &str, input: &Json, place: &Place) -> bool {
     }
 }
 
-/// By the path as claude folds it, and by where its links lead.
+/// By the path as claude folds it, and by where its links lead. Capitals do not count, as on macOS.
 fn reaches(pattern: &str, written: &str, place: &Place) -> bool {
     let whole = place.absolute(written.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}'));
     let folded = file_path::resolve("", &whole);
-    path::spells(pattern, &folded) || place.real(&folded).is_none() || path::allow(&[pattern], &folded, false, place)
+    let spells = |path: &str| path::spells(&pattern.to_ascii_lowercase(), &path.to_ascii_lowercase());
+    spells(&folded)
+        || place.real(&folded).is_none_or(|real| spells(&real))
+        || path::allow(&[pattern], &folded, false, place)
 }
 
 /// Looks past quotes, wrappers such as `env` or `sh -c`, a program's directory, and options before a subcommand.
@@ -41,6 +44,7 @@ fn runs(pattern: &str, line: &str) -> bool {
     let program = pattern.split([' ', ':']).next().unwrap_or_default();
     let starts = |words: &[&str]| {
         let name = if program.contains('/') { words[0] } else { words[0].rsplit('/').next().unwrap_or_default() };
+        let name = if name.eq_ignore_ascii_case(program) { program } else { name };
         glob::text(program, name) && {
             let arguments = &words[1..words.len().min(MOST_WORDS)];
             let is_option = |at: &usize| arguments[at.saturating_sub(1)..=*at].iter().any(|word| word.starts_with('-'));
