@@ -117,7 +117,8 @@ export class World {
       const used = Date.now() - began
       // A try that is only replayed takes no time, and what is left belongs to a later one.
       if (used > 0) delete this.#inherited[key]
-      if (this.isPaused && used < left) this.#deadlines.set(key, left - used)
+      // The pause may come in the same task as the timer, and win. Then the limit is spent, and not granted afresh.
+      if (this.isPaused) this.#deadlines.set(key, Math.max(1, left - used))
       else if (used > 0) this.#deadlines.delete(key)
     })
     return sleep(left, signal)
