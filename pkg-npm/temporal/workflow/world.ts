@@ -21,6 +21,8 @@ export class World {
   readonly #sites: Sites
   readonly #inherited: Carry['deadlines']
   readonly #deadlines: Map<string, number>
+  /** The time limits that are running, and when each ends. */
+  readonly #limits = new Map<() => void, number>()
   #run: RunServices | undefined
   /** It has begun something that the next leg will not do again. Without that, legs could follow each other for ever. */
   #hasAdvanced = false
@@ -96,6 +98,8 @@ export class World {
   #ask(...what: Parameters<Sites['ask']>): Promise<unknown> {
     this.#hasAdvanced ||= !['check', 'read'].includes(what[1].kind)
     this.pauseIfFull()
+    // Temporal's timers take a second at least, and a leg may be over sooner.
+    for (const [expire, end] of this.#limits) if (end <= Date.now()) expire()
     return this.#sites.ask(...what)
   }
 
@@ -113,15 +117,22 @@ export class World {
   #deadline({ path, signal }: Scope, ms: number): Promise<void> {
     const key = `${ms} ${path}`
     const [began, left] = [Date.now(), Math.min(ms, this.#inherited[key] ?? ms)]
-    signal.addEventListener('abort', () => {
-      const used = Date.now() - began
-      // A try that is only replayed takes no time, and what is left belongs to a later one.
-      if (used > 0) delete this.#inherited[key]
-      // The pause may come in the same task as the timer, and win. Then the limit is spent, and not granted afresh.
-      if (this.isPaused) this.#deadlines.set(key, Math.max(1, left - used))
-      else if (used > 0) this.#deadlines.delete(key)
+    return new Promise((resolve) => {
+      const expire = (): void => {
+        delete this.#inherited[key]
+        resolve()
+      }
+      this.#limits.set(expire, began + left)
+      signal.addEventListener('abort', () => {
+        this.#limits.delete(expire)
+        const used = Date.now() - began
+        // A try that is only replayed takes no time, and what is left belongs to a later one.
+        if (used > 0) delete this.#inherited[key]
+        if (this.isPaused) this.#deadlines.set(key, left - used)
+        else if (!(key in this.#inherited)) this.#deadlines.delete(key)
+      })
+      void sleep(Math.max(1, left), signal).then(resolve)
     })
-    return sleep(left, signal)
   }
 }
 
