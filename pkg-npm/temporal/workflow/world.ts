@@ -98,8 +98,8 @@ export class World {
   #ask(...what: Parameters<Sites['ask']>): Promise<unknown> {
     this.#hasAdvanced ||= !['check', 'read'].includes(what[1].kind)
     this.pauseIfFull()
-    // Temporal's timers take a second at least, and a leg may be over sooner.
-    for (const [expire, end] of this.#limits) if (end <= Date.now()) expire()
+    // The scheduler sets a limit just after it starts the work.
+    platform.nextTurn(() => this.#expireLimits())
     return this.#sites.ask(...what)
   }
 
@@ -111,6 +111,11 @@ export class World {
     journal?.append({ type: 'share', path, share: job.share })
     if (outcome.usage) journal?.append({ type: 'usage', path, usage: outcome.usage })
     return outcome
+  }
+
+  /** Temporal's timers take a second at least, and a leg may be over sooner. */
+  #expireLimits(): void {
+    for (const [expire, end] of this.#limits) if (end <= Date.now()) expire()
   }
 
   /** A limit's clock stands still while its step waits for the next leg. */
