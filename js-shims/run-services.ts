@@ -53,4 +53,8 @@ export class RunServices {
     const shown = this.notifier?.notify(name, data)
     return shown ? shown.then(() => heard) : heard
   }
+
+  setWorktree(lane: string, tree: Worktree): void {
+    this.worktrees.set(lane, (this.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
+  }
 }

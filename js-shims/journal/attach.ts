@@ -23,9 +23,7 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   run.scratch.adopt(scratch)
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
-  for (const { lane, tree } of ofType(journal.past, 'worktree')) {
-    run.worktrees.set(lane, (run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
-  }
+  for (const { lane, tree } of ofType(journal.past, 'worktree')) run.setWorktree(lane, tree)
   const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()])
   history.worktreeLost = trees.some(({ outcome, path }) => !outcome && !platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)

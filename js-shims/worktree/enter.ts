@@ -78,9 +78,8 @@ function catchUp(tree: Worktree, parent: Worktree): Worktree {
 
 export function remember({ run }: Scope, lane: Pick<Lane, 'id'> | undefined, tree: Worktree): Worktree {
   const id = lane?.id ?? ''
-  const trees = run.worktrees.get(id) ?? new Map()
-  if (trees.get(tree.repo) !== tree) run.journal?.append({ type: 'worktree', lane: id, tree }, true)
-  run.worktrees.set(id, trees.set(tree.repo, tree))
+  if (run.worktrees.get(id)?.get(tree.repo) !== tree) run.journal?.append({ type: 'worktree', lane: id, tree }, true)
+  run.setWorktree(id, tree)
   return tree
 }
 

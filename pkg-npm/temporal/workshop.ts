@@ -103,10 +103,7 @@ export class Workshop {
     })
     for (const record of records) {
       if (record.type !== 'worktree' || scope.run.worktrees.get(record.lane)?.has(record.tree.repo)) continue
-      scope.run.worktrees.set(
-        record.lane,
-        (scope.run.worktrees.get(record.lane) ?? new Map()).set(record.tree.repo, record.tree),
-      )
+      scope.run.setWorktree(record.lane, record.tree)
     }
     signal.throwIfAborted()
     if (['work', 'errand', 'action'].includes(task.kind)) scope.session = await this.#session(assignment, scope.vars)

@@ -138,7 +138,7 @@ export class Sites {
       if (record.type !== 'worktree' || !scope) continue
       const { lane, tree } = record
       if (lane !== ROOT && tree.outcome === 'merged') delete site.records[key]
-      scope.run.worktrees.set(lane, (scope.run.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
+      scope.run.setWorktree(lane, tree)
       scope.run.journal?.append(record)
     }
     for (const [name, data] of events) void scope?.run.notify(name, data)
