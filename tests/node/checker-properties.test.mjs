@@ -3,15 +3,12 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { check, describeLoop, fix, rename, runMock } from '../../pkg-npm/dist/index.js'
+import { seeded } from '../kit/random.mjs'
 
 const LOOPS = Number(process.env.GENERATED_LOOPS ?? 150)
 
 function random(seed) {
-  let state = seed * 7919 + 1
-  const below = (n) => {
-    state = (state * 48271) % 2147483647
-    return state % n
-  }
+  const below = seeded(seed)
   return { below, pick: (list) => list[below(list.length)] }
 }
 

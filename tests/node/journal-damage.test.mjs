@@ -5,17 +5,14 @@ import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { Loop } from '../../pkg-npm/dist/index.js'
 import { project } from '../kit/index.mjs'
+import { seeded } from '../kit/random.mjs'
 
 const ROUNDS = Number(process.env.DAMAGED_JOURNALS ?? 200)
 const JOURNAL = 'crashed.json.run/journal.jsonl'
 const fixture = (name) => readFileSync(new URL(`../fixtures/format-1/${name}`, import.meta.url), 'utf8')
 
 function damaged(text, seed) {
-  let state = seed * 7919 + 1
-  const below = (n) => {
-    state = (state * 48271) % 2147483647
-    return state % n
-  }
+  const below = seeded(seed)
   const lines = text.split(/(?<=\n)/)
   const at = below(lines.length)
   const [line, column] = [lines[at], below(Math.min(lines[at].length, 250))]

@@ -5,6 +5,7 @@ import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
 import { agent, claudeCli, Loop, loadLoop, runFile, runTest } from '../../pkg-npm/dist/index.js'
 import { httpError, project } from '../kit/index.mjs'
+import { draws } from '../kit/random.mjs'
 
 const RISKY = `---
 name: risky
@@ -150,11 +151,7 @@ test('any text that a step gives is replayed as it was', async (t) => {
     '0x1',
     '|',
   ]
-  let state = 7
-  const below = (most) => {
-    state = (state * 48271) % 2147483647
-    return state % most
-  }
+  const below = draws(7)
   for (let round = 0; round < 300; round++) {
     const text = Array.from({ length: below(8) }, () => parts[below(parts.length)]).join('')
     const give = (_, { name }) => (name === 'one' ? text : { error: text })

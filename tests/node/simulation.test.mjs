@@ -7,16 +7,13 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { effect, Loop, loadLoop, waitFor } from '../../pkg-npm/dist/index.js'
 import { project } from '../kit/index.mjs'
+import { seeded } from '../kit/random.mjs'
 
 const PLANS = Number(process.env.SIMULATED_PLANS ?? 25)
 
 /** Steps whose results depend on earlier ones, but not on which of two concurrent steps ends first. */
 function generate(seed) {
-  let state = seed * 7919 + 1
-  const below = (n) => {
-    state = (state * 48271) % 2147483647
-    return state % n
-  }
+  const below = seeded(seed)
   let count = 0
   // `guarded` says that a failure here is absorbed before it can abort a sibling.
   function step(depth, visible, guarded) {
