@@ -27,7 +27,7 @@ export interface Task {
 export type Note = { type: 'note' } & (
   | { subtype: 'initialized'; answer: Record<string, unknown>; tools: string[] }
   | { subtype: 'ready' }
-  /** claude has forgotten what it spent, so only a new process can keep the budget. */
+  /** claude has forgotten what it spent, or has answered past the budget. Only a new process can keep that now. */
   | { subtype: 'cleared' }
   | { subtype: 'busy'; isBusy: boolean }
   | { subtype: 'started' | 'withdrawn'; id: string }

@@ -9,7 +9,7 @@ export interface ClaudeCliOptions {
   model?: string
   /** Attach a screenshot of the session's page. */
   screenshot?: boolean
-  /** The allowlist. With none or an empty one, and no `enforce`, the worker skips permissions. */
+  /** The allowlist. `[]` allows nothing. With no list and no `enforce`, the worker skips permissions. */
   tools?: string[]
   /** Confine the worker to `STRICT_DEFAULT_TOOLS` if no tools are given. */
   enforce?: boolean

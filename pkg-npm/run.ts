@@ -45,7 +45,10 @@ export interface RunOptions {
   keepCheckpointOnSuccess?: boolean
   /** Undo the run's effects, last first, if it fails. */
   compensateOnError?: boolean
-  /** Commit the run's worktrees when it completes, and carry out the file's `onSuccess`, as the CLI does. */
+  /**
+   * End the run as the CLI does: fail it if every item of an `each` failed, and otherwise commit its worktrees and
+   * carry out the file's `onSuccess`.
+   */
   applyOnSuccess?: boolean
   /** Answer steps from these, and run nothing that costs money or acts on the world. */
   mocks?: Mocks
@@ -121,7 +124,8 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
     if (store) await attach(scope, store)
 
     const wanted = options.overlay?.createPR ? 'pr' : (parts.file?.onSuccess ?? 'keep')
-    const onSuccess = options.applyOnSuccess && !store?.history.planOnly ? wanted : undefined
+    const isReal = !store?.history.planOnly && !scope.run.standIn?.free
+    const onSuccess = options.applyOnSuccess && isReal ? wanted : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
       if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
@@ -191,7 +195,7 @@ function checkpointOf(head: { loop: string; session: string }, options: RunOptio
 function callScheduler(
   parts: LoopParts,
   scope: Scope,
-  { startAt, stopAt, onError, store, budget, dryRun, overlay }: RunOptions,
+  { startAt, stopAt, onError, store, budget, dryRun, overlay, applyOnSuccess }: RunOptions,
   session?: string,
   hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
 ): Promise<LoopReport> {
@@ -212,6 +216,7 @@ function callScheduler(
     budget,
     dryRun,
     overlay,
+    needsAnItem: applyOnSuccess,
   }
   const code = { ...userCode(parts, onError), ...hooks }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))

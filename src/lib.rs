@@ -3,6 +3,7 @@
 pub mod check;
 pub mod describe;
 pub mod editor;
+pub mod extract;
 pub mod flow;
 pub mod host;
 pub mod limits;

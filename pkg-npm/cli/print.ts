@@ -67,6 +67,7 @@ export const print: Command = command({
     else if (!result.is_error) console.log(process.stdout.isTTY ? printable(result.result) : result.result)
     for (const { tool_name, tool_input } of result.permission_denials)
       console.error(`denied: ${summary(tool_name, tool_input)}`)
+    if (result.warning) console.error(printable(`warning: ${result.warning}`))
     if (!result.is_error) return EXIT.done
     console.error(printable(`error: ${result.result}`))
     return stop.exitCode ?? (result.subtype.startsWith('error_max_') ? EXIT.limit : EXIT.failed)

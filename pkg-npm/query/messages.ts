@@ -50,6 +50,8 @@ export interface ResultMessage {
   is_error: boolean
   /** The answer, or what went wrong. */
   result: string
+  /** Set if the answer is a question, and no verdict follows it. */
+  warning?: string
   session_id: string
   num_turns: number
   duration_ms: number

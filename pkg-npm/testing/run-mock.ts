@@ -40,7 +40,7 @@ export async function runMock(text: string, options: MockOptions = {}): Promise<
   scope.run.standIn = mocked
   scope.run.readLoop = readerOf(files)
   const head = logHead(name)
-  const request = { name, file, steps: [], plugins: [], session: head.session, dryRun }
+  const request = { name, file, steps: [], plugins: [], session: head.session, dryRun, needsAnItem: true }
   scope.guard()
   try {
     const { summary } = await schedule(scope, { emitter }, (engine, host, caller) =>

@@ -24,7 +24,7 @@ export async function runTest(file: string): Promise<TestResult> {
     if (!checked.ok) throw new Error(checked.report)
     requireSteps(loop, Object.keys(expect.calls ?? {}))
     const registry = Object.fromEntries(customActions.map((name) => [name, () => {}]))
-    const log = await loadLoop(loop, registry).run({ vars, mocks, quiet: true })
+    const log = await loadLoop(loop, registry).run({ vars, mocks, quiet: true, applyOnSuccess: true })
 
     const problems = (await import('./compare.js')).differences(expect, log)
     // A test that expects a failure must not pass because of one that is its own fault.

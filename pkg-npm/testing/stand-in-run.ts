@@ -21,7 +21,7 @@ async function runFree(parts: LoopParts, options: RunOptions, start: Start): Pro
   }
   const mocked = new Mocked(options.mocks ?? {}, options.dryRun === true)
   if (parts.file && parts.steps.length === 0) requireSteps(parts.file.source.path, Object.keys(options.mocks ?? {}))
-  const log = await start({ ...options, applyOnSuccess: false }, mocked)
+  const log = await start(options, mocked)
   return { ...log, ...mocked.report() }
 }
 

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::extract::{self, Items, Origin};
 use crate::plan::quantity::Quantity;
 use crate::plan::{Action, Body, Shape, Source, Step};
-use crate::run::json_text;
 use crate::syntax::scalar::print_number;
 
 /// A formula is for reading, and files that call each other twice would double it at each level.
@@ -173,9 +173,12 @@ fn items(items: &Shape) -> Option<usize> {
     match items {
         Shape::List(items) => Some(items.len()),
         Shape::Text(template) if template.refs().next().is_none() => {
-            let text = template.to_string();
-            let listed = json_text::find(&text).ok().flatten().and_then(json_text::items);
-            Some(listed.map_or_else(|| text.lines().filter(|line| !line.trim().is_empty()).count(), |it| it.len()))
+            Some(match extract::list(&template.to_string(), Origin::Other).map(|list| list.items) {
+                Ok(Items::Json(items)) => items.len(),
+                Ok(Items::Texts(items)) => items.len(),
+                Ok(Items::Lines(text)) => text.lines().filter(|line| !line.trim().is_empty()).count(),
+                Err(_) => 0,
+            })
         }
         _ => None,
     }

@@ -123,8 +123,6 @@ impl BuiltStep {
 impl BuiltPrompt {
     pub fn lower(self) -> Step {
         let literal = |text: String| Template::literal(&text);
-        // Here, unlike in a file, an empty list means that no tools are declared.
-        let declared = self.tools.filter(|tools| !tools.is_empty());
         let strict = || crate::worker::tools::STRICT_DEFAULT.map(String::from).to_vec();
         let prompt = Prompt {
             worker: self.worker,
@@ -133,7 +131,7 @@ impl BuiltPrompt {
             settings: WorkerSettings {
                 model: self.model.map(literal),
                 workdir: self.cwd.map(literal),
-                tools: declared.or_else(|| self.enforce.unwrap_or_default().then(strict)),
+                tools: self.tools.or_else(|| self.enforce.unwrap_or_default().then(strict)),
                 mcp: self.mcp_servers,
             },
             max_turns: self.max_turns.map(Quantity::Fixed),

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::frame::{Attempt, Frame};
-use super::{json_text, render};
+use super::render;
 use crate::Json;
+use crate::extract::json_text;
 use crate::host::{Host, Kind};
 use crate::syntax::condition::{Comparison, Condition, Expression};
 use crate::syntax::scalar::decimal;

@@ -1,10 +1,12 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use super::failed_items::Tally;
 use super::frame::{Attempt, Frame, Output};
 use super::journal::Order;
 use super::journal::group::{Items, Tries};
 use super::parallel::{self, Branch, keep_worst};
+use super::step::Running;
 use super::subloop::Loaded;
 use super::{Cause, Event, ItemEvent, Topic, items, recovery, render, step};
 use crate::Json;
@@ -13,7 +15,8 @@ use crate::plan::quantity::Unit;
 use crate::plan::{Each, Shape};
 use crate::syntax::template::Part;
 
-pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(running: &Running<'_, H>, each: &Each) -> Attempt<H::Value, H> {
+    let Running { frame, step, tries, .. } = *running;
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
             [Part::Ref(variable)] if frame.file.plan.is_flow => super::flow::items(frame, variable)?,
@@ -23,7 +26,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries
         },
         shape => render::shape(frame, shape).await?,
     };
-    over(frame, each, &given, tries).await
+    over(frame, each, &given, tries, step.recovery.skip).await
 }
 
 /// Gives the items' outputs in order, with null for an item that failed or has no output.
@@ -32,9 +35,10 @@ pub async fn over<H: Host>(
     each: &Each,
     given: &H::Value,
     tries: Option<&Tries>,
+    may_fail: bool,
 ) -> Attempt<H::Value, H> {
     let host = frame.host();
-    let items = items::of(frame, given)?;
+    let items = items::of(frame, given).await?;
     let unit = Unit::Concurrency.widened_if(frame.run.settings.is_distributed);
     let concurrency = render::quantity(frame, &each.concurrency, "concurrency", unit).await? as usize;
     if items.is_empty() {
@@ -52,6 +56,7 @@ pub async fn over<H: Host>(
         slots: RefCell::new(items),
         journal: Items::new(frame, tries),
         joined: Order::default(),
+        tally: RefCell::default(),
     };
     if rounds.isolated {
         let scope = host.fork(frame.scope);
@@ -60,6 +65,9 @@ pub async fn over<H: Host>(
         parallel::all(frame, lanes.collect(), &rounds.joined).await?;
     } else {
         rounds.lane(frame).await?;
+    }
+    if each.continue_on_error && !may_fail {
+        frame.run.ledger.failed_items.add(frame.path, rounds.tally.take());
     }
     Ok(host.list(rounds.slots.into_inner()))
 }
@@ -91,6 +99,7 @@ struct Rounds<'a, H: Host> {
     slots: RefCell<Vec<H::Value>>,
     journal: Option<Items<'a, H>>,
     joined: Order<'a>,
+    tally: RefCell<Tally>,
 }
 
 impl<H: Host> Rounds<'_, H> {
@@ -132,6 +141,7 @@ impl<H: Host> Rounds<'_, H> {
         let output = match conclude(frame, event, result).await {
             Ok(output) => {
                 journaled.iter().try_for_each(|(items, item)| items.succeed(frame, item))?;
+                self.tally.borrow_mut().succeed();
                 output
             }
             Err(failure) => {
@@ -140,7 +150,9 @@ impl<H: Host> Rounds<'_, H> {
                 if !(self.each.continue_on_error && eligible && journaled.as_ref().map_or(Ok(true), absorb)?) {
                     return Err(failure);
                 }
-                frame.run.ledger.count_failed_item();
+                frame.run.ledger.failed_items.count_one();
+                let retry = journaled.as_ref().map(|(items, item)| items.forgotten(frame, item));
+                self.tally.borrow_mut().fail(&path, &failure.message, retry);
                 None
             }
         };

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::{Path, RunStatus};
+use super::{Path, RunStatus, Warning};
 use crate::worker::job::Usage;
 
 /// Events in groups, so that the scheduler can ask whether anyone listens before it builds one.
@@ -111,6 +111,7 @@ pub struct LoopCompleteEvent<'a> {
     pub usage: Usage,
     /// How many items failed under `continueOnError`, at any depth.
     pub failed_items: u32,
+    pub warnings: Vec<Warning>,
 }
 
 /// Which step an event is about.

@@ -1,12 +1,13 @@
 //! Output contracts.
 
-use super::json_text;
+use crate::extract::{self, Origin};
 use crate::plan::Expect;
 
-/// Checks a step's output, and gives the output to keep: under `json`, that is the JSON without its fence.
+/// Checks a step's output, and gives the output to keep: under `json`, that is the JSON alone.
 pub fn check<'a>(
     step: &str,
     output: &'a str,
+    origin: Origin,
     expect: &Expect,
     matches: &dyn Fn(&str, &str) -> bool,
     schema_problem: &dyn Fn(&str, Option<&str>) -> Option<String>,
@@ -18,7 +19,7 @@ pub fn check<'a>(
     let mut kept = output;
     if expect.json || expect.schema.is_some() {
         let not_json = |problem: String| fail(format!("expected valid JSON, but {problem}"));
-        kept = json_text::find(output).map_err(not_json)?.ok_or_else(|| not_json(got(output)))?;
+        kept = extract::json(output, origin).map_err(not_json)?.ok_or_else(|| not_json(got(output)))?;
     }
     if let Some(problem) = expect.schema.as_ref().and_then(|schema| schema_problem(schema, Some(kept))) {
         return Err(fail(format!("the JSON does not meet the schema: {problem}")));
@@ -33,6 +34,5 @@ pub fn check<'a>(
 }
 
 fn got(output: &str) -> String {
-    let start: String = output.chars().take(80).collect();
-    format!("got {}{}", crate::Json::from(start.as_str()), if start.len() < output.len() { "…" } else { "" })
+    format!("got {}", extract::excerpt(output))
 }

@@ -1,14 +1,15 @@
 //! What an `each` iterates over.
 
 use super::frame::{Attempt, Frame};
-use super::{json_text, render};
+use super::render;
 use crate::Json;
+use crate::extract::{self, Items, List, excerpt};
 use crate::host::{Host, Kind};
 use crate::limits::EACH_ITEMS;
 
-/// A list's items; or else the value is read as text, which is a JSON array or one item a line.
+/// A list's items; or else the value is read as text, in which a list is looked for.
 /// In a flow, commas part the items.
-pub fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Value>, H> {
+pub async fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Value>, H> {
     let host = frame.host();
     let within_limit = |count: usize| match count {
         0..=EACH_ITEMS => Ok(()),
@@ -24,22 +25,26 @@ pub fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Valu
     }
 
     let text = frame.catch(host.read(given))?;
-    let not_a_list = |problem: String| format!("\"items\" is not a list: {problem}");
-    let json = json_text::find(&text).map_err(not_a_list)?;
-    if let Some(items) = json.and_then(json_text::items) {
-        within_limit(items.len())?;
-        return items.into_iter().map(|item| render::parse(frame, item)).collect();
+    let List { items, dropped } = extract::list(&text, frame.run.ledger.origins.of(&text))
+        .map_err(|problem| format!("\"items\" is not a list: {problem}"))?;
+    let dropped: Vec<String> = dropped.into_iter().map(str::trim).filter(|it| !it.is_empty()).map(excerpt).collect();
+    if !dropped.is_empty() {
+        Box::pin(frame.log(&format!("{}: left out of the items: {}", frame.path, dropped.join(" and ")))).await;
     }
-    if json.is_some_and(|json| json.len() < text.len() || json.trim_start().starts_with('{')) {
-        return Err(not_a_list("it is JSON, but not an array".into()).into());
+    match items {
+        Items::Json(items) => {
+            within_limit(items.len())?;
+            items.into_iter().map(|item| render::parse(frame, item)).collect()
+        }
+        Items::Texts(items) => {
+            within_limit(items.len())?;
+            Ok(items.iter().map(|item| host.text(item)).collect())
+        }
+        Items::Lines(text) => {
+            let separator = if frame.file.plan.is_flow { ',' } else { '\n' };
+            let lines = || text.split(separator).map(str::trim).filter(|line| !line.is_empty());
+            within_limit(lines().count())?;
+            Ok(lines().map(|line| host.text(line)).collect())
+        }
     }
-    // `[draft] title` is a line, but `["a", "b"` is an array that was cut short.
-    let inside = text.trim_start().strip_prefix('[').map(str::trim_start);
-    if let Some(problem) = inside.filter(|rest| rest.starts_with(['"', '{'])).and_then(|_| json_text::problem(&text)) {
-        return Err(not_a_list(format!("it starts as a JSON array, but is not valid JSON ({problem})")).into());
-    }
-    let separator = if frame.file.plan.is_flow { ',' } else { '\n' };
-    let lines = || text.split(separator).map(str::trim).filter(|line| !line.is_empty());
-    within_limit(lines().count())?;
-    Ok(lines().map(|line| host.text(line)).collect())
 }

@@ -14,8 +14,10 @@ const CRUMB: f64 = 1e-9;
 #[derive(Default)]
 pub struct Ledger {
     usage: RefCell<Usage>,
-    failed_items: Cell<u32>,
+    pub(super) failed_items: super::failed_items::FailedItems,
     pub(super) failed_skills: super::flow::FailedSkills,
+    pub(super) origins: super::origins::Origins,
+    pub warnings: super::warnings::Warnings,
     /// It has turned a worker away, or stopped one.
     pub(super) has_refused: Cell<bool>,
     budget: Cell<Budget>,
@@ -122,13 +124,9 @@ impl Ledger {
         self.usage.borrow().clone()
     }
 
-    pub fn count_failed_item(&self) {
-        self.failed_items.set(self.failed_items.get().saturating_add(1));
-    }
-
     /// The items that failed under `continueOnError`.
     pub fn failed_items(&self) -> u32 {
-        self.failed_items.get()
+        self.failed_items.count()
     }
 }
 

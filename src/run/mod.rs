@@ -13,15 +13,16 @@ mod ending;
 mod errand;
 mod events;
 pub mod expect;
+mod failed_items;
 mod failure;
 mod flow;
 pub mod frame;
 mod interrupt;
 mod items;
 pub mod journal;
-pub mod json_text;
 mod ledger;
 mod log;
+mod origins;
 mod parallel;
 mod path;
 mod prompt;
@@ -36,6 +37,7 @@ mod subloop;
 mod top_level;
 mod verify;
 mod wait;
+mod warnings;
 mod work;
 
 use std::cell::RefCell;
@@ -52,6 +54,7 @@ pub use path::Path;
 pub use recovery::backoff_delay;
 pub use shell::{ShellJob, ShellOutcome};
 pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
+pub use warnings::Warning;
 
 use crate::host::{Host, Stamp};
 use crate::plan::{Each, Plan, Step};
@@ -113,7 +116,7 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<H::Value, Failure<H::Value>> {
         let plan = Plan::default();
         let root = Root::new(&self.settings, &plan);
-        each::over(root.frame(self, scope), each, items, None).await
+        each::over(root.frame(self, scope), each, items, None, false).await
     }
 
     /// Resolves the refs in some text.

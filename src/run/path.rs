@@ -43,6 +43,17 @@ impl<'a> Path<'a> {
         Self { parent: Some(self), last: Segment::Item(index), depth: self.depth }
     }
 
+    /// `review/check` for `review[17]/check`.
+    pub fn without_indexes(&self) -> String {
+        let parent = self.parent.map(Self::without_indexes);
+        match (parent, self.last) {
+            (Some(parent), Segment::Step(name)) => format!("{parent}/{name}"),
+            (parent, Segment::Item(_)) => parent.unwrap_or_default(),
+            // The root is the whole path of the JS step that called the scheduler.
+            (None, Segment::Step(name)) => name.split(['[', ']']).step_by(2).collect(),
+        }
+    }
+
     pub fn depth(&self) -> usize {
         self.depth
     }

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::frame::{Attempt, Frame};
-use super::{ending, flow, json_text};
+use super::{ending, flow};
+use crate::extract::json_text;
 use crate::host::{Host, Kind};
 use crate::plan::Shape;
 use crate::plan::quantity::{Quantity, Unit};
@@ -70,7 +71,8 @@ fn read_fields<H: Host>(
         value = match host.kind(&value) {
             Kind::Text => {
                 let text = frame.catch(host.read(&value))?;
-                return parse(frame, json_text::read_fields(&text, &fields[at..]).map_err(missing)?);
+                let origin = frame.run.ledger.origins.of(&text);
+                return parse(frame, json_text::read_fields(&text, origin, &fields[at..]).map_err(missing)?);
             }
             kind => match frame.catch(host.field(&value, &host.constant(field)))? {
                 Some(inner) => inner,

@@ -10,9 +10,10 @@ use super::journal::group::{self, Tries};
 use super::journal::leaf;
 use super::{
     Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
-    StepStatus, Topic, branch, call, condition, each, ending, errand, expect, log, parallel, prompt, recovery, repeat,
-    set_variable, shell, subloop, verify, wait,
+    StepStatus, Topic, branch, call, condition, each, ending, errand, expect, log, origins, parallel, prompt, recovery,
+    repeat, set_variable, shell, subloop, verify, wait,
 };
+use crate::extract::Origin;
 use crate::host::{Host, Kind, Stamp};
 use crate::limits;
 use crate::plan::{Action, Step, table};
@@ -222,7 +223,7 @@ async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
         Action::Wait { ms } => Box::pin(wait::run(frame, ms)).await,
         Action::Subloop(subloop) => Box::pin(subloop::run(frame, subloop)).await,
-        Action::Each(each) => Box::pin(each::run(frame, each, running.tries)).await.map(Some),
+        Action::Each(each) => Box::pin(each::run(running, each)).await.map(Some),
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
@@ -246,6 +247,7 @@ pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, output: Option<H::Value
     let output = check(frame, step, output)?;
     if let Some(value) = output.as_ref().filter(|_| !step.name.is_empty()) {
         host.store(frame.scope, &step.name, value);
+        frame.run.ledger.origins.note(host, step, value);
         if let Action::SetVariable { key, .. } = &step.action {
             host.store(frame.scope, key, value);
         }
@@ -265,7 +267,11 @@ pub fn check<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::Va
             |pattern: &str, text: &str| host.regex_matches(pattern, text),
             |schema: &str, json: Option<&str>| host.schema_problem(schema, json),
         );
-        let checked = expect::check(&step.name, &text, contract, &matches, &schema)?;
+        let origin = match origins::of_step(step) {
+            Origin::Other => frame.run.ledger.origins.of(&text),
+            own => own,
+        };
+        let checked = expect::check(&step.name, &text, origin, contract, &matches, &schema)?;
         if checked.len() != text.len() {
             output = Some(host.text(checked));
         }

@@ -32,6 +32,8 @@ pub struct LoopOptions {
     pub memory: Option<Memory>,
     /// Where it is saved, for events.
     pub checkpoint: Option<String>,
+    /// An `each` whose items all failed fails the run, once the later steps have run.
+    pub needs_an_item: bool,
 }
 
 pub struct Report<V> {
@@ -98,10 +100,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     }
 
     let mut steps = Vec::with_capacity(plan.steps.len());
-    let own = Deadline::limit(frame, plan.timeout.as_ref()).await.map_err(|refusal| refusal.message.clone())?;
-    let deadline = Deadline::after(frame, own.into_iter().chain(plan.time_limit_ms).reduce(f64::min));
-    let work = Box::pin(run_steps(deadline.inside(frame), options, &mut steps));
-    let result = deadline.enforce(frame, "the loop", Cause::Budget, work).await;
+    let result = within_timeout(frame, options, &mut steps).await;
     if let Some((failure, last)) =
         result.as_ref().err().zip(steps.last_mut().filter(|last| last.status == StepStatus::Error))
     {
@@ -109,6 +108,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     }
     // A last step that saw the signal and returned early has not done its work.
     let result = result.and_then(|()| frame.unless_aborted());
+    let result =
+        result.and_then(|()| if options.needs_an_item { frame.run.ledger.failed_items.verdict(frame) } else { Ok(()) });
     let mut failure = result.and_then(|()| Ok(frame.run.ledger.failed_skills.verdict()?)).err();
     let mut status = match failure.as_ref().map(|failure| failure.cause) {
         None => RunStatus::Completed,
@@ -150,10 +151,24 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
                 .count(),
             usage: frame.run.ledger.usage(),
             failed_items: frame.run.ledger.failed_items(),
+            warnings: frame.run.ledger.warnings.list(),
         };
         frame.emit(Event::LoopComplete(event), None).await;
     }
     Ok(Report { status, steps, failure, outputs: outputs(frame) })
+}
+
+async fn within_timeout<H: Host>(
+    frame: Frame<'_, H>,
+    options: &LoopOptions,
+    results: &mut Vec<StepResult>,
+) -> Attempt<(), H> {
+    let plan = frame.file.plan;
+    let own =
+        Deadline::limit(frame, plan.timeout.as_ref()).await.map_err(|bad| format!("the loop's {}", bad.message))?;
+    let deadline = Deadline::after(frame, own.into_iter().chain(plan.time_limit_ms).reduce(f64::min));
+    let work = Box::pin(run_steps(deadline.inside(frame), options, results));
+    deadline.enforce(frame, "the loop", Cause::Budget, work).await
 }
 
 async fn run_steps<H: Host>(

@@ -48,7 +48,13 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
             || job.share.tokens == Some(*cap) && reserved.usd.is_none()
     };
     let (cause, message) = match (outcome.ending, ledger.spent(), own.filter(is_over_own)) {
-        (Ending::Ok, ..) => return Ok(host.text(&outcome.text)),
+        (Ending::Ok, ..) => {
+            if let Some(warning) = outcome.warning {
+                frame.log(&format!("warning: {warning}")).await;
+                ledger.warnings.add(frame.path, warning);
+            }
+            return Ok(host.text(&outcome.text));
+        }
         (Ending::Rejected, ..) => (Cause::Rejected, outcome.text),
         (_, Some(spent), _) if !frame.aborted() => return Err(refuse(spent)),
         (Ending::Cancelled, ..) => return Err(Failure::cancelled()),

@@ -6,6 +6,7 @@ pub mod document;
 pub mod file_path;
 pub mod jsonc;
 pub mod lines;
+pub mod markdown;
 pub mod problem;
 pub mod scalar;
 pub mod script;

@@ -12,11 +12,12 @@ use super::files::compile;
 use super::host::{self, WasmHost};
 use super::imports::{JsHost, JsScope};
 use crate::check;
+use crate::extract::Origin;
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
 use crate::run::journal::{History, Memory};
-use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult};
+use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult, Warning};
 use crate::syntax::template::Template;
 use crate::worker::job::Usage;
 
@@ -58,6 +59,8 @@ pub struct LoopRequest {
     dry_run: Option<bool>,
     #[tsify(optional)]
     overlay: Option<PlanOverlay>,
+    #[tsify(optional)]
+    needs_an_item: Option<bool>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -97,6 +100,10 @@ pub struct RunSummary {
     usage: Usage,
     /// How many items failed under `continueOnError`, at any depth.
     failed_items: u32,
+    /// What a person should know about steps that succeeded.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
     /// Why the run failed.
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -159,6 +166,7 @@ pub async fn run_loop(
         budget,
         dry_run,
         overlay,
+        needs_an_item,
     } = request.to_rust()?;
     let (account, mut settings) = Account::open(caller)?;
     let mut plan = Plan::default();
@@ -177,8 +185,16 @@ pub async fn run_loop(
 
     let host = WasmHost::new(host);
     let run = Run::new(&host, settings, account.ledger.clone());
-    let options =
-        LoopOptions { session, start_at, stop_at, plugins, on_error, memory: history.map(Memory::new), checkpoint };
+    let options = LoopOptions {
+        session,
+        start_at,
+        stop_at,
+        plugins,
+        on_error,
+        memory: history.map(Memory::new),
+        checkpoint,
+        needs_an_item: needs_an_item.unwrap_or_default(),
+    };
     let mut report = run.run_loop(&scope, &plan, &options).await.map_err(|refusal| JsError::new(&refusal))?;
 
     let error = report.failure.as_mut().map(|failure| failure.error(&host)).unwrap_or_default();
@@ -188,6 +204,7 @@ pub async fn run_loop(
         outputs: host::object(report.outputs.iter().map(|(name, value)| (name, value.clone()))),
         usage: account.ledger.usage(),
         failed_items: account.ledger.failed_items(),
+        warnings: account.ledger.warnings.list(),
         error: report
             .failure
             .as_ref()
@@ -253,7 +270,8 @@ pub fn backoff_delay(delay: f64, backoff: Ts<Backoff>, attempt: u32) -> Result<f
 #[wasm_bindgen(js_name = checkOutput)]
 pub fn check_output(step: &str, output: &str, expect: &str) -> Result<(), JsError> {
     let checked = check::expect_from_json(&serde_json::from_str(expect)?, &compile).and_then(|expect| {
-        crate::run::expect::check(step, output, &expect, &host::regex_matches, &super::schema::problem).map(drop)
+        crate::run::expect::check(step, output, Origin::Other, &expect, &host::regex_matches, &super::schema::problem)
+            .map(drop)
     });
     checked.map_err(|problem| JsError::new(&problem))
 }

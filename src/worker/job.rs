@@ -95,6 +95,16 @@ pub struct Outcome {
     #[tsify(optional)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// What a person should know although it succeeded.
+    #[tsify(optional)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(ending: Ending, text: String) -> Self {
+        Self { ending, text, usage: None, warning: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Tsify)]

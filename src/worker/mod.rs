@@ -9,6 +9,7 @@ pub(crate) mod lines;
 pub mod mcp;
 pub mod process;
 pub mod prompts;
+pub mod replies;
 pub mod rulebook;
 mod sandbox;
 pub mod tools;

@@ -128,11 +128,12 @@ impl Exit {
 }
 
 impl Stop {
-    pub fn explain(self, worker: &str, time_limit_ms: f64) -> (Ending, String) {
-        match self {
+    pub fn explain(self, worker: &str, time_limit_ms: f64) -> Outcome {
+        let (ending, text) = match self {
             Self::Abort => (Ending::Cancelled, format!("{worker} was cancelled")),
             Self::TimeLimit => (Ending::Failed, format!("{worker} timed out after {}", duration(time_limit_ms as u64))),
-        }
+        };
+        Outcome::new(ending, text)
     }
 }
 

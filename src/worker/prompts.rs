@@ -4,7 +4,7 @@ use super::verdict;
 
 pub const WORKER: &str = "You are one step of an unattended run, and nobody can answer questions. Your last reply is \
     the step's output. End it with a line of its own, outside any code block: \"RESULT: ok\" if you did the task, or \
-    \"RESULT: failed — <reason>\" if you could not.";
+    \"RESULT: failed — <reason>\" if you could not. If you are made to go on after that, give the output again.";
 
 /// With the schema of the answer, for a worker that cannot be given it another way.
 pub fn worker(schema: Option<&str>) -> String {

@@ -2,38 +2,19 @@
 
 use std::ops::Range;
 
-use super::job::{Ending, Role};
+use super::job::Role;
+use crate::syntax::markdown;
 
 const KEY: &str = "RESULT";
 const FAILED: [&str; 5] = ["failed", "failure", "fail", "error", "not ok"];
 const SEPARATORS: [char; 6] = ['—', '–', '-', ':', '(', ','];
-/// How much of a reply a message repeats, in characters.
-const EXCERPT: usize = 2000;
 
 #[derive(Clone, Copy)]
-enum Verdict<'a> {
+pub(super) enum Verdict<'a> {
     Ok,
     Failed(&'a str),
     /// `RESULT:` and something else.
     Unclear,
-}
-
-/// How a finished reply ends its step, with the output or the message. `worker` is the program's name.
-pub fn conclude(worker: &str, role: Role, reply: &str) -> (Ending, String) {
-    match (last(reply, role), role) {
-        (Some((Verdict::Ok, line)), _) => {
-            let output = [&reply[..line.start], &reply[line.end..]].concat();
-            (Ending::Ok, output.trim_start_matches(['\r', '\n']).trim_end().into())
-        }
-        (Some((Verdict::Failed(reason), line)), _) => {
-            let after = format!("{reason}\n{}", &reply[line.end..]);
-            let reason = [after.trim(), reply[..line.start].trim()].into_iter().find(|text| !text.is_empty());
-            (Ending::Rejected, format!("{worker} reported: {}", excerpt(reason.unwrap_or("failed, with no reason"))))
-        }
-        (_, Role::Worker) => (Ending::Ok, reply.into()),
-        _ if reply.trim().is_empty() => (Ending::Failed, "the judge gave no verdict: its reply was empty".into()),
-        _ => (Ending::Failed, format!("the judge gave no verdict. It said: {}", excerpt(reply.trim()))),
-    }
 }
 
 /// What the judge said, out of the message of a rejection.
@@ -47,15 +28,8 @@ pub fn resembles(line: &str) -> bool {
     read(line.trim_start_matches(|c: char| !c.is_ascii_alphabetic())).is_some() || failure_within(line).is_some()
 }
 
-fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(EXCERPT) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
-}
-
 /// The last verdict outside quotes and code fences, with the place of its line.
-fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
+pub(super) fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
     let mut found = None;
     let mut fence: Option<&str> = None;
     // A fence that is never closed does not hide a failure.
@@ -66,11 +40,9 @@ fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
         end = place.end;
         let line = line.trim();
         let verdict = read(line).or_else(|| failure_within(line));
-        match (fence, fence_of(line)) {
+        match (fence, markdown::fence(line)) {
             (None, Some(marks)) => fence = Some(marks),
-            (Some(open), Some(marks)) if marks == line && marks.starts_with(open) => {
-                (fence, fenced_failure) = (None, None)
-            }
+            (Some(open), _) if markdown::closes(line, open) => (fence, fenced_failure) = (None, None),
             (Some(_), _) => {
                 if let Some(failure @ Verdict::Failed(_)) = verdict {
                     fenced_failure = Some((failure, place));
@@ -84,13 +56,6 @@ fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
         }
     }
     fenced_failure.or(found)
-}
-
-fn fence_of(line: &str) -> Option<&str> {
-    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let info = line.trim_start_matches(mark);
-    let marks = &line[..line.len() - info.len()];
-    (marks.len() >= 3 && !info.contains('`')).then_some(marks)
 }
 
 fn is_decoration(c: char) -> bool {

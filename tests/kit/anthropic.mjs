@@ -7,6 +7,8 @@ const isReminder = (text) => text.startsWith('<system-reminder>')
 const cut = (text, size = text.length) =>
   Array.from({ length: Math.ceil(text.length / size) }, (_, at) => text.slice(at * size, (at + 1) * size))
 
+const stopReason = (calls) => (calls.length ? 'tool_use' : 'end_turn')
+
 const ERROR_TYPES = { 400: 'invalid_request_error', 401: 'authentication_error', 429: 'rate_limit_error' }
 
 export const anthropic = {
@@ -33,7 +35,7 @@ export const anthropic = {
   error: (status, message) => ({ type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message } }),
 
   /** A reply that is not streamed. */
-  whole({ text, calls, usage }, request, id) {
+  whole({ text, calls, usage, finish }, request, id) {
     const uses = calls.map(({ tool, input }, index) => ({
       type: 'tool_use',
       id: `toolu_${id}_${index}`,
@@ -45,13 +47,13 @@ export const anthropic = {
       type: 'message',
       model: request.model,
       content: [...blocks(text), ...uses],
-      stop_reason: calls.length ? 'tool_use' : 'end_turn',
+      stop_reason: finish ?? stopReason(calls),
       usage: { input_tokens: usage.input, output_tokens: usage.output },
     }
   },
 
   /** The server-sent events of a reply. */
-  events({ text, calls, usage, piece }, request, id) {
+  events({ text, calls, usage, piece, finish }, request, id) {
     const content = calls.map(({ tool, input }, index) => [
       { type: 'tool_use', id: `toolu_${id}_${index}`, name: tool, input: {} },
       ...cut(JSON.stringify(input), piece).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
@@ -76,7 +78,7 @@ export const anthropic = {
         ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
         { type: 'content_block_stop', index },
       ]),
-      { type: 'message_delta', delta: { stop_reason: calls.length ? 'tool_use' : 'end_turn' }, usage: tokens },
+      { type: 'message_delta', delta: { stop_reason: finish ?? stopReason(calls) }, usage: tokens },
       { type: 'message_stop' },
     ]
   },

@@ -371,6 +371,7 @@ impl Host for Fake {
         };
         Ok(Outcome {
             ending,
+            warning: text.ends_with('?').then(|| text.clone()),
             text: text.clone(),
             usage: (text != "died")
                 .then(|| Usage { cost_usd: if ending == Ending::Cancelled { 0.0 } else { 1.0 }, ..Usage::default() }),

@@ -51,7 +51,12 @@ impl Test {
             Settings { file: Some("/main.loop".into()), custom_actions, max_turns_cap, ..Default::default() };
         let (scope, ledger) = (Scope::root(&vars), Rc::<Ledger>::default());
         let run = Run::new(&host, settings, ledger.clone());
-        let options = LoopOptions { session: Some("s".into()), memory: history.map(Memory::new), ..Default::default() };
+        let options = LoopOptions {
+            session: Some("s".into()),
+            memory: history.map(Memory::new),
+            needs_an_item: true,
+            ..Default::default()
+        };
         let report = host.block_on(&scope, run.run_loop(&scope, &plan, &options)).unwrap();
         Ran { host, report, ledger }
     }

@@ -103,7 +103,11 @@ fn contracts_say_what_was_wrong() {
     for (value, expect, reason) in [
         (" \n", "non-empty", "expected non-empty output"),
         ("no", "json", "expected valid JSON, but got \"no\""),
-        ("```json\n1\n```\n```\n[2]\n```", "json", "expected valid JSON, but there is more than one fenced JSON block"),
+        (
+            "```json\n1\n```\n```\n[2]\n```",
+            "json",
+            r#"expected valid JSON, but there is more than one JSON value: "1" and "[2]""#,
+        ),
         ("abc", "{contains: z}", "expected the output to contain \"z\", but got \"abc\""),
         ("abc", "{contains: a, matches: z}", "expected the output to match /z/, but got \"abc\""),
     ] {

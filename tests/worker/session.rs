@@ -5,8 +5,8 @@ use loop_core::worker::process::{Conversation, Effects, Exit, Setting, Stop};
 use loop_core::worker::tools::Lookup;
 use serde_json::json;
 
-fn start(tools: &[&str], mcp_servers: Json) -> Session {
-    let job = WorkerJob {
+pub fn job(tools: &[&str]) -> WorkerJob {
+    WorkerJob {
         worker: Default::default(),
         system: None,
         worktree: None,
@@ -24,8 +24,11 @@ fn start(tools: &[&str], mcp_servers: Json) -> Session {
         screenshot: false,
         max_turns: None,
         time_limit_ms: 1_800_000.0,
-    };
-    Session::start(&job, &Setting { mcp_servers, ..Setting::default() }, Box::new(|_| Lookup::Absent)).unwrap().0
+    }
+}
+
+fn start(tools: &[&str], mcp_servers: Json) -> Session {
+    Session::start(&job(tools), &Setting { mcp_servers, ..Setting::default() }, Box::new(|_| Lookup::Absent)).unwrap().0
 }
 
 fn feed(session: &mut Session, message: Json) -> Effects {
@@ -40,7 +43,7 @@ fn answer(id: &str, body: Json) -> Json {
     json!({"type": "control_response", "response": {"subtype": "success", "request_id": id, "response": body}})
 }
 
-fn result(text: &str) -> Json {
+pub fn result(text: &str) -> Json {
     json!({"type": "result", "subtype": "success", "result": text, "num_turns": 1, "total_cost_usd": 0.5})
 }
 
@@ -48,7 +51,7 @@ fn state(state: &str) -> Json {
     json!({"type": "system", "subtype": "session_state_changed", "state": state})
 }
 
-fn outcome(messages: Vec<Json>, exit: Exit) -> Outcome {
+pub fn outcome(messages: Vec<Json>, exit: Exit) -> Outcome {
     let mut session = start(&["Read"], Json::Null);
     for message in messages {
         feed(&mut session, message);
@@ -116,7 +119,7 @@ fn an_error_result_fails_whatever_its_subtype_and_the_exit_code() {
 }
 
 #[test]
-fn a_busy_worker_may_give_a_second_result_but_not_undo_a_failure() {
+fn a_busy_worker_may_give_a_second_result_and_its_verdict_stands() {
     let twice = |first| vec![state("running"), result(first), result("Second"), state("idle")];
     let Outcome { text, usage, .. } = outcome(twice("First"), Exit::default());
     assert_eq!((text.as_str(), usage.map(|it| (it.cost_usd, it.num_turns))), ("Second", Some((0.5, Some(2)))));

@@ -1,6 +1,13 @@
 use loop_core::worker::job::{Ending, Role};
 use loop_core::worker::prompts;
-use loop_core::worker::verdict::conclude;
+use loop_core::worker::replies::Replies;
+
+fn conclude(worker: &str, role: Role, reply: &str) -> (Ending, String) {
+    let mut replies = Replies::new(Some(role));
+    replies.text(reply);
+    let outcome = replies.conclude(worker);
+    (outcome.ending, outcome.text)
+}
 
 #[test]
 fn an_ok_passes_and_is_cut() {

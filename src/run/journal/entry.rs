@@ -43,6 +43,9 @@ pub struct Entry {
     pub error: Option<String>,
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<f64>,
 }
 

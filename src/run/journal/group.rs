@@ -201,10 +201,14 @@ impl<'a, H: Host> Items<'a, H> {
     /// Notes that an item which failed in an earlier attempt has now succeeded.
     pub fn succeed(&self, frame: Frame<'_, H>, item: &Item) -> Attempt<(), H> {
         if item.absorbed {
-            let trail = self.trail(item, self.trail.order);
-            trail.record(frame, &trail.entry(frame, EntryKind::Item), None)?;
+            self.trail.record(frame, &self.forgotten(frame, item), None)?;
         }
         Ok(())
+    }
+
+    /// The entry after which the item's failure no longer counts.
+    pub fn forgotten(&self, frame: Frame<'_, H>, item: &Item) -> Entry {
+        self.trail(item, self.trail.order).entry(frame, EntryKind::Item)
     }
 }
 

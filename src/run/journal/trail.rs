@@ -61,7 +61,7 @@ impl<'a, H: Host> Trail<'a, H> {
     }
 
     /// Appends an entry. A run that cannot do so must stop, whatever would otherwise recover.
-    pub(super) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Attempt<Seq, H> {
+    pub(crate) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Attempt<Seq, H> {
         if self.memory.plan_only() {
             return Ok(Seq::MAX);
         }

@@ -2,6 +2,7 @@
 
 use super::chat::Gate;
 use super::launch::Brief;
+use super::result::{STRUCTURED_OUTPUT, Turn};
 use super::{blocks, control, result};
 use crate::Json;
 use crate::syntax::problem::quote;
@@ -14,8 +15,6 @@ use crate::worker::{activity, prompts};
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
 const MCP_STATUS: &str = r#""mcp_status""#;
 const BASH_ADVICE: &str = " Each command in a line must fit a rule, with no substitution or redirection.";
-/// The tool through which claude gives an answer that has a schema.
-const STRUCTURED_OUTPUT: &str = "StructuredOutput";
 const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
@@ -36,14 +35,15 @@ pub struct Session {
     is_busy: bool,
     has_started: bool,
     is_done: bool,
-    conclusion: Option<(Ending, String)>,
+    turn: Turn,
+    conclusion: Option<Outcome>,
     usage: Option<Usage>,
     /// What a continued session had spent before, which claude's totals include.
     earlier: Usage,
     /// The same, when a conversation's turn began.
     before_turn: Usage,
     /// Why the session ended the process.
-    fault: Option<(Ending, String)>,
+    fault: Option<Outcome>,
     lacking: Option<String>,
     noise: String,
 }
@@ -60,6 +60,7 @@ impl Session {
         let launch = brief.launch(job, setting);
         let mut session = Session {
             message: Some(brief.message(job, setting)),
+            turn: new_turn(&brief),
             brief,
             place,
             time_limit_ms: job.time_limit_ms,
@@ -128,7 +129,7 @@ impl Session {
     }
 
     fn fail(&mut self, message: String) {
-        self.fault.get_or_insert((Ending::Failed, message));
+        self.fault.get_or_insert(Outcome::new(Ending::Failed, message));
         self.effects.stop = true;
     }
 
@@ -155,6 +156,7 @@ impl Session {
             }
             (role @ ("assistant" | "user"), _) => {
                 self.count(&message["message"]);
+                self.turn.hear(&message);
                 let blocks = items(&message["message"]["content"]);
                 self.effects.activities.extend(blocks.iter().filter_map(|block| blocks::activity(role, block)));
             }
@@ -168,18 +170,20 @@ impl Session {
                     self.usage =
                         Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
                 }
-                let has_verdict = self.brief.chat.as_ref().is_none_or(|chat| chat.policy.options.is_headless);
-                let conclusion = result::conclude(&message, has_verdict.then_some(self.brief.role));
+                let conclusion = self.turn.conclude(&message);
                 if let Some(chat) = &mut self.brief.chat {
                     chat.turn_ended(&message, &conclusion, &result::usage(&message, "modelUsage", &self.before_turn));
-                    if is_cleared {
+                    if is_cleared
+                        || message["subtype"] == "error_max_budget_usd" && conclusion.ending != Ending::OverShare
+                    {
                         chat.cleared();
-                    } else {
+                    }
+                    if !is_cleared {
                         self.before_turn = totals;
                     }
-                    self.conclusion = Some(conclusion);
-                } else if matches!(self.conclusion, None | Some((Ending::Ok, _))) {
-                    // A later turn does not undo a failure.
+                    (self.conclusion, self.turn) = (Some(conclusion), new_turn(&self.brief));
+                } else if self.conclusion.as_ref().is_none_or(|it| matches!(it.ending, Ending::Ok | Ending::Rejected)) {
+                    // A later turn may change the verdict, but does not undo an error.
                     self.conclusion = Some(conclusion);
                 }
             }
@@ -202,7 +206,7 @@ impl Session {
         }
         let goes_on = |block: &Json| block["type"] == "tool_use" && block["name"] != STRUCTURED_OUTPUT;
         if self.tokens_left <= 0.0 && items(&message["content"]).iter().any(goes_on) {
-            self.fault.get_or_insert((Ending::OverShare, String::new()));
+            self.fault.get_or_insert(Outcome::new(Ending::OverShare, String::new()));
             self.effects.stop = true;
         }
     }
@@ -302,6 +306,11 @@ impl Session {
     }
 }
 
+/// `query()` asks for no verdict.
+fn new_turn(brief: &Brief) -> Turn {
+    Turn::new(brief.chat.as_ref().is_none_or(|chat| chat.policy.options.is_headless).then_some(brief.role))
+}
+
 impl Conversation for Session {
     fn read(&mut self, bytes: &[u8]) -> Effects {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
@@ -316,7 +325,7 @@ impl Conversation for Session {
 
     fn tell(&mut self, command: &Json) -> Effects {
         if command["type"] == "end" {
-            self.conclusion.get_or_insert((Ending::Ok, String::new()));
+            self.conclusion.get_or_insert(Outcome::new(Ending::Ok, String::new()));
             self.end();
         } else if let Some(chat) = &mut self.brief.chat {
             chat.tell(command);
@@ -331,24 +340,28 @@ impl Conversation for Session {
             self.conclusion = None;
         }
         // Work that was finished stands, even if the driver stepped in before the process had gone.
-        let stop = exit.stop.filter(|_| !self.is_done || !matches!(self.conclusion, Some((Ending::Ok, _))));
-        let (ending, mut text) = match (self.fault.take(), stop, self.conclusion.take()) {
+        let stop =
+            exit.stop.filter(|_| !self.is_done || self.conclusion.as_ref().is_none_or(|it| it.ending != Ending::Ok));
+        let mut outcome = match (self.fault.take(), stop, self.conclusion.take()) {
             (Some(fault), ..) => fault,
             (_, Some(stop), _) => stop.explain("claude", self.time_limit_ms),
-            (_, _, Some(conclusion)) if self.is_done || conclusion.0 != Ending::Ok || exit.code == Some(0) => {
+            (_, _, Some(conclusion)) if self.is_done || conclusion.ending != Ending::Ok || exit.code == Some(0) => {
                 conclusion
             }
             _ => {
                 let said = [exit.stderr.trim(), self.noise.trim()].into_iter().find(|said| !said.is_empty());
-                (Ending::Failed, result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())))
+                Outcome::new(
+                    Ending::Failed,
+                    result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())),
+                )
             }
         };
-        if !matches!(ending, Ending::Ok | Ending::Cancelled) {
+        if !matches!(outcome.ending, Ending::Ok | Ending::Cancelled) {
             let hint = self.brief.is_blind.then_some(prompts::NO_TOOLS_HINT);
             for note in [self.lacking.as_deref(), hint].into_iter().flatten() {
-                text.extend(["\n", note]);
+                outcome.text.extend(["\n", note]);
             }
         }
-        Outcome { ending, text, usage: self.usage.take() }
+        Outcome { usage: self.usage.take(), ..outcome }
     }
 }

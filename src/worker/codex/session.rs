@@ -8,7 +8,7 @@ use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Role, Usage, W
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
-use crate::worker::verdict;
+use crate::worker::replies::Replies;
 
 const PROMPT_CHARS: usize = 1 << 20;
 const CANNOT_READ: &str =
@@ -20,10 +20,10 @@ pub struct Session {
     time_limit_ms: f64,
     lines: Lines,
     effects: Effects,
-    reply: String,
+    replies: Replies,
     /// The latest `error` event, which is only a warning if the turn completes after it.
     complaint: String,
-    conclusion: Option<(Ending, String)>,
+    conclusion: Option<Outcome>,
     usage: Option<Usage>,
 }
 
@@ -43,7 +43,7 @@ impl Session {
             time_limit_ms: job.time_limit_ms,
             lines: Lines::default(),
             effects: Effects { activities, input: job.prompt.clone(), close_input: true, ..Effects::default() },
-            reply: String::new(),
+            replies: Replies::new(Some(Role::Worker)),
             complaint: String::new(),
             conclusion: None,
             usage: None,
@@ -56,11 +56,12 @@ impl Session {
         let activity = match (text(&event["type"]), text(&item["type"])) {
             ("thread.started", _) => Some(Activity { detail: self.model.clone(), ..activity::of(ActivityKind::Init) }),
             ("item.completed", "agent_message") => {
-                self.reply = text(&item["text"]).into();
-                Some(Activity { text: Some(self.reply.clone()), ..activity::of(ActivityKind::Text) })
+                self.replies.begin();
+                self.replies.text(text(&item["text"]));
+                Some(Activity { text: Some(text(&item["text"]).into()), ..activity::of(ActivityKind::Text) })
             }
             ("item.completed", "error") => Some(activity::warning(self.servers.redact(text(&item["message"])))),
-            ("item.started", _) => tool_use(item),
+            ("item.started", _) => tool_use(item).inspect(|_| self.replies.tool_call()),
             ("item.completed", _) => tool_use(item).map(|_| tool_result(item)),
             ("error", _) => {
                 self.complaint = self.servers.redact(text(&event["message"]));
@@ -68,7 +69,7 @@ impl Session {
             }
             ("turn.completed", _) => {
                 self.usage = Some(usage(&event["usage"], self.model.clone()));
-                self.conclude(verdict::conclude("codex", Role::Worker, &self.reply))
+                self.conclude(self.replies.conclude("codex"))
             }
             ("turn.failed", _) => self.conclude(failure(&self.servers.redact(text(&event["error"]["message"])))),
             _ => None,
@@ -76,7 +77,7 @@ impl Session {
         self.effects.activities.extend(activity);
     }
 
-    fn conclude(&mut self, conclusion: (Ending, String)) -> Option<Activity> {
+    fn conclude(&mut self, conclusion: Outcome) -> Option<Activity> {
         self.conclusion.get_or_insert(conclusion);
         // It has nothing to save, and with MCP servers it takes seconds to exit by itself.
         self.effects.stop = true;
@@ -89,7 +90,7 @@ impl Conversation for Session {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             match self.lines.push(piece) {
                 Ok(line) => line.and_then(lines::parse).iter().for_each(|event| self.event(event)),
-                Err(lines::TooLong) => drop(self.conclude((Ending::Failed, lines::too_large("codex")))),
+                Err(lines::TooLong) => drop(self.conclude(Outcome::new(Ending::Failed, lines::too_large("codex")))),
             }
         }
         std::mem::take(&mut self.effects)
@@ -97,24 +98,24 @@ impl Conversation for Session {
 
     fn finish(&mut self, exit: &Exit) -> Outcome {
         self.read(b"\n");
-        let (ending, text) = match (self.conclusion.take(), exit.stop) {
+        let outcome = match (self.conclusion.take(), exit.stop) {
             (Some(conclusion), _) => conclusion,
             (None, Some(stop)) => stop.explain("codex", self.time_limit_ms),
             (None, None) => {
                 let stderr = self.servers.redact(exit.stderr.trim());
-                (
+                Outcome::new(
                     Ending::Failed,
                     exit.without_result("codex", if self.complaint.is_empty() { &stderr } else { &self.complaint }),
                 )
             }
         };
-        Outcome { ending, text, usage: self.usage.take() }
+        Outcome { usage: self.usage.take(), ..outcome }
     }
 }
 
-fn failure(reason: &str) -> (Ending, String) {
+fn failure(reason: &str) -> Outcome {
     let advice = if reason.contains("401") { ". Run `codex login`, or check its API key." } else { "" };
-    (Ending::Failed, format!("codex failed: {reason}{advice}"))
+    Outcome::new(Ending::Failed, format!("codex failed: {reason}{advice}"))
 }
 
 /// Tools go by the names that allowlists use.

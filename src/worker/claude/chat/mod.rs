@@ -8,7 +8,7 @@ pub use policy::{ChatOptions, Gate, Policy};
 
 use super::control;
 use crate::Json;
-use crate::worker::job::{Ending, Usage};
+use crate::worker::job::{Ending, Outcome, Usage};
 use crate::worker::lines::{items, text};
 use crate::worker::tools::Place;
 use calls::Calls;
@@ -248,7 +248,7 @@ impl Chat {
     }
 
     /// `usage` is the turn's own.
-    pub fn turn_ended(&mut self, result: &Json, (ending, said): &(Ending, String), usage: &Usage) {
+    pub fn turn_ended(&mut self, result: &Json, Outcome { ending, text: said, warning, .. }: &Outcome, usage: &Usage) {
         for uuid in std::mem::take(&mut self.unread) {
             self.out.event("user_steer_dropped", &[("uuid", &uuid)]);
         }
@@ -276,7 +276,8 @@ impl Chat {
             Json::Object(counts.into_iter().map(|(name, count)| (name.into(), (count as u64).into())).collect());
         let spent = [("usage", &counts), ("total_cost_usd", &usage.cost_usd.into())];
         self.out.event("usage", &spent);
-        let head = [("is_error", &(*ending != Ending::Ok).into()), ("result", &said.into())];
+        let warning = warning.as_deref().into();
+        let head = [("is_error", &(*ending != Ending::Ok).into()), ("result", &said.into()), ("warning", &warning)];
         let facts = ["session_id", "num_turns", "duration_ms"].map(|name| (name, &result[name]));
         let all = [&head[..], &facts, &spent, &[("permission_denials", &denials.into())]].map(members).concat();
         self.out.message("result", subtype, &all);

@@ -1,56 +1,16 @@
-//! JSON as models and people write it: bare, or in one fenced block with prose around it.
+//! Reading JSON as it is written, so that its numbers keep their spelling.
 
-use crate::syntax::scalar::decimal;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-/// The JSON in `text`, as written. It is `None` if the text is not JSON and has no fenced block meant as JSON.
-pub fn find(text: &str) -> Result<Option<&str>, String> {
-    if problem(text).is_none() {
-        return Ok(Some(text));
-    }
-    let mut candidates = fenced_blocks(text).into_iter().filter(|(language, body)| {
-        language.eq_ignore_ascii_case("json")
-            || language.is_empty() && (body.starts_with(['[', '{']) || problem(body).is_none())
-    });
-    match (candidates.next(), candidates.next()) {
-        (None, _) => Ok(None),
-        (Some(_), Some(_)) => Err("there is more than one fenced JSON block".into()),
-        (Some((_, body)), None) => match problem(body) {
-            None => Ok(Some(body)),
-            Some(problem) => Err(format!("the fenced block is not valid JSON ({problem})")),
-        },
-    }
-}
+use super::Origin;
+use crate::syntax::scalar::decimal;
 
 /// Why `text` is not JSON, if it is not.
 pub fn problem(text: &str) -> Option<String> {
     serde_json::from_str::<&RawValue>(text).err().map(|error| error.to_string())
-}
-
-/// Each block's language and trimmed body. Only a line of its own is a fence, and no JSON string spans lines, so
-/// backticks inside a string cannot end a block. A block that is never closed runs to the end.
-fn fenced_blocks(text: &str) -> Vec<(&str, &str)> {
-    let mut blocks = Vec::new();
-    let mut open: Option<(usize, &str, usize)> = None;
-    let mut offset = 0;
-    for line in text.split_inclusive('\n') {
-        let after = line.trim().trim_start_matches('`');
-        let ticks = line.trim().len() - after.len();
-        match open {
-            None if ticks >= 3 && !after.contains('`') => open = Some((ticks, after.trim(), offset + line.len())),
-            Some((opening, language, start)) if ticks >= opening && after.is_empty() => {
-                blocks.push((language, text[start..offset].trim()));
-                open = None;
-            }
-            _ => {}
-        }
-        offset += line.len();
-    }
-    blocks.extend(open.map(|(_, language, start)| (language, text[start..].trim())));
-    blocks
 }
 
 /// The items of a JSON array, each as written.
@@ -59,8 +19,8 @@ pub fn items(json: &str) -> Option<Vec<&str>> {
 }
 
 /// Follows `fields` into the JSON in `text`, and gives what is there, as written.
-pub fn read_fields<'a>(text: &'a str, fields: &[Rc<str>]) -> Result<&'a str, String> {
-    let mut json = find(text)?.ok_or("the value is text, not JSON, so it has no fields")?;
+pub fn read_fields<'a>(text: &'a str, origin: Origin, fields: &[Rc<str>]) -> Result<&'a str, String> {
+    let mut json = super::json(text, origin)?.ok_or("the value is text, not JSON, so it has no fields")?;
     for field in fields {
         json = if let Some(items) = items(json) {
             let item = field.parse().ok().and_then(|index: usize| items.get(index).copied());
