@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { json } from 'node:stream/consumers'
+import { buffer, json } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { loopFile, project } from '../kit/index.mjs'
 
@@ -33,6 +33,31 @@ test('ntfy gets JSON with the token, once however often the run is resumed', asy
   const message = `a\nb ${TEXT}`
   assert.equal((await p.cli('resume', '--json')).json.outputs.step, message)
   assert.deepEqual(received.slice(1), [['Bearer tk_1', { topic: 'builds', title: 'Done 🎉', message }]])
+})
+
+test('a message that is too long for ntfy is cut, with a note', async (t) => {
+  const received = []
+  const server = createServer(async (request, response) => {
+    const body = await buffer(request)
+    if (body.length < 8192) received.push(JSON.parse(body))
+    response.writeHead(body.length < 8192 ? 200 : 413).end()
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => server.close())
+  const step = { action: 'send', channel: 'ntfy', topic: 'builds', title: '{{text}}', message: '{{text}}' }
+  const env = { NTFY_SERVER: `http://127.0.0.1:${server.address().port}` }
+  const p = await project(t, { env, files: { 'a.loop': loopFile({ step }) } })
+
+  // Plain text, characters of four bytes, and text that is short until JSON escapes it.
+  for (const text of ['word '.repeat(1800), `a${'🎉'.repeat(2300)}`, '"\x01'.repeat(1500)]) {
+    const { code, json } = await p.cli('run', 'a.loop', '--json', '--var', `text=${text}`)
+    assert.deepEqual([code, json.outputs.step], [0, text])
+    const { message, title } = received.pop()
+    const [kept, note] = message.split('…\n')
+    assert.equal(note, `[Cut to fit ntfy. The whole message has ${Buffer.byteLength(text)} bytes.]`)
+    assert.ok(text.startsWith(kept) && kept.length > 1500 && Buffer.byteLength(message) < 4096)
+    assert.ok(text.startsWith(title.slice(0, -1)) && message.isWellFormed() && title.isWellFormed())
+  }
 })
 
 test('an iMessage reaches osascript as arguments, and fails without it or without a recipient', async (t) => {
