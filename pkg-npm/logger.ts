@@ -6,6 +6,7 @@ import { randomName, replaceFile } from '../js-shims/files.js'
 import type { RunStatus, StepStatus } from '../js-shims/generated/engine.js'
 import { errorMessage, toJson } from '../js-shims/values.js'
 import type { Events } from './progress/plain.js'
+import { printLine } from './progress/print-line.js'
 import type { RunLog } from './run.js'
 
 export interface StepRecord {
@@ -86,7 +87,7 @@ export class Logger {
 
   /** Prints a line. */
   write(message: string, data?: unknown): void {
-    console.log('%s', message, ...(data === undefined ? [] : [data]))
+    printLine(message, data)
   }
 
   #end(step: StepRecord | string | undefined, ending: Pick<StepRecord, 'status' | 'error'>): void {

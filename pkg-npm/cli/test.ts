@@ -1,4 +1,5 @@
 import { count, painter, printable } from '../progress/format.js'
+import { printLine } from '../progress/print-line.js'
 import { runTest } from '../testing/run-test.js'
 import { SUFFIX } from '../testing/test-file.js'
 import { type Command, command, EXIT } from './command.js'
@@ -16,7 +17,7 @@ export const test: Command = command({
       const { passed, problems } = await runTest(file)
       results.push({ file, passed, problems })
       if (json) continue
-      console.log(`${passed ? paint('green', '✓') : paint('red', '✗')} ${printable(file)}`)
+      printLine(`${passed ? paint('green', '✓') : paint('red', '✗')} ${printable(file)}`)
       for (const problem of problems) console.log(printable(problem).replaceAll(/^/gm, '    '))
     }
     const failed = results.filter(({ passed }) => !passed).length

@@ -45,6 +45,25 @@ export const refs: string[] = describeLoop('').referencedVars
 loop.on('usage', (event) => event.dollars)
 `
 
+const ALOUD = `import { test } from 'node:test'
+import { Loop } from 'loop-sdk'
+import { each } from 'loop-sdk/flow'
+
+for (let n = 0; n < 200; n++) {
+  test('loop ' + n, async (t) => {
+    // The runner's own messages go down the same pipe, between any two of our lines.
+    const report = () => t.test('a message')
+    const loop = new Loop('été').step('日本', async (ctx) => {
+      for (const line of ['→ a', 'a → b', '', 'ab\\n✓']) await report().then(() => ctx.log(line))
+      await each(ctx, [1, 2], report)
+      await report()
+      if (n % 2) throw new Error('no')
+    })
+    await loop.run()
+  })
+}
+`
+
 test('the tarball', async (t) => {
   const replies = []
   const files = { 'package.json': { private: true, type: 'module' }, 'research.loop': RESEARCH, 'typed.ts': TYPED }
@@ -95,6 +114,16 @@ test('the tarball', async (t) => {
     const { code, log } = await research('four', 'RESULT: failed — short', 'three', 'RESULT: failed — shorter')
     assert.deepEqual([code, log.status, log.failedStep], [1, 'failed', 'check'])
     assert.match(log.steps[1].error, /claude reported: shorter/)
+  })
+
+  await t.test("runs loops aloud under Node's test runner", async () => {
+    p.write('aloud.test.mjs', ALOUD)
+    const { code, stdout, stderr } = await p.exec('node', ['--test', '--test-reporter=tap', 'aloud.test.mjs'])
+    assert.equal(code, 0, stdout.slice(-2000) + stderr)
+    assert.match(stdout, /^# pass 1600$/m)
+    const alone = await p.exec('node', ['--test-reporter=tap', '--test-reporter-destination=stderr', 'aloud.test.mjs'])
+    assert.match(alone.stdout, /✓ 日本.*✗ 日本/s)
+    assert.doesNotMatch(alone.stdout, /^.{0,2}\P{ASCII}/mu)
   })
 
   const { values, types: typeNames } = JSON.parse(
