@@ -11,6 +11,8 @@ export interface CheckOptions {
   customActions?: string[]
   /** The names of the run's vars. Giving them, even none, means that the loop is about to run. */
   vars?: string[]
+  /** Those of `vars` that the user has just given. One that the loop has no use for is a problem. */
+  newVars?: string[]
   color?: boolean
   temporal?: boolean
   /** In place of what the file holds. */
@@ -25,9 +27,9 @@ export function inspectLoop(text: string, customActions: string[], temporal?: bo
 /** Checks a file and the `loop:` files that it reaches. Throws only if `path` itself cannot be read. */
 export function checkFile(
   path: string,
-  { customActions, vars, temporal, color = false, text = readLoopText(path) }: CheckOptions = {},
+  { customActions, vars, newVars, temporal, color = false, text = readLoopText(path) }: CheckOptions = {},
 ): CheckResult {
   return withEngine((engine) =>
-    engine.report(sourceOf(text, { path, files: readLoopText, customActions, vars, temporal }), color),
+    engine.report({ ...sourceOf(text, { path, files: readLoopText, customActions, vars, temporal }), newVars }, color),
   )
 }

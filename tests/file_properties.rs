@@ -9,7 +9,7 @@ use loop_core::syntax::document::Document;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-const PIECES: &str = "\n|\n|\n|\r\n|\n  |\n- |\n  - |\n## a\n|\n## b\naction: |---|: |: | |\t|{{|}}|{{a}}|{{ a }}|{{'|'}}|{|}|[|]|, |\"|'|\\|#|&x |*x|<<: |!!str |>|? |é|😀|\u{feff}|\0|<!--|0x|1.10|2024-01-02|T1:00:00|a|log|each|parallel|subloop|verify|\nname: |\nsteps:|\nmessage: |\nitems: |\nloop: |\ntools: |\nexpect: |\nmcp: |\nvars: |\noutput: |\nretries: |\nif: |\ntarget: |# loop-sdk: ignore |steps.a.ok";
+const PIECES: &str = "\n|\n|\n|\r\n|\n  |\n- |\n  - |\n## a\n|\n## b\naction: |---|: |: | |\t|{{|}}|{{a}}|{{ a }}|{{'|'}}|{|}|[|]|, |\"|'|\\|#|&x |*x|<<: |!!str |>|? |é|😀|\u{feff}|\0|<!--|0x|1.10|2024-01-02|T1:00:00|a|log|each|parallel|subloop|verify|\nname: |\nsteps:|\nmessage: |\nitems: |\nloop: |\ntools: |\nexpect: |\nmcp: |\nvars: |\noutput: |\nretries: |\nif: |\ntarget: |# loop-sdk: ignore |steps.a.ok|steps.a.output|\r|\nprompt: >\n|```|{%|%}|{{#if a}}";
 
 fn text() -> impl Strategy<Value = String> {
     let pieces: Vec<_> = PIECES.split('|').chain(["|"]).collect();
@@ -69,6 +69,25 @@ proptest! {
         prop_assert!(tokens.iter().all(|it| it.from < it.to && it.to <= length));
         prop_assert!(tokens.windows(2).all(|pair| pair[0].to <= pair[1].from));
         check::fix::all(&files, &Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None }, None);
+    }
+
+    #[test]
+    fn cr_line_ends_change_no_answer(text in text(), offset in 0..120usize) {
+        let options = Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None };
+        let answers = |text: &str| {
+            let files = Files::single("", Document::parse(text));
+            let editor = Editor::new(&files, &[]);
+            let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", Document::parse(text)));
+            let mut labels = Vec::new();
+            editor::complete(text, editor.lines.byte(offset), &[], &load, &mut |it| labels.push(it.label.to_owned()));
+            let checked = render::result(&files, &check::check(&files, &options, Some(&[])), false);
+            let steps: Vec<_> = files.entry().steps.iter().map(|step| step.to_json()).collect();
+            let fixed = check::fix::all(&files, &options, None).text;
+            let all = serde_json::json!([checked, steps, fixed, labels, editor.outline(), editor::highlight(text)]);
+            all.to_string().replace("\\r", "\\n")
+        };
+        let text = text.replace('\r', "");
+        prop_assert_eq!(answers(&text.replace('\n', "\r")), answers(&text));
     }
 
     #[test]

@@ -34,6 +34,8 @@ fn untidy_files_read_as_the_clean_one() {
     for untidy in [
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replacen('\n', "\r", 5),
         format!("\n \n{}", clean.replace("---\n", " ---  \n\n")),
         clean.replace("## a", prose),
         clean.replace("## b", "\n---\n\n## b") + "---\n",
@@ -62,6 +64,26 @@ fn values_are_those_of_js_yaml() {
         value("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nv: {x: 0, <<: [*a, *b]}"),
         json!({"x": 0, "y": 1, "z": 2})
     );
+}
+
+#[test]
+fn a_comment_needs_no_space_after_a_quote_or_a_bracket() {
+    for (yaml, expected) in [
+        ("v: \"hi\"# note", json!("hi")),
+        ("v: 'hi'#note", json!("hi")),
+        ("v: [a]# note", json!(["a"])),
+        ("v: {a: 1}#note", json!({"a": 1})),
+        ("v: [#one\n  a,#two\n  \"b\"#three\n]", json!(["a", "b"])),
+        ("v:\n  - \"a\"# note\n  - b", json!(["a", "b"])),
+        ("v: {{x}}# note", json!("{{x}}")),
+        ("v: a\"b\"#c [d]#e", json!("a\"b\"#c [d]#e")),
+        ("v: |\n  \"a\"# text", json!("\"a\"# text\n")),
+    ] {
+        assert_eq!(value(yaml), expected, "{yaml}");
+    }
+    let refusal = |yaml: &str| problems(&format!("---\nname: t\n---\n## a\n{yaml}\n")).concat();
+    assert!(refusal("v: {{url}}#top").ends_with("put the text in quotes: \"{{url}}#top\""));
+    assert!(refusal("v: |# Title\n  text").contains("invalid YAML"));
 }
 
 #[test]
@@ -98,7 +120,6 @@ fn nothing_is_silently_cut_off() {
 #[test]
 fn an_invisible_cause_is_named() {
     assert!(problems("---\nname: t\n---\n## a\nk: 1\nv:\u{a0}x\n")[0].contains("no-break space"));
-    assert!(problems("---\rname: t\r---\r")[0].contains("bare CR"));
 }
 
 #[test]

@@ -84,13 +84,14 @@ export async function loadChecked(
   file: string,
   module: string | undefined,
   vars: Vars,
-  { headed, skipPermissions, free, ...output }: Output & { skipPermissions?: boolean; free?: boolean },
+  { headed, skipPermissions, free, ...output }: Output & { skipPermissions?: boolean; free?: boolean; var?: string[] },
 ): Promise<Loaded | undefined> {
   // What a custom action prints must not end up in the JSON.
   if (formatOf(output) !== 'text') console.log = console.info = console.debug = console.error
   const actions = await importActions(module)
   const color = usesColor(process.stderr)
-  const checked = checkFile(file, { customActions: Object.keys(actions), vars: Object.keys(vars), color })
+  const newVars = Object.keys(parseVars(output.var))
+  const checked = checkFile(file, { customActions: Object.keys(actions), vars: Object.keys(vars), newVars, color })
   if (checked.report) console.error(checked.report)
   if (!checked.ok) return undefined
   const { browser } = checked

@@ -29,6 +29,8 @@ const sarif: Format = (diagnostics) => {
     endLine: end.line,
     endColumn: end.column,
   })
+  // In a message, `{0}` is a placeholder, so the spec (3.11.5) has every other brace doubled.
+  const plain = (text: string): object => ({ text: text.replaceAll(/[{}]/g, '$&$&') })
   const results = diagnostics.map(({ file, code, severity, message, range, fix }) => {
     const uri = isAbsolute(file) ? pathToFileURL(file).href : file.split(sep).map(encodeURIComponent).join('/')
     const artifactLocation = { uri }
@@ -36,9 +38,9 @@ const sarif: Format = (diagnostics) => {
     return {
       ruleId: code,
       level: severity,
-      message: { text: message },
+      message: plain(message),
       locations: [{ physicalLocation: { artifactLocation, region: region(range) } }],
-      fixes: fix && [{ description: { text: fix.title }, artifactChanges: [{ artifactLocation, replacements }] }],
+      fixes: fix && [{ description: plain(fix.title), artifactChanges: [{ artifactLocation, replacements }] }],
     }
   })
   const rules = [...new Set(diagnostics.map(({ code }) => code))].map((id) => ({ id }))

@@ -121,7 +121,11 @@ class Run implements TemporalRun {
     const { customActions, skills, path } = old.source
     const same = { ...old, customActions, skipPermissions: skills === 'unconfined', onWarnings }
     const request: RunRequest = {
-      ...pack(path, { ...same, vars: { ...(decode(old.vars) as Vars), ...vars }, budget: budget ?? old.budget }),
+      ...pack(
+        path,
+        { ...same, vars: { ...(decode(old.vars) as Vars), ...vars }, budget: budget ?? old.budget },
+        vars ?? {},
+      ),
       from,
     }
     const { journal, carry, isWhole } = await this.#legs.past(standing)

@@ -32,14 +32,15 @@ export interface StartOptions {
   onWarnings?: (report: string) => void
 }
 
-/** Throws if the loop must not run. */
-export function pack(file: string, options: StartOptions): RunRequest {
+/** Throws if the loop must not run. `given` holds the vars that were not saved by an earlier attempt. */
+export function pack(file: string, options: StartOptions, given = options.vars): RunRequest {
   const { vars = {}, budget, skipPermissions, legEvents = 10_000, heartbeatMs = 30_000 } = options
   if (!(legEvents >= 10 && legEvents <= 30_000)) throw new RangeError('legEvents must be from 10 to 30,000')
   if (!(heartbeatMs >= 5000)) throw new RangeError('heartbeatMs must be at least 5,000')
   const path = (isAbsolute(file) ? relative('.', file) : file).replaceAll(sep, '/')
   const [text, customActions] = [readLoopText(path), [...new Set(['approve', ...(options.customActions ?? [])])]]
-  const checked = checkFile(path, { text, customActions, vars: Object.keys(vars), temporal: true })
+  const newVars = Object.keys(given ?? {})
+  const checked = checkFile(path, { text, customActions, vars: Object.keys(vars), newVars, temporal: true })
   if (!checked.ok) throw new Error(`${path} cannot run:\n${checked.report}`)
   refuseSecrets(checked.diagnostics)
   const secretVar = Object.keys(vars).find((name) => looksSecret(name, vars[name]))

@@ -6,6 +6,7 @@ pub mod render;
 pub mod rules;
 mod silence;
 
+pub(crate) use diagnostic::Findings;
 pub use diagnostic::{Diagnostic, Rule, Severity};
 
 use crate::Json;
@@ -27,9 +28,21 @@ pub struct Options<'a> {
 /// Every problem in the files, by file and then by place. `run_vars` holds the names that the run supplies if the CLI
 /// is about to run the loop, which makes errors of the things that a caller could otherwise still put right.
 pub fn check(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
+    check_command(files, options, run_vars, &[])
+}
+
+/// As [`check`]. `new_vars` holds those of `run_vars` that were typed just now, which the loop must have a use for.
+pub fn check_command(
+    files: &Files,
+    options: &Options,
+    run_vars: Option<&[String]>,
+    new_vars: &[String],
+) -> Vec<Diagnostic> {
     let entry = files.entry();
-    let mut found =
-        if entry.is_flow { crate::flow::check(entry, run_vars) } else { rules::all(files, options, run_vars) };
+    let mut found = match entry.is_flow {
+        true => crate::flow::check(entry, run_vars, new_vars),
+        false => rules::all(files, options, run_vars, new_vars),
+    };
     found.extend(rules::for_any_format(files));
     silence::apply(files, &mut found);
     let mut found = in_order(found);

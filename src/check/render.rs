@@ -8,7 +8,7 @@ use super::{Diagnostic, Severity};
 use crate::describe::needs::{self, LoopNeeds};
 use crate::plan::files::Files;
 use crate::syntax::document::Document;
-use crate::syntax::lines::{Lines, Position, TextRange};
+use crate::syntax::lines::{self, Lines, Position, TextRange};
 use crate::syntax::problem::{Fix, quote};
 use crate::syntax::span::Span;
 
@@ -68,9 +68,13 @@ pub fn located(files: &Files, diagnostics: &[Diagnostic]) -> Vec<FileDiagnostic>
         let file = &files.list[group[0].file];
         let lines = Lines::new(file.document.source);
         let quick = |Fix { span, text }: &Fix| {
+            let old = span.text(file.document.source);
             let verb = if span.start == span.end { "Add" } else { "Change to" };
             let title = match text.trim() {
                 "" => "Remove it".into(),
+                text if lines::texts(text).map(str::trim).eq(lines::texts(old.trim()).map(str::trim)) => {
+                    "Indent it".into()
+                }
                 text if text.starts_with('"') => "Put it in quotes".into(),
                 text if text.starts_with('|') => "Make it a | block".into(),
                 text => format!("{verb} {}", quote(text)),

@@ -7,6 +7,7 @@ use super::rules::unknown_code;
 use super::{Diagnostic, Severity};
 use crate::plan::files::Files;
 use crate::syntax::document::heading;
+use crate::syntax::lines::{self, Line};
 use crate::syntax::span::Span;
 
 const MARK: &str = "loop-sdk: ignore";
@@ -18,16 +19,14 @@ pub fn apply(files: &Files, diagnostics: &mut Vec<Diagnostic>) {
         let source = file.document.source;
         // Section 0 is all that is above the first heading. A comment waits, as one just above a heading is about it.
         let (mut starts, mut silenced, mut waiting) = (vec![0], FxHashSet::default(), Vec::new());
-        let mut at = 0;
-        for line in source.split_inclusive('\n') {
+        for Line { start: at, text: line, next } in lines::from(source, 0) {
             let codes = codes(line, at);
             if heading(line, at).is_some() {
                 starts.push(at as u32);
             }
             let is_comment = line.starts_with('#') && !codes.is_empty();
             waiting.extend(codes.into_iter().filter(|code| unknown_code::check(*code, source, &mut found)));
-            at += line.len();
-            if !is_comment || at == source.len() {
+            if !is_comment || next == source.len() {
                 silenced.extend(waiting.drain(..).map(|code| (starts.len() - 1, code.text(source))));
             }
         }

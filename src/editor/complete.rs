@@ -11,7 +11,7 @@ use crate::plan::scope::{self, Watch};
 use crate::plan::table::{self, Field, Type, Verb};
 use crate::plan::written;
 use crate::syntax::document::heading;
-use crate::syntax::lines::{Lines, TextRange};
+use crate::syntax::lines::{BREAKS, Lines, TextRange};
 use crate::syntax::span::Span;
 use crate::syntax::template::{is_name, is_name_char};
 use crate::syntax::yaml::Reader;
@@ -49,7 +49,7 @@ pub fn complete(
 /// The lines of the step or front matter that holds the cursor, and which of them it is on.
 fn section(source: &str, cursor: u32) -> (Vec<Line>, usize) {
     let mut start = cursor as usize + 1;
-    let above = source[..cursor as usize].rsplit('\n').any(|line| {
+    let above = source[..cursor as usize].rsplit(BREAKS).any(|line| {
         start -= line.len() + 1;
         heading(line, start).is_some()
     });

@@ -1,6 +1,7 @@
 //! A `.loop` file line by line, as a reader skims it. Unlike parsing, this makes sense of any text.
 
 use crate::syntax::document::heading;
+use crate::syntax::lines::{self, BREAKS};
 use crate::syntax::span::Span;
 use crate::syntax::template::is_name_char;
 
@@ -49,13 +50,13 @@ impl Line {
 }
 
 /// `start` is 0, or the start of a heading.
-pub fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line> {
+pub fn lines(source: &str, start: usize) -> impl Iterator<Item = Line> {
     let mut region = if start == 0 { Region::Start } else { Region::Step };
     // Lines that are indented more than this go on with the last value.
     let mut open: Option<u32> = None;
-    source[start..].split('\n').map(move |whole| {
-        let (at, text) = (start, whole.strip_suffix('\r').unwrap_or(whole));
-        start += whole.len() + 1;
+    // The cursor can be on the empty line at the end.
+    let last = (source.is_empty() || source.ends_with(BREAKS)).then(|| lines::Line::at(source, source.len()));
+    lines::from(source, start).chain(last).map(move |lines::Line { start: at, text, .. }| {
         let content = text.trim_start_matches([' ', '\t', '\u{feff}']);
         let indent = (text.len() - content.len()) as u32;
         let span = Span::new(at, at + text.len());
@@ -104,6 +105,14 @@ fn read_yaml(line: &mut Line, mut rest: &str) {
         .filter(|mark| matches!(mark, '"' | '\''))
         .map(|mark| rest.rfind(mark).filter(|end| *end > 0).unwrap_or(rest.len()));
     let from = quoted.unwrap_or_default();
-    let comment = if rest.starts_with('#') { Some(0) } else { rest[from..].find(" #").map(|at| from + at + 1) };
+    // After a closing quote or bracket, a comment needs no space before it.
+    let is_flow = rest.starts_with(['[', '{']);
+    let comment = rest[from..].match_indices('#').map(|(at, _)| from + at).find(|at| {
+        let before = &rest[..*at];
+        before.is_empty()
+            || before.ends_with(' ')
+            || quoted.is_some_and(|end| end + 1 == *at)
+            || is_flow && before.ends_with([']', '}'])
+    });
     line.value = Span { start: offset(rest), end: offset(&rest[comment.unwrap_or(rest.len())..]) };
 }

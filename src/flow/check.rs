@@ -3,10 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::table::{self, Field, Type};
-use crate::check::{Diagnostic, Severity};
+use crate::check::rules::{template_logic, unknown_var};
+use crate::check::{Diagnostic, Findings, Severity};
 use crate::plan::quantity::Unit;
-use crate::syntax::condition::Condition;
+use crate::syntax::condition::{Condition, Expression};
 use crate::syntax::document::Document;
+use crate::syntax::expression;
 use crate::syntax::problem::{Problem, edits, nearest, quote};
 use crate::syntax::scalar::Kind;
 use crate::syntax::span::Span;
@@ -16,13 +18,18 @@ use crate::syntax::tree::{Node, Value};
 /// Past this many problems, no time goes into suggesting variables.
 const SUGGESTIONS: usize = 100;
 
-/// Every problem in a flow. `run_vars` is as in [`crate::check::check`].
-pub fn all(document: &Document, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
+/// Every problem in a flow. `run_vars` and `new_vars` are as in [`crate::check::check_command`].
+pub fn all(document: &Document, run_vars: Option<&[String]>, new_vars: &[String]) -> Vec<Diagnostic> {
     let flow = &document.meta;
     let declared = flow.get("variables").map_or(&[][..], Node::entries).iter().map(|entry| entry.key.to_string());
     let variables = declared.chain(run_vars.unwrap_or_default().iter().cloned()).chain(["lastResult".into()]).collect();
-    let mut checker =
-        Checker { source: document.source, variables, about_to_run: run_vars.is_some(), found: Vec::new() };
+    let mut checker = Checker {
+        source: document.source,
+        variables,
+        read: FxHashSet::default(),
+        about_to_run: run_vars.is_some(),
+        found: Vec::new(),
+    };
     document.problems.iter().for_each(|problem| checker.error("syntax", problem.clone()));
     if checker.is_object(flow, "a flow") {
         checker.fields("the flow", flow, [table::FLOW, &[]]);
@@ -30,13 +37,30 @@ pub fn all(document: &Document, run_vars: Option<&[String]>) -> Vec<Diagnostic> 
     if let Some(steps) = flow.get("steps").filter(|steps| steps.is_list() && steps.items().is_empty()) {
         checker.error("invalid-value", Problem::new(steps.span, "the flow: \"steps\" must hold at least one step"));
     }
-    crate::check::in_order(checker.found)
+    let is_whole = checker.found.iter().all(|it| it.severity == Severity::Warning || it.code == "unknown-ref");
+    let mut found = Findings { file: 0, list: checker.found };
+    if is_whole {
+        let declared = flow.get("variables");
+        let vars: Vec<&str> = declared.map_or(&[][..], Node::entries).iter().map(|entry| entry.key()).collect();
+        let is_known = |name: &str| vars.contains(&name) || checker.read.contains(name);
+        unknown_var::judge(
+            new_vars,
+            &is_known,
+            vars.clone(),
+            false,
+            declared.map_or(place(flow), |it| it.span),
+            &mut found,
+        );
+    }
+    crate::check::in_order(found.list)
 }
 
 struct Checker<'a> {
     source: &'a str,
     /// Those that the step being checked can see.
     variables: FxHashSet<String>,
+    /// Every name that a ref or a condition reads.
+    read: FxHashSet<String>,
     about_to_run: bool,
     found: Vec<Diagnostic>,
 }
@@ -119,6 +143,8 @@ impl Checker<'_> {
     /// Looks into a value of the right type.
     fn contents(&mut self, owner: &str, kind: Type, node: &Node, map: &Node) {
         let text = node.text().unwrap_or_default();
+        // A model's name takes refs too.
+        self.read.extend(Tags::new(text, Span::default(), "").map(|tag| tag.name().into()));
         match kind {
             Type::Steps => {
                 let item = map.text_of("as").map(|name| [name.to_owned(), format!("{name}_index")]);
@@ -129,14 +155,20 @@ impl Checker<'_> {
                     self.variables.remove(&name);
                 }
             }
-            Type::Condition => {
-                if let Err(problem) = Condition::parse(text, node.span, self.source) {
+            Type::Condition => match Condition::parse(text, node.span, self.source) {
+                Ok(condition) => condition.expression.walk(&mut |part| {
+                    if let Expression::Name(name) = part {
+                        self.read.insert(name.name.to_string());
+                    }
+                }),
+                Err(problem) => {
                     let message = format!("{owner}: \"condition\" {}", problem.message);
                     self.error("invalid-value", Problem { message, ..*problem });
                 }
-            }
+            },
             Type::Items => {
                 let name = text.split('.').next().unwrap_or_default();
+                self.read.insert(name.into());
                 self.variable(owner, name, inside(node), self.about_to_run);
             }
             Type::Prompt => {
@@ -146,6 +178,12 @@ impl Checker<'_> {
                     } else if tag.form == Form::Spaced && self.variables.contains(tag.name()) {
                         let problem = Problem::new(tag.span, format!("{owner}: a ref with spaces stays as written"));
                         self.add("spaced-ref", false, problem.help(format!("write {{{{{}}}}}", tag.inner)));
+                    }
+                }
+                for tag in expression::names(text, node.span, self.source) {
+                    if self.variables.contains(tag.inner) {
+                        let problem = template_logic::problem(&tag, self.source).help("a ref is only a name or a path");
+                        self.add(template_logic::RULE.code, false, problem);
                     }
                 }
             }

@@ -14,7 +14,7 @@ use crate::syntax::document::Document;
 /// The error lists every problem, with its line and column.
 pub fn parse(text: &str) -> Result<Document<'_>, String> {
     let document = Document::parse_flow(text);
-    let mut diagnostics = check(&document, None);
+    let mut diagnostics = check(&document, None, &[]);
     diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
     if diagnostics.is_empty() { Ok(document) } else { Err(render::bullets(&document, &diagnostics)) }
 }

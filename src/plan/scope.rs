@@ -8,6 +8,7 @@ use super::read;
 use super::table::{self, Type, Verb};
 use super::written::{self, Written};
 use crate::syntax::condition::Expression;
+use crate::syntax::expression;
 use crate::syntax::problem::nearest;
 use crate::syntax::span::Span;
 use crate::syntax::template::{Form, Tag, Tags};
@@ -26,6 +27,8 @@ pub struct Use<'a> {
     pub is_read: bool,
     /// It is in a branch of a `parallel`, and another branch writes the name.
     pub sibling: bool,
+    /// It is written `${{…}}`, as GitHub's expressions are.
+    pub follows_dollar: bool,
     /// The name in scope that it looks like a slip for.
     pub meant: Option<&'a str>,
 }
@@ -33,7 +36,7 @@ pub struct Use<'a> {
 /// What to note beyond what loading needs.
 #[derive(Clone, Copy, Default)]
 pub struct Watch {
-    /// Fills in [`Use::meant`].
+    /// Fills in [`Use::meant`], and notes the names in other languages' expressions.
     pub slips: bool,
     /// Fills in [`Summary::mentions`].
     pub mentions: bool,
@@ -49,8 +52,8 @@ const SUGGESTIONS: usize = 20;
 pub struct Summary<'a> {
     /// Refs with no source in this file, those of the files that it runs included.
     pub free: Vec<Use<'a>>,
-    /// Spaced forms of names that have a source.
-    pub spaced: Vec<Tag<'a>>,
+    /// Names that have a source, in tags that stay as written.
+    pub unfilled: Vec<Use<'a>>,
     /// Steps whose `output` names nothing, by address, as a hand-built step has no span.
     pub bad_outputs: FxHashSet<*const Node<'a>>,
     /// Every name that the file gives anywhere, and how.
@@ -63,10 +66,27 @@ pub struct Summary<'a> {
     /// The vars that it and its callees have defaults for, which a caller may set.
     inputs: FxHashSet<&'a str>,
     /// It may read names that cannot be seen from here.
-    reads_anything: bool,
+    pub reads_anything: bool,
     written: Vec<&'a str>,
     /// It may write names that cannot be seen from here.
     is_open: bool,
+    sources: FxHashMap<&'a str, Sources>,
+}
+
+impl Summary<'_> {
+    /// Whether anything in the file reads the name.
+    pub fn reads(&self, name: &str) -> bool {
+        self.sources.get(name).is_some_and(|sources| sources.reads > 0)
+    }
+}
+
+/// Who reads a field.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reader {
+    Engine,
+    /// It gets the text as written, and may have a template language of its own.
+    CustomAction,
+    Nobody,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +125,7 @@ pub fn summarize<'a>(files: &'a Files<'a>, custom_actions: &'a [String], watch: 
             inherited: FxHashSet::default(),
         };
         walk.file();
-        summaries[index] = walk.summary;
+        summaries[index] = Summary { sources: walk.sources, ..walk.summary };
     }
     summaries
 }
@@ -120,8 +140,8 @@ struct Walk<'w, 'a> {
     callees: &'w [Summary<'a>],
     summary: Summary<'a>,
     sources: FxHashMap<&'a str, Sources>,
-    /// The file and offset of each use that a callee has passed up.
-    inherited: FxHashSet<(usize, u32)>,
+    /// The file, offset and name of each use that a callee has passed up.
+    inherited: FxHashSet<(usize, u32, &'a str)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -154,7 +174,7 @@ impl<'a> Walk<'_, 'a> {
         for entry in document.meta.entries() {
             self.look(entry);
             if written::find(&[table::FRONT_MATTER], &entry.key).is_some_and(|field| field.templated) {
-                self.uses(&entry.node, true);
+                self.uses(&entry.node, Reader::Engine);
             }
         }
         self.note_unused(vars, &[]);
@@ -192,9 +212,9 @@ impl<'a> Walk<'_, 'a> {
                 {
                     self.condition(&entry.node);
                 }
-                Some(field) if field.templated => self.uses(&entry.node, true),
+                Some(field) if field.templated => self.uses(&entry.node, Reader::Engine),
                 None if entry.key != "steps" && !LITERAL_FIELDS.contains(&&*entry.key) => {
-                    self.uses(&entry.node, step.builtin.is_none());
+                    self.uses(&entry.node, if step.builtin.is_none() { Reader::CustomAction } else { Reader::Nobody });
                 }
                 _ => {}
             }
@@ -266,8 +286,11 @@ impl<'a> Walk<'_, 'a> {
 
     fn call(&mut self, callee: &Summary<'a>) {
         for used in &callee.free {
-            if !self.read(used.tag.name()) && self.inherited.insert((used.file, used.tag.span.start)) {
-                self.lacks(used.clone());
+            let has_source = self.read(used.tag.name());
+            if (!has_source || used.tag.form != Form::Ref)
+                && self.inherited.insert((used.file, used.tag.span.start, used.tag.name()))
+            {
+                self.note(used.clone(), has_source);
             }
         }
         for name in &callee.inputs {
@@ -299,11 +322,13 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn uses(&mut self, node: &'a Node<'a>, is_read: bool) {
+    fn uses(&mut self, node: &'a Node<'a>, reader: Reader) {
+        let (source, is_read) = (self.file.document.source, reader != Reader::Nobody);
         match &node.value {
             _ if self.watch.field.is_some() => {}
             Value::Scalar(text, _) => {
-                for tag in Tags::new(text, node.span, self.file.document.source) {
+                let mut tags = Tags::new(text, node.span, source);
+                for tag in &mut tags {
                     if tag.form == Form::Literal
                         || tag.form == Form::Ref
                             && tag.name().len() < tag.inner.len()
@@ -314,15 +339,24 @@ impl<'a> Walk<'_, 'a> {
                     if tag.form == Form::Ref {
                         self.mention(tag.name(), "", tag.span);
                     }
-                    if !self.read(tag.name()) {
-                        self.lacks(Use { file: self.index, tag, is_read, sibling: false, meant: None });
-                    } else if tag.form == Form::Spaced && is_read {
-                        self.summary.spaced.push(tag);
+                    let has_source = self.read(tag.name());
+                    if !has_source || tag.form == Form::Spaced {
+                        let follows_dollar = text[..tag.range.start].ends_with('$');
+                        let step = tag.inner.strip_prefix("steps.").and_then(|path| path.split('.').next());
+                        let is_ours =
+                            tag.form == Form::Spaced && !follows_dollar && step.is_some_and(|it| self.has_source(it));
+                        self.note(Use { follows_dollar, ..self.use_of(tag, is_read) }, has_source || is_ours);
+                    }
+                }
+                if tags.passed_braces && self.watch.slips && reader == Reader::Engine {
+                    for tag in expression::names(text, node.span, source) {
+                        let has_source = self.read(tag.inner);
+                        self.note(self.use_of(tag, true), has_source);
                     }
                 }
             }
-            Value::List(items) => items.iter().for_each(|item| self.uses(item, is_read)),
-            Value::Map(entries) => entries.iter().for_each(|entry| self.uses(&entry.node, is_read)),
+            Value::List(items) => items.iter().for_each(|item| self.uses(item, reader)),
+            Value::Map(entries) => entries.iter().for_each(|entry| self.uses(&entry.node, reader)),
             Value::Foreign(_) | Value::Unread => {}
         }
     }
@@ -340,9 +374,17 @@ impl<'a> Walk<'_, 'a> {
             let Some(at) = rest.find(written) else { return };
             let path = &rest[at..at + written.len()];
             rest = &rest[at + written.len()..];
-            if !self.is_ending(path, name.span, true) {
-                self.require(&path[..name.name.len()], "", name.span);
+            if self.is_ending(path, name.span, true) {
+                return;
             }
+            let first = &path[..name.name.len()];
+            if matches!(first, "steps" | "lastResult") && !self.read(first) {
+                // The checks go by the whole path.
+                self.mention(first, "", name.span);
+                let tag = Tag { form: Form::Ref, inner: path, range: 0..0, span: name.span };
+                return self.lacks(self.use_of(tag, true));
+            }
+            self.require(first, "", name.span);
         });
     }
 
@@ -350,8 +392,8 @@ impl<'a> Walk<'_, 'a> {
     fn is_ending(&mut self, path: &'a str, span: Span, is_read: bool) -> bool {
         match path.split('.').collect::<Vec<_>>()[..] {
             [first, ..] if self.has_source(first) => false,
-            ["lastResult", _, ..] => true,
-            ["steps", name, "ok" | "error" | "exitCode" | "stderr"] => {
+            ["lastResult", "success"] | ["lastResult", "output", ..] => true,
+            ["steps", name, "ok" | "exitCode"] | ["steps", name, "error" | "stderr", ..] => {
                 if is_read && self.summary.origins.get(name) != Some(&Origin::Silent) {
                     self.require(name, "steps.", span);
                 } else {
@@ -368,7 +410,7 @@ impl<'a> Walk<'_, 'a> {
         self.mention(name, prefix, span);
         if !self.read(name) {
             let tag = Tag { form: Form::Ref, inner: name, range: 0..0, span: self.place(name, prefix, span) };
-            self.lacks(Use { file: self.index, tag, is_read: true, sibling: false, meant: None });
+            self.lacks(self.use_of(tag, true));
         }
     }
 
@@ -383,9 +425,24 @@ impl<'a> Walk<'_, 'a> {
         Span { start: span.narrow(prefix, source).start + prefix.len() as u32, ..span }.narrow(name, source)
     }
 
+    fn use_of(&self, tag: Tag<'a>, is_read: bool) -> Use<'a> {
+        Use { file: self.index, tag, is_read, sibling: false, follows_dollar: false, meant: None }
+    }
+
+    /// Notes a use that is not filled in here.
+    fn note(&mut self, used: Use<'a>, has_source: bool) {
+        if !has_source {
+            self.lacks(used);
+        } else if used.is_read {
+            self.summary.unfilled.push(used);
+        }
+    }
+
     fn lacks(&mut self, mut used: Use<'a>) {
-        let name = used.tag.name();
-        if self.suggestions > 0 && used.meant.is_none() && name.len() > 2 && !self.summary.origins.contains_key(name) {
+        let name =
+            used.tag.inner.strip_prefix("steps.").unwrap_or(used.tag.inner).split('.').next().unwrap_or_default();
+        let is_worth_it = used.tag.form == Form::Ref && used.meant.is_none() && name.len() > 2;
+        if self.suggestions > 0 && is_worth_it && !self.summary.origins.contains_key(name) {
             self.suggestions -= 1;
             used.meant = nearest(name, &mut in_scope(&self.sources));
         }

@@ -1,10 +1,11 @@
 //! A `.loop` file: front matter between `---` lines, then one `## name` section of YAML per step.
 
-use super::bytes;
+use super::lines::{self, BREAKS, Line};
 use super::problem::{Problem, quote};
 use super::scalar::Kind;
 use super::span::Span;
 use super::tree::{Entry, Node, Value};
+use super::unindented;
 use super::yaml::Reader;
 use crate::limits;
 
@@ -22,13 +23,6 @@ pub struct Document<'a> {
     pub problems: Vec<Problem>,
     /// Then all of it is in `meta`.
     pub is_flow: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Line<'a> {
-    start: usize,
-    /// With its line break.
-    text: &'a str,
 }
 
 impl<'a> Document<'a> {
@@ -64,16 +58,57 @@ impl<'a> Document<'a> {
         let mut reader = Reader::new(self.source);
         match reader.read(front_matter, &[]) {
             Ok(meta) => self.meta = meta.unwrap_or(Node::detached(Value::Map([].into()))),
-            Err(problem) => self.problems.push(*problem),
+            Err(problem) => {
+                match unindented::find(&self.source[..front_matter.end as usize], front_matter.start as usize) {
+                    Some(found) => self.problems.extend(found.problems),
+                    None => self.problems.push(*problem),
+                }
+            }
         }
-        let mut lines = lines(self.source, after);
+        let mut lines = lines::from(self.source, after);
         let mut heading = self.skip_prose(&mut lines);
+        // The heading of the last step, if nothing seemed wrong with it.
+        let mut above = None;
         while let Some(line) = heading {
             heading = lines.find(|line| line.heading().is_some());
-            let body = Span::new(line.end(), heading.map_or(self.source.len(), |next| next.start));
+            let body = Span::new(line.next, heading.map_or(self.source.len(), |next| next.start));
             let step = self.step(&mut reader, line.heading().unwrap_or_default(), without_rule(body, self.source));
-            self.steps.push(step);
+            let is_sound = !reader.has_empty_block && step.as_ref().is_ok_and(|step| step.get("action").is_some());
+            if !is_sound && let Some(end) = self.unindented_text(above.take(), line) {
+                lines = lines::from(self.source, end);
+                heading = lines.next();
+                continue;
+            }
+            above = is_sound.then_some(line);
+            match step {
+                Ok(step) => self.steps.push(step),
+                Err(problem) => self.add_unread(line, [*problem]),
+            }
         }
+    }
+
+    /// Reports text that was pasted under a `|`, in the step at `heading` or from the one `above` into it. Gives where the
+    /// next step starts, since the text's own headings start none.
+    fn unindented_text(&mut self, above: Option<Line>, heading: Line) -> Option<usize> {
+        let find = |line: Line| unindented::find(self.source, line.next).filter(|found| found.end > heading.start);
+        let (heading, found) = match above.and_then(|above| Some((above, find(above)?))) {
+            Some(found) => self.steps.pop().map(|_| found)?,
+            None => (heading, find(heading)?),
+        };
+        self.add_unread(heading, found.problems);
+        Some(found.end)
+    }
+
+    fn add_unread(&mut self, heading: Line, problems: impl IntoIterator<Item = Problem>) {
+        let span = heading.heading().unwrap_or_default();
+        let action = Entry { key: "action".into(), key_span: span, node: Node { span, value: Value::Unread } };
+        self.steps.push(Node { span, value: Value::Map([self.name_field(span), action].into()) });
+        self.problems.extend(problems);
+    }
+
+    fn name_field(&self, span: Span) -> Entry<'a> {
+        let value = Value::Scalar(span.text(self.source).into(), Kind::Text);
+        Entry { key: "name".into(), key_span: span, node: Node { span, value } }
     }
 
     /// Gives the first heading that is outside comments and code blocks.
@@ -99,32 +134,23 @@ impl<'a> Document<'a> {
         None
     }
 
-    fn step(&mut self, reader: &mut Reader<'a>, heading: Span, body: Span) -> Node<'a> {
-        let title = heading.text(self.source);
-        let field =
-            |key: &'a str, value| Entry { key: key.into(), key_span: heading, node: Node { span: heading, value } };
-        let name = field("name", Value::Scalar(title.into(), Kind::Text));
-        self.problems.push(match reader.read(body, std::slice::from_ref(&name)) {
-            Ok(Some(node)) if node.is_map() => return node,
-            Ok(None) => Problem::new(heading, format!("Step {} has no configuration", quote(title))),
-            Ok(Some(node)) => Problem::new(node.span, format!("Step {} must have an \"action\" field", quote(title)))
+    fn step(&self, reader: &mut Reader<'a>, heading: Span, body: Span) -> Result<Node<'a>, Box<Problem>> {
+        let title = || quote(heading.text(self.source));
+        Err(Box::new(match reader.read(body, &[self.name_field(heading)])? {
+            Some(node) if node.is_map() => return Ok(node),
+            None => Problem::new(heading, format!("Step {} has no configuration", title())),
+            Some(node) => Problem::new(node.span, format!("Step {} must have an \"action\" field", title()))
                 .help("write a step as YAML fields, such as \"action: log\""),
-            Err(problem) => *problem,
-        });
-        Node { span: heading, value: Value::Map([name, field("action", Value::Unread)].into()) }
+        }))
     }
 }
 
 impl Line<'_> {
-    fn end(self) -> usize {
-        self.start + self.text.len()
-    }
-
-    fn heading(self) -> Option<Span> {
+    pub(super) fn heading(self) -> Option<Span> {
         heading(self.text, self.start)
     }
 
-    fn is_rule(self) -> bool {
+    pub(super) fn is_rule(self) -> bool {
         self.text.trim() == "---"
     }
 }
@@ -137,15 +163,6 @@ pub fn heading(line: &str, start: usize) -> Option<Span> {
     (!name.is_empty() && name.len() + 2 < line.len()).then(|| Span::new(start, start + name.trim_end().len()))
 }
 
-fn lines(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {
-    std::iter::from_fn(move || {
-        let end = bytes::find(source, start, b'\n').map_or(source.len(), |at| at + 1);
-        let line = Line { start, text: &source[start..end] };
-        start = end;
-        (line.start < end).then_some(line)
-    })
-}
-
 /// The YAML between the `---` lines, and the offset after the second.
 fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
     if source.len() > limits::FILE_BYTES {
@@ -154,13 +171,10 @@ fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
     }
     let start = source.len() - source.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').len();
     let missing = |help: &str| {
-        let span = Span::new(start, start + source[start..].lines().next().map_or(0, str::len));
+        let span = Line::at(source, start).span();
         Box::new(Problem::new(span, "a .loop file must begin with a YAML front-matter block").help(help))
     };
-    let mut lines = lines(source, start);
-    if !source.contains('\n') && source.contains('\r') {
-        return Err(missing("its lines end in a bare CR; save it with LF or CRLF"));
-    }
+    let mut lines = lines::from(source, start);
     let open = lines.next().filter(|line| line.is_rule());
     let open = open.ok_or_else(|| missing("start with a line \"---\", then \"name: my-loop\", then \"---\""))?;
     // An indented `---` may be text in a block scalar, so it closes the block only if no other does before the steps.
@@ -176,7 +190,7 @@ fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
         }
     }
     let close = close.ok_or_else(|| missing("close this one with a line \"---\""))?;
-    Ok((Span::new(open.end(), close.start), close.end()))
+    Ok((Span::new(open.next, close.start), close.next))
 }
 
 /// Drops an indented `---` that ends a section, which YAML would join to the value above. In a block scalar it is text.
@@ -185,6 +199,6 @@ fn without_rule(body: Span, source: &str) -> Span {
     let before = before.trim_end_matches([' ', '\t']);
     let opens_block =
         |line: &str| line.split_whitespace().skip(1).any(|word| word.len() <= 3 && word.starts_with(['|', '>']));
-    let is_rule = before.ends_with('\n') && !before.lines().any(opens_block);
+    let is_rule = before.ends_with(BREAKS) && !lines::texts(before).any(opens_block);
     if is_rule { Span { end: body.start + before.len() as u32, ..body } } else { body }
 }

@@ -1,4 +1,4 @@
-//! Byte offsets to lines and columns.
+//! Lines, and byte offsets to lines and columns. A line ends at LF, CRLF or a bare CR, as it does in YAML and in editors.
 
 use serde::Serialize;
 use tsify::Tsify;
@@ -20,6 +20,52 @@ pub struct TextRange {
     pub end: Position,
 }
 
+pub const BREAKS: [char; 2] = ['\n', '\r'];
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub start: usize,
+    /// Without its line break.
+    pub text: &'a str,
+    /// Where the next line starts.
+    pub next: usize,
+}
+
+impl<'a> Line<'a> {
+    /// The rest of the line that holds `start`.
+    #[inline(always)]
+    pub fn at(source: &'a str, start: usize) -> Self {
+        let end = bytes::find_line_break(source, start).unwrap_or(source.len());
+        let is_pair = matches!(source.as_bytes()[end..], [b'\r', b'\n', ..]);
+        Self { start, text: &source[start..end], next: source.len().min(end + 1 + usize::from(is_pair)) }
+    }
+
+    pub fn end(self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn span(self) -> Span {
+        Span::new(self.start, self.end())
+    }
+}
+
+/// The lines from `start` on. No empty line follows the last line break.
+pub fn from(source: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {
+    std::iter::from_fn(move || {
+        if start >= source.len() {
+            return None;
+        }
+        let line = Line::at(source, start);
+        start = line.next;
+        Some(line)
+    })
+}
+
+/// As `str::lines`, which does not know a bare CR.
+pub fn texts(text: &str) -> impl Iterator<Item = &str> {
+    from(text, 0).map(|line| line.text)
+}
+
 const BLOCK: usize = 256;
 
 pub struct Lines<'a> {
@@ -32,9 +78,7 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub fn new(source: &'a str) -> Self {
         let mut starts = vec![source.len() - source.trim_start_matches('\u{feff}').len()];
-        while let Some(at) = bytes::find(source, starts[starts.len() - 1], b'\n') {
-            starts.push(at + 1);
-        }
+        starts.extend(from(source, starts[0]).filter(|line| line.end() < line.next).map(|line| line.next));
         let mut units = vec![0];
         for (index, block) in source.as_bytes().chunks(BLOCK).enumerate() {
             units.push(units[index] + utf16_length(block));
@@ -75,8 +119,8 @@ impl<'a> Lines<'a> {
     /// The line that a [`Position`] names, without its line break.
     pub fn line(&self, line: usize) -> Span {
         let start = self.starts[line - 1];
-        let text = &self.source[start..self.starts.get(line).map_or(self.source.len(), |next| next - 1)];
-        Span::new(start, start + text.strip_suffix('\r').unwrap_or(text).len())
+        let text = &self.source[start..self.starts.get(line).map_or(self.source.len(), |next| *next)];
+        Span::new(start, start + text.trim_end_matches(BREAKS).len())
     }
 }
 

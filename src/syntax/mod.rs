@@ -3,6 +3,7 @@
 pub mod bytes;
 pub mod condition;
 pub mod document;
+pub mod expression;
 pub mod file_path;
 pub mod jsonc;
 pub mod lines;
@@ -13,4 +14,5 @@ pub mod script;
 pub mod span;
 pub mod template;
 pub mod tree;
+mod unindented;
 pub mod yaml;

@@ -1,3 +1,4 @@
+use super::lines::{BREAKS, Line};
 use super::span::Span;
 
 /// Something wrong at one place in a file.
@@ -52,15 +53,16 @@ impl Problem {
 }
 
 /// The line break that an edit to this file should use.
-pub fn line_break(source: &str) -> &'static str {
-    if source.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+pub fn line_break(source: &str) -> &str {
+    let first = Line::at(source, 0);
+    if first.end() < first.next { &source[first.end()..first.next] } else { "\n" }
 }
 
 /// A line break, and the indentation that brings a new line under `key`. None in a `{flow}` map.
 pub fn new_line_under(key: Span, source: &str) -> Option<String> {
     let before = source.get(..key.start as usize)?;
     let indent = before.len() - before.trim_end_matches([' ', '-']).len();
-    before[..before.len() - indent].ends_with('\n').then(|| format!("{}{}", line_break(source), " ".repeat(indent)))
+    before[..before.len() - indent].ends_with(BREAKS).then(|| format!("{}{}", line_break(source), " ".repeat(indent)))
 }
 
 impl std::fmt::Display for Problem {

@@ -114,6 +114,8 @@ pub enum Form {
     Spaced,
     /// `{{'text'}}`.
     Literal,
+    /// A name inside `{{#if name}}` or the like, which stays as written. Only [`super::expression`] gives these.
+    Expression,
 }
 
 impl<'a> Tag<'a> {
@@ -131,11 +133,13 @@ pub struct Tags<'a> {
     scalar: Span,
     /// The scalar as written, from the last tag on. Quotes and indentation make it differ from the text.
     written: &'a str,
+    /// It has passed a `{{` that starts no tag, or a `{%`.
+    pub passed_braces: bool,
 }
 
 impl<'a> Tags<'a> {
     pub fn new(text: &'a str, scalar: Span, source: &'a str) -> Self {
-        Self { text, done: 0, may_close: true, scalar, written: scalar.text(source) }
+        Self { text, done: 0, may_close: true, scalar, written: scalar.text(source), passed_braces: false }
     }
 
     /// Reads a tag from just after its `{{`, and gives the text that follows it too.
@@ -152,7 +156,8 @@ impl<'a> Tags<'a> {
         path.as_bytes().split(|byte| *byte == b'.').all(|name| !name.is_empty()).then_some((form, path, rest))
     }
 
-    fn locate(&mut self, tag: &str) -> Span {
+    /// Where the next `tag` stands in the file.
+    pub(super) fn locate(&mut self, tag: &str) -> Span {
         let from = |at| bytes::find(self.written, at, tag.as_bytes()[0]);
         let is_here = |at: &usize| self.written[*at..].starts_with(tag);
         let Some(at) = std::iter::successors(from(0), |at| from(at + 1)).find(is_here) else {
@@ -178,10 +183,11 @@ impl<'a> Iterator for Tags<'a> {
                 // A literal may be folded over lines, so only its ends are sure to be written as they read.
                 let span = match form {
                     Form::Literal => Span { start: self.locate("{{'").start, end: self.locate("'}}").end },
-                    Form::Ref | Form::Spaced => self.locate(&text[start..self.done]),
+                    _ => self.locate(&text[start..self.done]),
                 };
                 return Some(Tag { form, inner, range: start..self.done, span });
             }
+            self.passed_braces |= matches!(text.as_bytes().get(self.done), Some(b'{' | b'%'));
         }
     }
 }

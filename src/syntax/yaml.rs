@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use yaml_events::{ErrorKind, Event, Events, ScalarStyle, ScanError, Tag};
 
 use super::bytes::{self, same};
+use super::lines::{self, BREAKS, Line};
 use super::problem::{Problem, quote};
 use super::scalar::{self, Kind};
 use super::span::Span;
@@ -27,6 +28,8 @@ pub struct Reader<'a> {
     deepest: usize,
     /// The entries of every open map, so that each map is allocated once, at its full size.
     entries: Vec<Entry<'a>>,
+    /// The part that was read last has a `|` or `>` block with no text.
+    pub has_empty_block: bool,
 }
 
 struct Anchored<'a> {
@@ -38,7 +41,16 @@ struct Anchored<'a> {
 impl<'a> Reader<'a> {
     pub fn new(source: &'a str) -> Self {
         let (anchors, entries) = (Vec::new(), Vec::new());
-        Self { source, part: Span::default(), anchors, nodes: 0, aliased: 0, deepest: 0, entries }
+        Self {
+            source,
+            part: Span::default(),
+            anchors,
+            nodes: 0,
+            aliased: 0,
+            deepest: 0,
+            entries,
+            has_empty_block: false,
+        }
     }
 
     /// Reads one part of the source. None if it holds only blanks and comments. If it is a map, `defaults` are the
@@ -49,7 +61,7 @@ impl<'a> Reader<'a> {
             let at = part.start as usize + at;
             return fail(Span::new(at, at + 1), "a NUL character is not allowed".into());
         }
-        self.part = part;
+        (self.part, self.has_empty_block) = (part, false);
         self.anchors.clear();
         self.entries.clear();
         let events = &mut Events::new(text);
@@ -94,6 +106,9 @@ impl<'a> Reader<'a> {
         let value = match event {
             Event::Scalar { value, style, .. } => {
                 self.nodes += value.len() / BYTES_PER_NODE;
+                if matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) {
+                    self.has_empty_block |= bytes::skip(&value, 0, |byte| byte == b'\n') == value.len();
+                }
                 match (style, tag) {
                     (ScalarStyle::Plain { implicit: true, .. }, _) => {
                         Value::Scalar("".into(), if tag == Some(true) { Kind::Text } else { Kind::Null })
@@ -188,11 +203,21 @@ impl<'a> Reader<'a> {
             // To YAML, an unquoted `{{name}}` is a map whose key is a map.
             let text = span.text(self.source);
             let is_ref = self.entries.len() == first && text.starts_with("{{") && text.ends_with("}}");
-            return if is_ref {
-                Ok(Value::Scalar(text.into(), Kind::Text))
-            } else {
-                fail(key, "a key must be text".into())
-            };
+            if !is_ref {
+                return fail(key, "a key must be text".into());
+            }
+            // `{{url}}#top` is one text, of which YAML would drop the end.
+            let after = self.source[span.end as usize..].strip_prefix('#');
+            if after.is_some_and(|after| after.starts_with(|c: char| !c.is_whitespace())) {
+                let line = Line::at(self.source, span.start as usize);
+                let whole = Span::new(line.start, line.start + line.text.trim_end().len());
+                let problem = Problem::new(whole, "YAML takes the \"#\" after this ref for the start of a comment");
+                return Err(problem
+                    .suggest_quotes(whole, self.source)
+                    .fixable_unless(line.text.contains(" # "))
+                    .into());
+            }
+            return Ok(Value::Scalar(text.into(), Kind::Text));
         }
         if let Some(entry) = repeated(&self.entries[first..]) {
             return fail(entry.key_span, format!("duplicate key {}", quote(&entry.key)));
@@ -222,12 +247,13 @@ impl<'a> Reader<'a> {
             return Problem::new(here, too_deep());
         }
         let problem = Problem::new(here, format!("invalid YAML: {}", error.info()));
-        let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
-        let line = text[start..].lines().next().unwrap_or_default().trim_end();
+        let start = text[..at].rfind(BREAKS).map_or(0, |newline| newline + 1);
+        let line = Line::at(text, start).text.trim_end();
         match needs_quotes(line).map(|value| start + line.len() - value.len()) {
             Some(value) if value <= at => {
                 // Quotes would take in a comment, or leave out the rest of a text of several lines.
-                let next = text[start..].lines().skip(1).find(|next| !next.trim().is_empty()).unwrap_or_default();
+                let next =
+                    lines::texts(&text[start..]).skip(1).find(|next| !next.trim().is_empty()).unwrap_or_default();
                 let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
                 let goes_on = next.len() - next.trim_start().len() > indent(line);
                 problem

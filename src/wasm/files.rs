@@ -128,8 +128,9 @@ pub fn check(source: &Source) -> Answer {
 pub fn report(source: &Source, color: bool) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
+    let options = options(&reader.custom_actions, source.is_distributed());
     let found =
-        check::check(&files, &options(&reader.custom_actions, source.is_distributed()), source.vars().as_deref());
+        check::check_command(&files, &options, source.vars().as_deref(), &source.new_vars().unwrap_or_default());
     plain(&render::result(&files, &found, color))
 }
 

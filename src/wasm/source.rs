@@ -20,6 +20,7 @@ export interface Source {
   files: Record<string, string> | ((path: string) => string) | undefined;
   customActions: string[];
   vars: string[] | undefined;
+  newVars?: string[];
   isFlow: boolean;
   isDistributed: boolean;
 }
@@ -39,6 +40,8 @@ extern "C" {
     fn custom_actions(this: &Source) -> Vec<String>;
     #[wasm_bindgen(method, getter)]
     pub fn vars(this: &Source) -> Option<Vec<String>>;
+    #[wasm_bindgen(method, getter = newVars)]
+    pub fn new_vars(this: &Source) -> Option<Vec<String>>;
     #[wasm_bindgen(method, getter = isFlow)]
     pub fn is_flow(this: &Source) -> bool;
     #[wasm_bindgen(method, getter = isDistributed)]

@@ -1,5 +1,7 @@
 //! The rules, each with an inline file and its exact diagnostics.
 
+mod names;
+mod pasted;
 mod warnings;
 
 use loop_core::check::render::{self, CheckResult};
@@ -204,7 +206,8 @@ fn a_comment_that_eats_text_warns() {
         step("Fix issue #12 now"),
         [r##"Warning YAML drops "#12 now" as a comment — put the text in quotes: "Fix issue #12 now""##]
     );
-    for fine in ["Fix it # a comment", "'Fix it' #note", "|\n  Fix issue #12\n #note"] {
+    assert!(step("\"Use \"#fff\" here\"")[0].starts_with(r##"Warning YAML drops "#fff\" here\"" as a comment"##));
+    for fine in ["Fix it # a comment", "'Fix it' #note", "'Fix it'#note", "|\n  Fix issue #12\n #note"] {
         assert_eq!(step(fine), NONE);
     }
 }

@@ -4,11 +4,11 @@ use loop_core::check::fix;
 
 use super::*;
 
-fn codes(meta: &str, steps: &str) -> Vec<&'static str> {
+pub fn codes(meta: &str, steps: &str) -> Vec<&'static str> {
     result(&[("t.loop", &file(meta, steps))], None).diagnostics.iter().map(|it| it.code).collect()
 }
 
-fn fixed(meta: &str, steps: &str) -> String {
+pub fn fixed(meta: &str, steps: &str) -> String {
     fix::all(&Files::single("", Document::parse(&file(meta, steps))), &OPTIONS, None).text
 }
 

@@ -1,15 +1,18 @@
 //! granit-parser is generic over its input, so it is compiled with the settings of whichever crate names that input.
 //! This crate does, and is compiled for speed, while the rest of the engine is compiled for size.
 
-pub use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
-use granit_parser::{Parser, StrInput};
+mod input;
 
-pub struct Events<'a>(Box<Parser<'a, StrInput<'a>>>);
+use granit_parser::Parser;
+pub use granit_parser::{ErrorKind, Event, ScalarStyle, ScanError, Tag};
+use input::LenientInput;
+
+pub struct Events<'a>(Box<Parser<'a, LenientInput<'a>>>);
 
 impl<'a> Events<'a> {
     #[inline(never)]
     pub fn new(text: &'a str) -> Self {
-        Self(Box::new(Parser::new_from_str(text)))
+        Self(Box::new(Parser::new(LenientInput::new(text))))
     }
 }
 

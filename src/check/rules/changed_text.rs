@@ -1,4 +1,5 @@
 use super::{Field, Findings, Node, Problem, Rule, Type};
+use crate::syntax::lines::{self, BREAKS};
 use crate::syntax::problem::new_line_under;
 use crate::syntax::span::Span;
 use crate::syntax::tree::Entry;
@@ -17,7 +18,7 @@ pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mu
         let problem = Problem::new(node.span, "YAML keeps curly quotes as part of the text");
         found.warn(&RULE, problem.help("use straight quotes, in their place or around them"));
     }
-    if !written.bytes().any(|byte| matches!(byte, b'\n' | b'\\')) || is_block(node, source, '|') {
+    if !written.bytes().any(|byte| matches!(byte, b'\n' | b'\r' | b'\\')) || is_block(node, source, '|') {
         return;
     }
     let is_folded = is_block(node, source, '>');
@@ -31,7 +32,7 @@ pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mu
             && line.starts_with(|c: char| c.is_ascii_alphabetic())
             && !above.ends_with(['&', '|', ';', '\\'])
     };
-    let lines = || written.lines().map(str::trim);
+    let lines = || lines::texts(written).map(str::trim);
     let is_joined = |(above, line): &(&str, &str)| {
         let start = line.get(..line.floor_char_boundary(20)).unwrap_or_default().trim_end_matches(['"', '\'']);
         !above.is_empty() && (is_list_item(line) || is_command(above, line)) && !text.contains(&format!("\n{start}"))
@@ -51,7 +52,7 @@ pub fn check(field: &Field, entry: &Entry, node: &Node, source: &str, found: &mu
         problem.help(format!("to keep the lines, write \"{}: |\" and start the text on the next line", entry.key));
     let is_plain = !is_folded && !written.starts_with(['"', '\'']) && std::ptr::eq(node, &entry.node);
     let after = source.get(node.span.end as usize..).unwrap_or_default();
-    let ends_line = after.trim_start_matches(' ').starts_with(['\r', '\n']) || after.is_empty();
+    let ends_line = after.trim_start_matches(' ').starts_with(BREAKS) || after.is_empty();
     let problem = match new_line_under(entry.key_span, source).filter(|_| is_plain && ends_line) {
         Some(indent) => {
             let block = lines().fold(String::from(": |"), |block, line| match line {
@@ -71,8 +72,8 @@ const MOST_LINES: usize = 200;
 /// Whether the scalar is a block that opens with `mark`.
 fn is_block(node: &Node, source: &str, mark: char) -> bool {
     let before = source.get(..node.span.start as usize).unwrap_or_default();
-    let Some(before) = before.trim_end_matches(' ').strip_suffix('\n') else { return false };
-    let header = before.trim_end().rsplit('\n').next().unwrap_or_default();
+    let Some(before) = before.trim_end_matches(' ').strip_suffix(BREAKS) else { return false };
+    let header = before.trim_end().rsplit(BREAKS).next().unwrap_or_default();
     let header = header.split_once(" #").map_or(header, |(header, _)| header).trim_end();
     header.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '+').ends_with(mark)
 }

@@ -1,4 +1,5 @@
 use super::{Findings, Node, Problem, Rule};
+use crate::syntax::lines::{BREAKS, Line};
 use crate::syntax::problem::quote;
 use crate::syntax::span::Span;
 
@@ -14,11 +15,15 @@ pub fn check(node: &Node, source: &str, found: &mut Findings) {
     if comment.strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))
         && let Some(text) = node.text()
         && let written = node.span.text(source)
-        && !written.starts_with(['"', '\''])
-        && !written.ends_with('\n')
-        && comment.len() < after.len()
+        && !written.ends_with(BREAKS)
     {
-        let dropped = comment.lines().next().unwrap_or_default().trim_end();
+        let dropped = Line::at(comment, 0).text.trim_end();
+        // In `"Use "#fff" here"`, the second quote ends the text.
+        let mark = written.chars().next().filter(|mark| matches!(mark, '"' | '\''));
+        let is_attached = comment.len() == after.len();
+        if !mark.map_or(!is_attached, |mark| is_attached && dropped.ends_with(mark)) {
+            return;
+        }
         let start = source.len() - comment.len();
         let span = Span::new(start, start + dropped.len());
         let problem = Problem::new(span, format!("YAML drops {} as a comment", quote(dropped)));
@@ -27,7 +32,9 @@ pub fn check(node: &Node, source: &str, found: &mut Findings) {
         let is_sentence = text.contains(' ') || dropped[1..].starts_with(|c: char| c.is_ascii_digit());
         found.warn(
             &RULE,
-            if written == text && is_sentence {
+            if mark.is_some() {
+                problem.help("the quote before it ends the text; use the other kind of quotes, or a | block")
+            } else if written == text && is_sentence {
                 problem.suggest_quotes(whole, source)
             } else {
                 problem.help("put the text in quotes, or a space after the \"#\" of a comment")

@@ -13,14 +13,17 @@ pub(super) mod secret;
 mod spaced_ref;
 mod split_directories;
 mod syntax;
+pub(crate) mod template_logic;
 mod unenforceable;
 mod unknown_action;
 pub(super) mod unknown_code;
 mod unknown_field;
 mod unknown_output;
 mod unknown_ref;
+mod unknown_result;
 mod unknown_target;
 mod unknown_tool;
+pub(crate) mod unknown_var;
 mod unpriced_worker;
 mod unreachable_reflexion;
 mod unreadable_loop;
@@ -52,7 +55,10 @@ pub const ALL: &[Rule] = &[
     unknown_output::RULE,
     unknown_target::RULE,
     unknown_ref::RULE,
+    unknown_result::RULE,
     spaced_ref::RULE,
+    template_logic::RULE,
+    unknown_var::RULE,
     unused_var::RULE,
     unknown_tool::RULE,
     dropped_text::RULE,
@@ -83,7 +89,12 @@ pub(super) fn for_loading(files: &Files, options: &Options) -> Vec<Diagnostic> {
     loading(files, &scope::summarize(files, options.custom_actions, Watch::default()), options).list
 }
 
-pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>) -> Vec<Diagnostic> {
+pub(super) fn all(
+    files: &Files,
+    options: &Options,
+    run_vars: Option<&[String]>,
+    new_vars: &[String],
+) -> Vec<Diagnostic> {
     let custom_actions = options.custom_actions;
     let summaries = scope::summarize(files, custom_actions, Watch { slips: true, ..Watch::default() });
     let mut found = loading(files, &summaries, options);
@@ -93,8 +104,8 @@ pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>)
     let (mut may_split, mut may_read_web) = (false, has_browser);
     for (index, file) in files.list.iter().enumerate() {
         let document = &file.document;
+        summaries[index].unfilled.iter().for_each(|used| spaced_ref::report(files, used, &mut found));
         found.file = index;
-        spaced_ref::check(&summaries[index], &mut found);
         unusable_mcp::check(document, custom_actions, &mut found);
         unreachable_reflexion::check(document, custom_actions, &mut found);
         unknown_tool::check(&document.meta, document.source, &mut found);
@@ -125,6 +136,9 @@ pub(super) fn all(files: &Files, options: &Options, run_vars: Option<&[String]>)
     }
     found.file = 0;
     no_worktree::check(files, &mut found);
+    if is_whole {
+        unknown_var::check(files, &summaries, new_vars, &mut found);
+    }
     unknown_ref::check(files, &summaries, run_vars, &mut found);
     found.list
 }
@@ -147,6 +161,7 @@ fn loading(files: &Files, summaries: &[Summary], options: &Options) -> Findings 
         outline::check(document, &mut found);
         fields(Owner::FrontMatter(&document.meta), document, options, &mut found);
         steps(&document.steps, 0, document, &summaries[index], options, &mut found);
+        unknown_result::check(files, index, &summaries[index], &mut found);
     }
     found
 }

@@ -1,5 +1,6 @@
 use super::{Document, Findings, Owner, Problem, Rule, Written};
 use crate::plan::table::Verb;
+use crate::syntax::lines::BREAKS;
 use crate::syntax::problem::line_break;
 use crate::syntax::span::Span;
 
@@ -16,7 +17,7 @@ pub fn check(step: Written, document: &Document, found: &mut Findings) {
     let problem = Problem::new(step.span_of("action"), format!("action \"{}\" needs a browser", action.name))
         .help("add \"session: browser\" to the front matter");
     let start = Span { end: meta.span.start, ..meta.span };
-    let starts_a_line = document.source.get(..start.start as usize).is_some_and(|before| before.ends_with('\n'));
+    let starts_a_line = document.source.get(..start.start as usize).is_some_and(|before| before.ends_with(BREAKS));
     let problem = match meta.get("session") {
         Some(session) => problem.fix(session.span, "browser"),
         None if starts_a_line && !meta.span.text(document.source).starts_with('{') => {

@@ -1,17 +1,19 @@
-use super::{Findings, Problem, Rule, Summary};
+use super::{Files, Findings, Problem, Rule, template_logic};
+use crate::plan::scope::Use;
 use crate::syntax::problem::quote;
-use crate::syntax::template::Tag;
+use crate::syntax::template::Form;
 
 pub const RULE: Rule = Rule {
     code: "spaced-ref",
     about: "Warning. `{{ name }}` with spaces is plain text, though the name has a value. Write `{{name}}`.",
 };
 
-pub fn check(summary: &Summary, found: &mut Findings) {
-    summary.spaced.iter().for_each(|tag| report(tag, found));
-}
-
-pub fn report(tag: &Tag, found: &mut Findings) {
+/// For a name that has a value, in a tag that stays as written.
+pub fn report(files: &Files, Use { file, tag, .. }: &Use, found: &mut Findings) {
+    found.file = *file;
+    if tag.form == Form::Expression {
+        return template_logic::report(tag, files.list[*file].document.source, found);
+    }
     let tight = format!("{{{{{}}}}}", tag.inner);
     let problem = Problem::new(tag.span, format!("the spaces keep {} from being filled in", quote(tag.inner)))
         .help(format!("write {tight}"));

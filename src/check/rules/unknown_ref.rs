@@ -1,6 +1,6 @@
 use rustc_hash::FxHashSet;
 
-use super::{Files, Findings, Problem, Rule, Summary, spaced_ref};
+use super::{Files, Findings, Problem, Rule, Summary, spaced_ref, unknown_result};
 use crate::check::Severity;
 use crate::plan::scope::{Origin, Use};
 use crate::syntax::problem::{nearest, quote};
@@ -32,13 +32,17 @@ pub fn check<'a>(files: &Files, summaries: &[Summary<'a>], run_vars: Option<&'a 
         let origins = [&summaries[used.file].origins, &summaries[0].origins];
         let origin = origins.iter().find_map(|origins| origins.get(name)).copied();
         let is_input = origin == Some(Origin::RequiredInput);
-        if tag.form == Form::Spaced && (is_input || supplied.contains(name)) {
-            spaced_ref::report(tag, found);
+        if tag.form != Form::Ref && (is_input || supplied.contains(name)) {
+            spaced_ref::report(files, used, found);
         }
-        if tag.form == Form::Spaced || supplied.contains(name) || (is_input && run_vars.is_none()) {
+        if tag.form != Form::Ref || supplied.contains(name) || (is_input && run_vars.is_none()) {
             continue;
         }
-        let is_dotted = name != tag.inner;
+        if [used.file, 0].iter().all(|file| unknown_result::covers(used, &summaries[*file])) {
+            unknown_result::check_unnamed(used, summaries, run_vars.is_some(), found);
+            continue;
+        }
+        let is_dotted = name != tag.inner && !tag.range.is_empty();
         let mut problem = explain(used, origin);
         if origin.is_none() {
             let meant = used.meant.or_else(|| nearest(name, &mut given.iter().copied()).filter(|_| name.len() > 2));
