@@ -8,7 +8,7 @@ import { resolveWorkdir } from '../workdir.js'
 import { letSignalsThrough } from './git.js'
 import { continueBranch } from './lasting.js'
 import type { WorktreeCreatedEvent } from './record.js'
-import { close, commit, create, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
+import { type Closing, close, commit, create, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
 
 export const WORKTREE_STATE_KEY = '__worktree'
 
@@ -76,11 +76,19 @@ function catchUp(tree: Worktree, parent: Worktree): Worktree {
   return tree
 }
 
-export function remember({ run }: Scope, lane: Pick<Lane, 'id'> | undefined, tree: Worktree): Worktree {
+function remember({ run }: Scope, lane: Pick<Lane, 'id'> | undefined, tree: Worktree): Worktree {
   const id = lane?.id ?? ''
   if (run.worktrees.get(id)?.get(tree.repo) !== tree) run.journal?.append({ type: 'worktree', lane: id, tree }, true)
   run.setWorktree(id, tree)
   return tree
+}
+
+/** Closing a lane's worktree is journaled, and what goes wrong is logged. */
+export function closingIn(scope: Scope, lane: Pick<Lane, 'id'>): Closing {
+  return {
+    record: (closed) => remember(scope, lane, closed),
+    warn: (message) => void scope.run.notify('log', { message: `warning: ${message}`, path: scope.path }),
+  }
 }
 
 /** Merges what an item did into the branch that it forked from. A conflict fails the item, and keeps its worktree. */
@@ -96,7 +104,7 @@ export function joinLane(scope: Scope, lane: Lane): void {
       if (conflicts)
         throw new Error(`its changes conflict with another item's, in ${conflicts}. They are kept in ${open.path}`)
     }
-    remember(scope, lane, close(open, 'merged'))
+    close(open, 'merged', closingIn(scope, lane))
   }
 }
 

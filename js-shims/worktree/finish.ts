@@ -5,10 +5,10 @@ import type { OnSuccess } from '../generated/engine.js'
 import { LockedDirectory } from '../lock.js'
 import type { Scope } from '../scope.js'
 import { errorMessage } from '../values.js'
-import { remember } from './enter.js'
+import { closingIn } from './enter.js'
 import { ask, CommandError, command, git, letSignalsThrough, remoteOf } from './git.js'
 import { advance } from './lasting.js'
-import { close, commit, hasChanges, locate, merge, reopen, type Worktree } from './tree.js'
+import { type Closing, close, commit, hasChanges, hasLeftovers, locate, merge, reopen, type Worktree } from './tree.js'
 
 /** About a minute. */
 const MERGE_LOCK_TRIES = 2000
@@ -38,7 +38,7 @@ export function checkOnSuccess(workdir: string, onSuccess: OnSuccess): void {
 
 /** Commits a worktree's changes, and keeps, merges or proposes its branch. If that fails, both are left as they are. */
 export function finishWorktree(tree: Worktree, onSuccess: OnSuccess, options: FinishOptions): Worktree {
-  for (const stages = finishing(tree, onSuccess, options); ; ) {
+  for (const stages = finishing(tree, onSuccess, options, { warn: process.emitWarning }); ; ) {
     const stage = stages.next()
     if (stage.done) return stage.value
   }
@@ -49,24 +49,25 @@ function* finishing(
   given: Worktree,
   onSuccess: OnSuccess,
   { title, body = '' }: FinishOptions,
+  closing: Closing,
 ): Generator<void, Worktree> {
   const tree = reopen(given)
   if (!tree) throw new Error(`the worktree ${given.path} and its branch ${given.branch} are gone`)
   try {
     commit(tree, title)
-    if (!hasChanges(tree) && !tree.url) return close(tree, 'unchanged')
+    if (!hasChanges(tree) && !tree.url) return close(tree, 'unchanged', closing)
     if (tree.lasting) advance(tree, tree.lasting, onSuccess === 'pr')
-    if (onSuccess === 'keep') return close(tree, 'kept')
+    if (onSuccess === 'keep') return close(tree, 'kept', closing)
     yield
     if (onSuccess === 'merge') {
       mergeIntoCheckout(tree)
-      return close(tree, 'merged')
+      return close(tree, 'merged', closing)
     }
     // With the checkout's own hooks, which no worker has touched, and which Git LFS needs.
     const branch = tree.lasting ?? tree.branch
     command('git', ['push', '--quiet', '--set-upstream', remoteOf(tree.repo), `refs/heads/${branch}`], tree.repo)
     yield
-    return close({ ...tree, url: tree.url ?? propose({ ...tree, branch }, title, body) }, 'pr')
+    return close({ ...tree, url: tree.url ?? propose({ ...tree, branch }, title, body) }, 'pr', closing)
   } catch (error) {
     throw new Error(
       `"onSuccess: ${onSuccess}" failed: ${errorMessage(error)}. The work is kept on the branch ${tree.branch}, in ${tree.path}`,
@@ -88,13 +89,11 @@ export async function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: st
   }
   for (const [id, trees] of scope.run.worktrees) {
     const wanted = id ? 'keep' : onSuccess
-    for (const tree of [...trees.values()].filter(
-      ({ outcome }) => !outcome || (outcome === 'kept' && wanted !== 'keep'),
-    )) {
-      const stages = finishing(tree, wanted, options)
-      let stage = stages.next()
-      for (; !stage.done; stage = stages.next()) await unlessCancelled()
-      remember(scope, { id }, stage.value)
+    for (const tree of [...trees.values()]) {
+      const closing = closingIn(scope, { id })
+      if (!tree.outcome || (tree.outcome === 'kept' && wanted !== 'keep')) {
+        for (const _ of finishing(tree, wanted, options, closing)) await unlessCancelled()
+      } else if (hasLeftovers(tree)) close(tree, tree.outcome, { warn: closing.warn })
     }
   }
 }

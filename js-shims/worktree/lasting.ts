@@ -18,7 +18,7 @@ export function continueBranch(repo: string, branch: string, name: string, isPus
   try {
     mergeAll(tree, branch, [...heads, ...(baseBranch ? localHead(repo, baseBranch) : [])])
   } catch (error) {
-    close(tree, 'unchanged')
+    close(tree, 'unchanged', { warn: process.emitWarning })
     throw error
   }
   return { ...tree, baseBranch, baseRef: git(tree, ['rev-parse', 'HEAD']) }

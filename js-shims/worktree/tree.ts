@@ -1,9 +1,10 @@
 // One worktree, with its branch.
 
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import { randomName } from '../files.js'
+import { errorMessage } from '../values.js'
 import { ask, type Checkout, CommandError, despiteRaces, git, identity } from './git.js'
 import type { Worktree } from './record.js'
 
@@ -48,13 +49,13 @@ export function create(repo: string, from: Checkout, loopName: string, revision 
 /** Gives a branch its directory again. Undefined if the branch is gone too. */
 export function reopen(tree: Worktree): Worktree | undefined {
   if (!tree.outcome && existsSync(tree.path)) return tree
-  return ask({ path: tree.repo }, ['rev-parse', '--verify', `refs/heads/${tree.branch}`]) ? checkOut(tree) : undefined
+  if (!hasBranch(tree)) return undefined
+  setAside(tree)
+  return checkOut(tree)
 }
 
 function checkOut(tree: Worktree): Worktree {
   mkdirSync(dirname(tree.path), { recursive: true })
-  // git remembers a directory that was deleted by hand.
-  ask({ path: tree.repo }, ['worktree', 'remove', '--force', tree.path])
   despiteRaces(() => git({ path: tree.repo }, ['worktree', 'add', '--quiet', tree.path, tree.branch]))
   return { ...tree, outcome: undefined, gitDir: git({ path: tree.path }, ['rev-parse', '--absolute-git-dir']) }
 }
@@ -111,12 +112,51 @@ export function merge(tree: Worktree, revision: string): string | undefined {
   }
 }
 
-/** Removes the directory, and the branch unless the outcome needs it. */
-export function close(tree: Worktree, outcome: NonNullable<Worktree['outcome']>): Worktree {
+/** Told what becomes of a worktree that is being closed. */
+export interface Closing {
+  /** Called before anything is removed, so that a resume knows that the work is done. */
+  record?(closed: Worktree): void
+  warn(message: string): void
+}
+
+/** Removes the directory, and the branch unless the outcome needs it. The work is safe by now, so a failure only warns. */
+export function close(tree: Worktree, outcome: NonNullable<Worktree['outcome']>, { record, warn }: Closing): Worktree {
+  const closed = { ...tree, branch: outcome === 'unchanged' ? tree.branch : (tree.lasting ?? tree.branch), outcome }
+  record?.(closed)
   const repo = { path: tree.repo }
-  rmSync(tree.path, { recursive: true, force: true })
-  despiteRaces(() => git(repo, ['worktree', 'remove', '--force', tree.path]))
   const isSpare = tree.lasting ? tree.branch !== tree.lasting : outcome === 'unchanged' || outcome === 'merged'
-  if (isSpare) despiteRaces(() => git(repo, ['branch', '--delete', '--force', tree.branch]))
-  return { ...tree, branch: outcome === 'unchanged' ? tree.branch : (tree.lasting ?? tree.branch), outcome }
+  try {
+    setAside(tree)
+    if (isSpare && hasBranch(tree)) despiteRaces(() => git(repo, ['branch', '--delete', '--force', tree.branch]))
+    rmSync(trashOf(tree), { recursive: true, force: true })
+  } catch (error) {
+    warn(`the clean-up failed, and you can delete ${trashOf(tree)} yourself: ${errorMessage(error)}`)
+  }
+  return closed
+}
+
+/** Whether a closed worktree still has files, because its clean-up failed or was killed. */
+export function hasLeftovers(tree: Worktree): boolean {
+  return existsSync(tree.path) || existsSync(trashOf(tree))
+}
+
+function trashOf(tree: Worktree): string {
+  return `${tree.path}.trash`
+}
+
+/** Moves the directory away in one step. Deleting it in place could leave half, which looks like a worker's change. */
+function setAside(tree: Worktree): void {
+  if (existsSync(tree.path)) {
+    mkdirSync(trashOf(tree), { recursive: true })
+    renameSync(tree.path, join(trashOf(tree), randomName()))
+  }
+  // git remembers a directory that has gone, and refuses to remove one that it has already forgotten.
+  despiteRaces(() => {
+    if (tree.gitDir === undefined) ask({ path: tree.repo }, ['worktree', 'remove', '--force', tree.path])
+    else if (existsSync(tree.gitDir)) git({ path: tree.repo }, ['worktree', 'remove', '--force', tree.path])
+  })
+}
+
+function hasBranch({ repo, branch }: Worktree): boolean {
+  return ask({ path: repo }, ['rev-parse', '--verify', `refs/heads/${branch}`]) !== undefined
 }

@@ -161,13 +161,18 @@ export class Conversation {
   async interrupt(fields?: object): Promise<void> {
     const process = this.#process
     if (!this.isClosed && !process?.isReady) {
-      const turn = this.#queue[0]?.isSteer ? undefined : this.#queue.shift()
-      if (!turn) return
-      this.#lastResult = this.failure('error_cancelled', 'the turn was cancelled')
-      this.#relay.outbox.put(this.#lastResult)
-      turn.onEnd?.(this.#lastResult)
-      this.pump()
+      if (this.#failNextTurn('error_cancelled', 'the turn was cancelled')) this.pump()
     } else await this.control('interrupt', fields)
+  }
+
+  /** Ends the first queued turn before claude has seen it. False if there is none. */
+  #failNextTurn(subtype: ResultMessage['subtype'], why: string): boolean {
+    const turn = this.#queue[0]?.isSteer ? undefined : this.#queue.shift()
+    if (!turn) return false
+    this.#lastResult = this.failure(subtype, why)
+    this.#relay.outbox.put(this.#lastResult)
+    turn.onEnd?.(this.#lastResult)
+    return true
   }
 
   /** The result of a turn for which claude gave none. */
@@ -291,7 +296,11 @@ export class Conversation {
     const ending = await this.#sittings
       .hold({ ...sitting, steering: this.#steering(process), lastResult: () => this.#lastResult })
       .then(
-        (log) => (process.isEnding ? undefined : failureOf(log)),
+        (log) => {
+          // The last answer used up the budget, so claude was not started again.
+          const isRefused = log.limitReached && !process.tell && this.#failNextTurn('error_max_cost', log.error ?? '')
+          return process.isEnding || isRefused ? undefined : failureOf(log)
+        },
         (error: unknown) => error,
       )
     clearInterval(poll)

@@ -81,13 +81,13 @@ test('bad usage exits 2, and help exits 0', async (t) => {
 
 test('failed items are labelled, and counted in the summary and the JSON', async (t) => {
   const body =
-    '[{name: say, action: log, message: "at {{item}}"}, {name: v, action: set-variable, key: k, value: x, expect: json}]'
-  const p = await withLoop(t, `## e\naction: each\nitems: [a, b]\ncontinueOnError: true\nsteps: ${body}`)
+    '[{name: say, action: log, message: "at {{item}}"}, {name: v, action: set-variable, key: k, value: "{{item}}", expect: json}]'
+  const p = await withLoop(t, `## e\naction: each\nitems: [a, b, '1']\ncontinueOnError: true\nsteps: ${body}`)
   const { code, stdout } = await p.cli('run', 'a.loop')
   assert.equal(code, 0)
   assert.match(stdout, /^e\[1\]: at b$[\s\S]*✗ e\[1\]: .*output contract failed[\s\S]*2 items failed/m)
   const { json } = await p.cli('run', 'a.loop', '--json')
-  assert.deepEqual([json.failedItems, json.outputs, json.usage.costUsd], [2, { e: [null, null] }, 0])
+  assert.deepEqual([json.failedItems, json.outputs, json.usage.costUsd], [2, { e: [null, null, '1'] }, 0])
 })
 
 test('custom actions come from a module, and cannot spoil the JSON', async (t) => {

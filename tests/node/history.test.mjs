@@ -5,7 +5,7 @@ import { cpSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as delay } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
-import { call, hang, isRunning, project, until } from '../kit/index.mjs'
+import { call, hang, isRunning, loopFile, project, until } from '../kit/index.mjs'
 
 const KILLS = Number(process.env.KILLS ?? 12)
 const cli = fileURLToPath(new URL('../../pkg-npm/dist/cli.cjs', import.meta.url))
@@ -290,3 +290,11 @@ for (const format of readdirSync(fixtures).filter((name) => name.startsWith('for
     }
   })
 }
+
+test('a run whose timeout is no duration is listed as failed', async (t) => {
+  const loop = loopFile({ a: { action: 'log', message: 'hi' } }, { vars: { limit: '1h' }, timeout: '{{limit}}' })
+  const p = await project(t, { files: { 'a.loop': loop } })
+  const { code, json } = await p.cli('run', 'a.loop', '--var', 'limit=soon', '--json')
+  assert.deepEqual([code, json.status, (await p.cli('runs', '--json')).json[0].status], [1, 'failed', 'failed'])
+  assert.match(json.error, /the loop's "timeout".*soon/)
+})

@@ -390,7 +390,7 @@ test('maxCost holds over every turn and process, and a crash is thrown', async (
     `const q = query({ prompt: 'one', options: { maxCost: 0.001 } })
     await all(q)
     for (const text of ['two', 'three']) q.send(text)
-    assert.deepEqual(endings(await all(q)), ['error_max_cost'])
+    assert.deepEqual(endings(await all(q)), ['success', 'error_max_cost'])
     let stderr = ''
     const options = { extraArgs: ['--no-such-flag'], stderr: (text) => { stderr += text } }
     await assert.rejects(all(query({ prompt: 'Go', options })), /unknown option/)

@@ -91,12 +91,9 @@ test('an answer that passes --max-cost is printed, and query() then takes no mor
   const { json } = await p.script(`
     import { query } from 'loop-sdk/query'
     const seen = []
-    try {
-      for await (const it of query({ prompt: ['One', 'Two'], options: { maxCost: 0.05 } })) if (it.type === 'result') seen.push(it.result)
-    } catch (error) { seen.push(error.message) }
+    for await (const it of query({ prompt: ['One', 'Two'], options: { maxCost: 0.05 } })) if (it.type === 'result') seen.push(it)
     console.log(JSON.stringify(seen))`)
-  assert.equal(json[0], 'It is 42.')
-  assert.match(json[1], /budget|cost limit/)
+  assert.deepEqual([json[0].result, json[1].subtype], ['It is 42.', 'error_max_cost'])
   assert.equal(p.requests.length, 2)
 })
 

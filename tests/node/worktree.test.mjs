@@ -241,3 +241,61 @@ test('a signal during the push opens no pull request', async (t) => {
   p.write('~/signalled', '')
   assert.deepEqual([(await running).code, p.exists('~/gh-calls')], [143, false])
 })
+
+test('a clean-up that fails only warns, and a resume publishes nothing more', async (t) => {
+  const write = shell('echo cache > .gitignore; mkdir -p cache/mod; touch cache/mod/f; chmod a-w cache/mod')
+  const p = await repo(t, { write }, { onSuccess: 'merge' })
+  // Without this capability, root cannot write to a read-only folder either.
+  const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set', '-dac_override'] : []
+  const cli = (...args) => p.exec('env', [...asUser, 'node', '../node_modules/loop-sdk/pkg-npm/dist/cli.cjs', ...args])
+  const { code, stdout } = await cli('run', 'a.loop')
+  assert.equal(code, 0)
+  assert.match(stdout, /warning: the clean-up failed, and you can delete \S+ yourself: EACCES/)
+  const merged = await p.sh('git rev-parse HEAD')
+  assert.equal((await cli('resume')).code, 0)
+  assert.deepEqual([await p.sh('git rev-parse HEAD'), await p.sh('git ls-files')], [merged, '.gitignore\npkg/a.txt'])
+  await p.sh('chmod -R u+w "$HOME"')
+})
+
+test('a kill at any point of a clean-up loses no file, in a run or in an item', async (t) => {
+  const killer = `const fs = require('node:fs')
+    let left = Number(process.env.KILL_AT)
+    for (const name of ['renameSync', 'rmSync']) {
+      const real = fs[name]
+      fs[name] = (path, ...rest) => {
+        if (!String(path).includes('.loopdeloop') || left-- > 0) return real(path, ...rest)
+        const files = name === 'rmSync' ? fs.readdirSync(path, { recursive: true }) : []
+        for (const file of files) if (file.endsWith('.txt')) fs.unlinkSync(path + '/' + file)
+        process.kill(process.pid, 'SIGKILL')
+      }
+    }`
+  const each = {
+    action: 'each',
+    items: ['x', 'y'],
+    concurrency: 2,
+    steps: [{ name: 's', ...shell('touch {{item}}.txt') }],
+  }
+  for (let at = 0; at < 6; at++) {
+    const p = await repo(t, { each }, { onSuccess: 'merge' })
+    p.write('~/killer.cjs', killer)
+    const cli = ['--require', p.path('~/killer.cjs'), '../node_modules/loop-sdk/pkg-npm/dist/cli.cjs', 'run', 'a.loop']
+    assert.equal((await p.exec('env', [`KILL_AT=${at}`, 'node', ...cli])).signal, 'SIGKILL')
+    assert.equal((await p.cli('resume')).code, 0)
+    assert.deepEqual([await p.sh('git ls-files'), await p.branches(), p.trees()], ['pkg/a.txt\nx.txt\ny.txt', '', []])
+  }
+})
+
+test('nothing is published when every item failed, and a resume tries them again', async (t) => {
+  const each = {
+    action: 'each',
+    items: ['x', 'y'],
+    continueOnError: true,
+    steps: [{ name: 's', ...shell('[ -e ~/mended ]') }],
+  }
+  const p = await repo(t, { each, after: shell('touch after.txt') }, { onSuccess: 'merge' })
+  const { code, json } = await p.run()
+  assert.deepEqual([code, json.status, json.failedStep, p.exists('after.txt')], [1, 'failed', 'each', false])
+  assert.ok(existsSync(join(json.worktree.path, 'after.txt')))
+  p.write('~/mended', '')
+  assert.deepEqual([(await p.cli('resume')).code, p.exists('after.txt')], [0, true])
+})

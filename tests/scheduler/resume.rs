@@ -176,3 +176,50 @@ fn an_edit_to_a_file_gives_its_failed_items_another_try() {
     assert_eq!(resume(body), "");
     assert_eq!(resume(&format!("## mend\naction: act\n{body}")), "e[0]/mend e[1]/mend e[1]/s");
 }
+
+#[test]
+fn moving_a_step_from_then_to_else_is_an_edit() {
+    let steps = |then: &str, otherwise: &str| {
+        format!("## g\naction: if\ncondition: 'true'\nonError: skip\nthen: [{then}]\nelse: [{otherwise}]")
+    };
+    let (a, bad, c) = ("{name: a, action: act}", "{name: bad, action: act, fail: 9}", "{name: c, action: act}");
+    let before = steps(&format!("{a}, {bad}"), c);
+    let ran = first("", &before);
+    let recorded = |ran: &Ran| ran.host.journal.borrow().last().unwrap().0.definition.clone().unwrap();
+    let moved = first("", &steps(a, &format!("{bad}, {c}")));
+    assert_ne!(recorded(&ran), recorded(&moved));
+
+    for (entry, _) in ran.host.journal.borrow_mut().iter_mut() {
+        entry.definition.iter_mut().for_each(|definition| definition.truncate(16));
+    }
+    assert_eq!(ran.resume("", &before).ran(), "", "a journal with no hash of the nesting is still reused");
+}
+
+#[test]
+fn a_run_whose_items_all_failed_fails_at_its_end_and_a_resume_tries_them_again() {
+    let steps = "## e\naction: each\nitems: [a, b]\ncontinueOnError: true\nsteps: [{name: w, action: claudeCli, prompt: x}]\n\
+        ## after\naction: log\nmessage: went on";
+    let mut test = journaled(History::default());
+    test.host.worker = Some(Box::new(|_, _| (Ending::Failed, "no luck".into())));
+    let ran = test.run("", steps);
+    assert_eq!(ran.error(), "all 2 of its items failed. First, e[0]: no luck");
+    assert!(ran.logs().contains(&"went on".into()));
+    assert_eq!(ran.resume("", steps).ran(), "e[0]/w e[1]/w");
+}
+
+#[test]
+fn an_inner_each_is_judged_on_all_its_items_and_a_skip_lets_them_all_fail() {
+    let nested = |lists: &str, fields: &str| {
+        let inner = "{name: inner, action: each, items: '{{item}}', continueOnError: true, steps: [{name: s, action: act, failOn: b}]";
+        first("", &format!("## outer\naction: each\nitems: {lists}\nsteps: [{inner}, {fields}}}]")).report.status
+    };
+    assert_eq!(nested("[[b], [a]]", ""), RunStatus::Completed);
+    assert_eq!(nested("[[b], [b]]", ""), RunStatus::Failed);
+    assert_eq!(nested("[[b], [b]]", "onError: skip"), RunStatus::Completed);
+}
+
+#[test]
+fn a_loop_timeout_that_is_no_duration_is_a_failed_run() {
+    let ran = first("vars: {limit: soon}\ntimeout: '{{limit}}'", "## a\naction: act");
+    assert!(ran.error().starts_with("the loop's \"timeout\""), "{}", ran.error());
+}

@@ -55,17 +55,24 @@ pub struct Fingerprint {
 /// Refs are resolved only for a step that holds no others.
 pub fn of<H: Host>(frame: Frame<'_, H>, step: &Step, bindings: u64) -> Fingerprint {
     let resolve = !step.action.holds_steps();
-    let mut walk = Walk { frame, resolve, definition: Digest::new(), values: Digest::new(), reads: Vec::new() };
+    let (definition, nesting, values) = (Digest::new(), Digest::new(), Digest::new());
+    let mut walk = Walk { frame, resolve, definition, nesting, values, reads: Vec::new() };
     walk.step(step);
     if matches!(step.action, Action::Custom { .. }) {
         walk.values.number(bindings);
     }
     let definition = walk.definition.finish();
+    let nesting = if resolve { String::new() } else { format!("-{}", Digest::hex(walk.nesting.finish())) };
     Fingerprint {
-        definition: Digest::hex(definition),
+        definition: Digest::hex(definition) + &nesting,
         inputs: Digest::hex(walk.values.number(definition).finish()),
         reads: walk.reads,
     }
+}
+
+/// Whether a group is as the journal has it. A journal may hold only the first of a group's two hashes.
+pub fn is_unchanged(recorded: Option<&str>, definition: &str) -> bool {
+    recorded.is_some_and(|recorded| definition == recorded || definition.split('-').next() == Some(recorded))
 }
 
 /// A value that cannot be read as text counts as empty.
@@ -77,6 +84,8 @@ struct Walk<'a, H: Host> {
     frame: Frame<'a, H>,
     resolve: bool,
     definition: Digest,
+    /// How many steps each list holds, so that moving a step from the end of one list to the next is an edit.
+    nesting: Digest,
     values: Digest,
     reads: Vec<Rc<str>>,
 }
@@ -112,7 +121,7 @@ impl<H: Host> Walk<'_, H> {
             }
             // Items are known by their values, so the list is no part of what each one does.
             Action::Each(each) => self.body(&each.name, &each.body),
-            Action::Parallel(parallel) => parallel.steps.iter().for_each(|inner| self.step(inner)),
+            Action::Parallel(parallel) => self.steps(&parallel.steps),
             Action::Custom { step, .. } => self.json("action", step),
             Action::Shell(shell) => {
                 self.template("run", &shell.run);
@@ -124,7 +133,8 @@ impl<H: Host> Walk<'_, H> {
             }
             Action::If(branches) => {
                 self.field("if", Some(&branches.condition.text));
-                branches.then.iter().chain(&branches.otherwise).for_each(|inner| self.step(inner));
+                self.steps(&branches.then);
+                self.steps(&branches.otherwise);
             }
             Action::While(repeat) => {
                 self.field("while", repeat.condition.as_ref().map(|condition| &*condition.text));
@@ -145,10 +155,15 @@ impl<H: Host> Walk<'_, H> {
         self.field("when", step.when.as_ref().filter(|_| !self.resolve).map(|condition| &*condition.text));
     }
 
+    fn steps(&mut self, steps: &[Step]) {
+        self.nesting.number(steps.len() as u64);
+        steps.iter().for_each(|step| self.step(step));
+    }
+
     fn body(&mut self, name: &str, body: &Body) {
         self.field(name, Some(body.output.as_deref().unwrap_or_default()));
         match &body.source {
-            Source::Inline(steps) => steps.iter().for_each(|inner| self.step(inner)),
+            Source::Inline(steps) => self.steps(steps),
             Source::File(path) => self.field("loop", Some(path)),
         }
     }

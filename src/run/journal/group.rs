@@ -44,7 +44,8 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
     let definition = fingerprint::of(frame, step, 0).definition;
     let absorbed = past.as_ref().filter(|past| {
         let skips = past.status == EntryStatus::Skipped && step.recovery.skip;
-        (skips || past.status == EntryStatus::Recovered) && past.definition.as_ref() == Some(&definition)
+        (skips || past.status == EntryStatus::Recovered)
+            && fingerprint::is_unchanged(past.definition.as_deref(), &definition)
     });
     let tries = Tries {
         gave_up,
@@ -135,7 +136,9 @@ impl Tries {
     /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
     fn recalls<H: Host>(&self, trail: Trail<'_, H>) -> bool {
         let past = trail.memory.take(&trail.id());
-        past.is_some_and(|past| past.status == EntryStatus::Error && past.definition.as_ref() == Some(&self.definition))
+        past.is_some_and(|past| {
+            past.status == EntryStatus::Error && fingerprint::is_unchanged(past.definition.as_deref(), &self.definition)
+        })
     }
 
     fn failure(&self, entry: Entry, error: &str) -> Entry {
