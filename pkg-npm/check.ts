@@ -30,6 +30,6 @@ export function checkFile(
   { customActions, vars, newVars, temporal, color = false, text = readLoopText(path) }: CheckOptions = {},
 ): CheckResult {
   return withEngine((engine) =>
-    engine.report({ ...sourceOf(text, { path, files: readLoopText, customActions, vars, temporal }), newVars }, color),
+    engine.report(sourceOf(text, { path, files: readLoopText, customActions, vars, newVars, temporal }), color),
   )
 }

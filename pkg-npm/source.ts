@@ -11,6 +11,8 @@ export interface TextOptions {
   customActions?: Iterable<string>
   /** The run's vars, or their names. Given these, a ref that has no value is an error, as it is for `run`. */
   vars?: string[] | Record<string, unknown>
+  /** The names of vars that a person has just typed. One that the loop neither declares nor reads is a problem. */
+  newVars?: string[]
   /** By default a `.jsonc` or `.json` path is a flow, and any other a loop. */
   format?: 'loop' | 'jsonc' | 'flow'
   /** It is to run on Temporal, where `concurrency` may be higher. */
@@ -29,7 +31,7 @@ export function asText(text: unknown): string {
 
 export function sourceOf(
   text: string,
-  { path = '', files, customActions, vars, format, temporal }: TextOptions = {},
+  { path = '', files, customActions, vars, newVars, format, temporal }: TextOptions = {},
 ): Source {
   if (format !== undefined && !['loop', 'jsonc', 'flow'].includes(format)) {
     throw new TypeError(`format must be "loop" or "jsonc", not "${format}"`)
@@ -40,6 +42,7 @@ export function sourceOf(
     files,
     customActions: Array.from(customActions ?? ['approve'], String),
     vars: vars && (Array.isArray(vars) ? vars.map(String) : Object.keys(vars)),
+    newVars: Array.from(newVars ?? [], String),
     isDistributed: temporal === true,
     isFlow: format === undefined ? isFlowPath(path) : format !== 'loop',
   }

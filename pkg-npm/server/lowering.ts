@@ -26,6 +26,8 @@ export interface Surroundings {
   customActions: string[]
   /** Every var that a run will have. Leave it out if a request may bring more. */
   vars?: Record<string, unknown>
+  /** Those that a request has just given, which the loop must have a use for. A webhook's are not its sender's choice. */
+  newVars?: Record<string, unknown>
 }
 
 /** Throws, with every problem, unless the definition could run. */
@@ -39,7 +41,7 @@ export function lower(definition: LoopDefinition, surroundings: Surroundings): L
 
 function checkedText(
   definition: LoopDefinition,
-  { directory, customActions, vars }: Surroundings,
+  { directory, customActions, vars, newVars = {} }: Surroundings,
 ): Omit<Lowered, 'overlay'> {
   const { file, name, stages, model, timeoutMs } = definition
   const path = file && resolve(directory, file)
@@ -48,7 +50,7 @@ function checkedText(
     : withEngine((engine) =>
         engine.stagesAsLoop(JSON.stringify({ name, stages, model, timeoutMs }), readSettings(directory)),
       )
-  const options = { path, files: readLoopText, customActions, vars }
+  const options = { path, files: readLoopText, customActions, vars, newVars: Object.keys(newVars) }
   const errors = check(text, options).filter(({ severity }) => severity === 'error')
   const lines = errors.map(({ file, range: { start }, message }) =>
     path ? `${file}:${start.line}:${start.column}: ${message}` : message,

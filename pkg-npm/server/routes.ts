@@ -1,5 +1,6 @@
 // The API. docs/server.md lists the routes.
 
+import { isDeepStrictEqual } from 'node:util'
 import type { Hono, HonoRequest } from 'hono'
 import { errorMessage } from '../../js-shims/values.js'
 import type { ScheduledLoop } from '../client/types.js'
@@ -102,7 +103,9 @@ export function loopRoutes(app: Hono, services: Services): void {
   function define(body: unknown, directory: string, known?: StoredLoop): ScheduledLoop {
     const { enabled, ...definition } = shapes.definition(body)
     const isTimed = ['interval', 'cron'].includes(definition.trigger.kind)
-    lower(definition, { directory, customActions: actions.names, vars: isTimed ? (definition.vars ?? {}) : undefined })
+    const vars = isTimed ? (definition.vars ?? {}) : undefined
+    const newVars = isDeepStrictEqual(definition.vars, known?.definition.vars) ? {} : definition.vars
+    lower(definition, { directory, customActions: actions.names, vars, newVars })
     cliRuns.follow(directory)
     return shown(loops.define(directory, definition, enabled, known ?? loops.named(directory, definition.name)))
   }
@@ -123,6 +126,8 @@ export function loopRoutes(app: Hono, services: Services): void {
   })
   app.post('/loop/:id/run', async (c) => {
     const request = shapes.run(await bodyOf(c.req))
+    const { definition, directory } = named(c.req)
+    if (request.vars) lower(definition, { directory, customActions: actions.names, newVars: request.vars })
     return c.json(shownRun(schedule.request(c.req.param('id'), { ...request, trigger: 'manual' })))
   })
   app.post('/loop/:id/webhook', async (c) => {

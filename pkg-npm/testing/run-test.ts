@@ -20,7 +20,7 @@ export async function runTest(file: string): Promise<TestResult> {
   try {
     const { loop, actions = [], vars = {}, mocks = {}, expect = {} } = readTestFile(file)
     const customActions = ['approve', ...actions]
-    const checked = checkFile(loop, { customActions, vars: Object.keys(vars) })
+    const checked = checkFile(loop, { customActions, vars: Object.keys(vars), newVars: Object.keys(vars) })
     if (!checked.ok) throw new Error(checked.report)
     requireSteps(loop, Object.keys(expect.calls ?? {}))
     const registry = Object.fromEntries(customActions.map((name) => [name, () => {}]))

@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 use super::source::Source;
 use super::tree;
 use crate::Json;
-use crate::check::{self, Options, render};
+use crate::check::{self, Diagnostic, Options, render};
 use crate::describe::graph;
 use crate::describe::survey::Plans;
 use crate::plan::Mode;
@@ -118,20 +118,19 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Opt
 pub fn check(source: &Source) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
-    plain(&render::located(
-        &files,
-        &check::check(&files, &options(&reader.custom_actions, source.is_distributed()), source.vars().as_deref()),
-    ))
+    plain(&render::located(&files, &diagnose(source, &files, &reader.custom_actions)))
+}
+
+fn diagnose(source: &Source, files: &Files, custom_actions: &[String]) -> Vec<Diagnostic> {
+    let options = options(custom_actions, source.is_distributed());
+    check::check_command(files, &options, source.vars().as_deref(), &source.new_vars())
 }
 
 #[wasm_bindgen(unchecked_return_type = "CheckResult")]
 pub fn report(source: &Source, color: bool) -> Answer {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
-    let options = options(&reader.custom_actions, source.is_distributed());
-    let found =
-        check::check_command(&files, &options, source.vars().as_deref(), &source.new_vars().unwrap_or_default());
-    plain(&render::result(&files, &found, color))
+    plain(&render::result(&files, &diagnose(source, &files, &reader.custom_actions), color))
 }
 
 #[wasm_bindgen(unchecked_return_type = "FixResult")]

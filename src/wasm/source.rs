@@ -20,7 +20,7 @@ export interface Source {
   files: Record<string, string> | ((path: string) => string) | undefined;
   customActions: string[];
   vars: string[] | undefined;
-  newVars?: string[];
+  newVars: string[];
   isFlow: boolean;
   isDistributed: boolean;
 }
@@ -41,7 +41,7 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     pub fn vars(this: &Source) -> Option<Vec<String>>;
     #[wasm_bindgen(method, getter = newVars)]
-    pub fn new_vars(this: &Source) -> Option<Vec<String>>;
+    pub fn new_vars(this: &Source) -> Vec<String>;
     #[wasm_bindgen(method, getter = isFlow)]
     pub fn is_flow(this: &Source) -> bool;
     #[wasm_bindgen(method, getter = isDistributed)]

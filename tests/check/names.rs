@@ -121,7 +121,7 @@ fn given(document: Document, custom_actions: &[String], saved: &[&str], new: &[&
     let files = Files::follow("t.loop", document, custom_actions, &open);
     let all: Vec<String> = new.iter().chain(saved).map(|name| name.to_string()).collect();
     let found = check::check_command(&files, &Options { custom_actions, ..OPTIONS }, Some(&all), &all[..new.len()]);
-    lines(render::result(&files, &found, false)).into_iter().filter(|line| line.contains("--var gives")).collect()
+    lines(render::result(&files, &found, false)).into_iter().filter(|line| line.contains("the run is given")).collect()
 }
 
 #[test]
@@ -130,8 +130,8 @@ fn a_var_that_the_loop_has_no_use_for_is_refused() {
         let text = file("vars: {folder: .}", &format!("{}\n{steps}", say("{{folder}}")));
         given(Document::parse(&text), &["own".into()], saved, new)
     };
-    let slip = r#"--var gives "foldr", which is not a var of this loop — did you mean "folder"?"#;
-    let other = r#"--var gives "dir", which is not a var of this loop — its vars are folder"#;
+    let slip = r#"the run is given "foldr", which is not a var of this loop — did you mean "folder"?"#;
+    let other = r#"the run is given "dir", which is not a var of this loop — its vars are folder"#;
     assert_eq!(with("", &[], &["foldr"]), [format!("Error {slip}")]);
     assert_eq!(with("", &[], &["dir"]), [format!("Error {other}")]);
     assert_eq!(with("", &[], &["folder", "dir"]), [format!("Warning {other}")]);

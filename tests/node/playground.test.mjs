@@ -92,6 +92,8 @@ test('a typo is reported and fixed, and a mock run shows each prompt and output'
   assert.match(await trace(page), /^Vars: /)
 
   await page.getByRole('tab', { name: 'Mocks and vars' }).click()
+  await page.getByLabel('Vars, in YAML').fill('topik: owls')
+  await page.locator('.problem', { hasText: '"topik", which is not a var' }).waitFor()
   await page.getByLabel('Vars, in YAML').fill('topic: owls')
   await page.getByText('No problems').waitFor()
   await page.locator('.cm-lintRange').waitFor({ state: 'detached' })

@@ -218,6 +218,14 @@ test('on Temporal', { skip }, async (t) => {
     const { code, json } = await running
     assert.deepEqual([code, json.status, isRunning(pid)], [130, 'cancelled', false])
     p.write('go', '')
+    p.write('slow.loop', p.read('slow.loop').replace('---\n', '---\nvars: { folder: . }\n'))
+    for (const args of [
+      ['run', 'slow.loop'],
+      ['resume', json.id],
+    ]) {
+      const { code, stderr } = await cli(...args, '--var', 'foldr=src')
+      assert.deepEqual([code, /did you mean "folder"/.test(stderr)], [1, true], stderr)
+    }
     const resumed = await cli('resume', json.id, '--json')
     assert.deepEqual(
       [resumed.code, resumed.json.steps.map((step) => step.status), p.read('paid')],

@@ -118,3 +118,15 @@ test('the examples and templates have no warning', async (t) => {
   const { code, json } = await (await project(t)).cli('validate', ...folders, '--json')
   assert.deepEqual([code, json], [0, []])
 })
+
+test('braces in a SARIF message are doubled, so that none is a placeholder', async (t) => {
+  const p = await project(t, {
+    files: {
+      'a.loop': loopFile({ 0: { action: 'shell', run: 'ls' }, b: { action: 'log', message: '{{steps.0.output}}' } }),
+    },
+  })
+  const [{ message, fixes }] = (await p.cli('validate', 'a.loop', '--format', 'sarif')).json.runs[0].results
+  assert.equal(message.text, '"steps.0.output" can never have a value — write {{{{0}}}}')
+  assert.equal(fixes[0].description.text, 'Change to "{{{{0}}}}"')
+  assert.equal(fixes[0].artifactChanges[0].replacements[0].insertedContent.text, '{{0}}')
+})

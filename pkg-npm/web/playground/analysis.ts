@@ -26,7 +26,8 @@ export function readMap(name: string, yaml: string): Record<string, unknown> {
 export function optionsOf({ path, files, vars }: Sheet): TextOptions {
   const options = { path, ...(files && { files }) }
   try {
-    return vars.trim() ? { ...options, vars: readMap('Vars', vars) } : options
+    const names = Object.keys(readMap('Vars', vars))
+    return vars.trim() ? { ...options, vars: names, newVars: names } : options
   } catch {
     // A run says what is wrong with them.
     return options

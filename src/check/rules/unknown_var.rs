@@ -7,15 +7,16 @@ use crate::syntax::template::Form;
 
 pub const RULE: Rule = Rule {
     code: "unknown-var",
-    about: "Error, from `run` and `resume` only. The loop neither declares nor reads a name given with `--var`, as in \
-            `--var foldr=src` for `folder`, so it would run on the default. It is a warning if the run was given all of \
-            the loop's vars besides. A custom action, or a `loop:` file that does not exist yet, may read any var, so \
-            there only a name that looks like a slip gets a warning.",
+    about: "Error. The run is given a var that the loop neither declares nor reads, as with `--var foldr=src` for \
+            `folder`, so it would run on the default. This covers `run`, `resume`, runs on Temporal, test files, the \
+            playground and the server, but not a webhook's fields. If the run is also given every var that the loop has, \
+            and the name resembles none of them, it is a warning. A custom action, or a `loop:` file that does not exist \
+            yet, may read any var, so there a name gets a warning only if it resembles one of the loop's.",
 };
 
 const MOST_LISTED: usize = 10;
 
-/// `given` holds the names on the command line. Those that a resume has saved are not judged again.
+/// `given` holds the names that a person has just typed. Those that a resume has saved are not judged again.
 pub fn check(files: &Files, summaries: &[Summary], given: &[String], found: &mut Findings) {
     let is_known = |name: &str| {
         let is_input = |origin: &Origin| matches!(origin, Origin::Input | Origin::RequiredInput);
@@ -53,7 +54,7 @@ pub fn judge(
             (None, ..=MOST_LISTED) => format!("its vars are {}", vars.join(", ")),
             (None, _) => format!("its vars are {}, …", vars[..MOST_LISTED].join(", ")),
         };
-        let problem = Problem::new(span, format!("--var gives {}, which is not a var of this loop", quote(name)));
+        let problem = Problem::new(span, format!("the run is given {}, which is not a var of this loop", quote(name)));
         found.add(&RULE, Severity::error_if(!reads_anything && (has_unset || meant.is_some())), problem.help(help));
     }
 }
