@@ -53,7 +53,16 @@ export class Program {
   /** Fails if the program cannot be held to the job's limits. */
   static async prepare(task: Task, worker: 'claude' | 'codex', model: string, privateDir: string): Promise<Program> {
     const workdir = (task.settings?.cwd as string | undefined) ?? task.job.workdir
-    const job: WorkerJob = { ...task.job, worker, model, workdir, prompt: '', authoredStart: false, screenshot: false }
+    const job: WorkerJob = {
+      ...task.job,
+      worker,
+      role: 'assistant',
+      model,
+      workdir,
+      prompt: '',
+      authoredStart: false,
+      screenshot: false,
+    }
     const setting = await survey(job, task.host, privateDir)
     const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
     task.defer(() => withEngine(() => session.free()))

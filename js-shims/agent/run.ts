@@ -1,6 +1,7 @@
 // Runs a job on an AI SDK model.
 
 import { followSignal } from '../abort.js'
+import { withEngine } from '../engine.js'
 import type { Outcome, WorkerJob } from '../generated/engine.js'
 import { type McpSpec, resolveMcpServers } from '../mcp-registry.js'
 import { loadPeer } from '../peers.js'
@@ -97,7 +98,7 @@ async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Repor
   return { outcome: { ...concluded, ending, usage: meter.usage }, generation }
 }
 
-/** The provider has a program do the work. The program's account of how it ended counts first. */
+/** The provider has a program do the work. The outcome is read from the program, as for our own workers. */
 async function runProgram(choice: Choice, task: Task): Promise<Report> {
   return withPrivateDirectory(async (privateDir) => {
     const sdk = await loadPeer<Sdk>('ai', task.host.cwd)
@@ -122,13 +123,8 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
     })
     const [result] = await Promise.allSettled([untilAborted(generating, task.signal)])
     const ended = await program.finish(result.status === 'rejected')
-    const usage = ended?.usage
-    // An agent gives no verdict, so a line that looks like one is only text.
-    if (ended && ended.ending !== 'ok' && ended.ending !== 'rejected') return { outcome: ended }
-    if (result.status === 'rejected') {
-      return { outcome: { ending: 'failed', text: errorMessage(result.reason), usage }, error: result.reason }
-    }
-    return { outcome: { ...conclude(result.value, task.job), usage }, generation: result.value }
+    if (ended) return { outcome: ended, generation: result.status === 'fulfilled' ? result.value : undefined }
+    throw result.status === 'rejected' ? result.reason : new Error(`the provider did not start ${worker}`)
   })
 }
 
@@ -148,7 +144,7 @@ async function messages({ job, host }: Task): Promise<object[]> {
   return [{ role: 'user', content: [{ type: 'text', text: job.prompt }, ...attached] }]
 }
 
-function conclude({ text, finishReason, toolCalls, steps }: Generation, job: WorkerJob): Outcome {
+function conclude({ finishReason, toolCalls, steps }: Generation, job: WorkerJob): Outcome {
   // Some servers finish with `stop` even when they call a tool.
   const wantsTools = toolCalls.some((call) => !call.providerExecuted)
   if (wantsTools && steps.length >= Number(job.maxTurns)) {
@@ -160,5 +156,5 @@ function conclude({ text, finishReason, toolCalls, steps }: Generation, job: Wor
   if (wantsTools || UNFINISHED.includes(finishReason)) {
     return { ending: 'failed', text: `the agent stopped before it had finished (${finishReason})` }
   }
-  return { ending: 'ok', text }
+  return { ending: 'ok', text: withEngine((engine) => engine.agentAnswer(steps.map(({ text }) => text))) }
 }

@@ -1,13 +1,25 @@
-//! The servers and tools of an agent whose tools we run ourselves.
+//! The servers, tools and answer of an agent whose tools we run ourselves.
 
 use js_sys::Error;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
 use crate::worker::equipment::Equipment;
-use crate::worker::job::WorkerJob;
+use crate::worker::job::{Role, WorkerJob};
 use crate::worker::process::Setting;
+use crate::worker::replies::Replies;
 use crate::worker::tools;
+
+/// An agent's answer, given the text of each of its model calls.
+#[wasm_bindgen(js_name = agentAnswer)]
+pub fn agent_answer(texts: Vec<String>) -> String {
+    let mut replies = Replies::new(Role::Assistant);
+    for text in texts {
+        replies.begin();
+        replies.text(&text);
+    }
+    replies.conclude("the agent").text
+}
 
 #[wasm_bindgen]
 pub struct AgentTools(Equipment);

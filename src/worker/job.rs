@@ -75,16 +75,25 @@ pub enum Worker {
     Opencode,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Tsify)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Role {
     /// Does a task. A reply with no verdict is success.
+    #[default]
     Worker,
     /// Judges an assertion. Only an explicit ok is success.
     Judge,
     /// A judge whose step names nothing to look at. It gets no tools, unless the session has a browser or the
     /// scratch directory holds files.
     TextJudge,
+    /// An `agent` step or a `query()`. No verdict is asked for, so a line that looks like one is only text.
+    Assistant,
+}
+
+impl Role {
+    pub fn is_judge(self) -> bool {
+        matches!(self, Self::Judge | Self::TextJudge)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Tsify)]

@@ -15,8 +15,7 @@ const SIGN_OFF_CHARS: usize = 80;
 /// It keeps only the replies that can still count, so a long conversation takes no more memory than a short one.
 #[derive(Clone, Default)]
 pub struct Replies {
-    /// With none, no verdict was asked for, and a line that looks like one is only text.
-    role: Option<Role>,
+    role: Role,
     /// The reply that is still arriving.
     open: String,
     calls_tool: bool,
@@ -31,7 +30,7 @@ pub struct Replies {
 }
 
 impl Replies {
-    pub fn new(role: Option<Role>) -> Self {
+    pub fn new(role: Role) -> Self {
         Self { role, ..Self::default() }
     }
 
@@ -78,7 +77,7 @@ impl Replies {
 
     fn close(&mut self) {
         let reply = std::mem::take(&mut self.open);
-        match self.role.and_then(|role| verdict::last(&reply, role)) {
+        match (self.role != Role::Assistant).then(|| verdict::last(&reply, self.role)).flatten() {
             Some((Verdict::Ok, line)) => {
                 let rest = [&reply[..line.start], &reply[line.end..]].concat();
                 let rest = rest.trim_start_matches(['\r', '\n']).trim_end();
@@ -116,14 +115,14 @@ impl Replies {
             answer.extend(["\n\n", postscript.trim()]);
         }
         match (verdict, role) {
-            (Some(Ok(())), _) | (None, None) => Outcome::new(Ending::Ok, answer),
+            (Some(Ok(())), _) | (None, Role::Assistant) => Outcome::new(Ending::Ok, answer),
             (Some(Err(reason)), _) => Outcome::new(Ending::Rejected, format!("{worker} reported: {reason}")),
-            (None, Some(Role::Worker)) => {
+            (None, Role::Worker) => {
                 let warning = closing_question(&answer)
                     .map(|question| format!("{worker} ended with a question that nobody answered: {question}"));
                 Outcome { warning, ..Outcome::new(Ending::Ok, answer) }
             }
-            (None, Some(Role::Judge | Role::TextJudge)) => Outcome::new(
+            (None, Role::Judge | Role::TextJudge) => Outcome::new(
                 Ending::Failed,
                 match answer.trim() {
                     "" => "the judge gave no verdict: its reply was empty".into(),

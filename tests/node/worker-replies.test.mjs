@@ -2,7 +2,8 @@
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { call, loopFile, project, runStep } from '../kit/index.mjs'
+import { agentProject } from '../kit/agent.mjs'
+import { call, loopFile, mcpServer, project, runStep } from '../kit/index.mjs'
 
 const task = { prompt: 'Do it', tools: ['Read'] }
 const read = call('Read', { file_path: 'a.txt' })
@@ -167,3 +168,15 @@ test("a command's lines stay as they are, and npm's banner is passed over", asyn
   const { outputs } = (await p.cli('run', 'a.loop', '--json')).json
   assert.deepEqual([outputs.lines, outputs.files], [diff, ['a.js']])
 })
+
+for (const [model, tool, tools] of [
+  ['openai-compatible:qwen', call('mcp__a__echo', { text: 'hi' }), ['mcp__a']],
+  ['claude-code:sonnet', read, ['Read']],
+  ['codex:plain-model', WORKERS.codex.tool, ['Bash']],
+]) {
+  test(`${model}: an agent's answer is kept when its last message is empty`, async (t) => {
+    const p = await agentProject(t, { replies: [{ ...tool, text: 'It is 42.' }, ' ', ' '] })
+    const { output, error } = await p.step({ model, tools, mcp: { a: mcpServer() } })
+    assert.deepEqual([error, output], [undefined, 'It is 42.'])
+  })
+}

@@ -3,7 +3,7 @@ use loop_core::worker::prompts;
 use loop_core::worker::replies::Replies;
 
 fn conclude(worker: &str, role: Role, reply: &str) -> (Ending, String) {
-    let mut replies = Replies::new(Some(role));
+    let mut replies = Replies::new(role);
     replies.text(reply);
     let outcome = replies.conclude(worker);
     (outcome.ending, outcome.text)

@@ -58,7 +58,7 @@ impl Brief {
             .schema
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
-        let session = setting.session.clone().filter(|_| job.role == Role::Worker && job.worker == Worker::Claude);
+        let session = setting.session.clone().filter(|_| !job.role.is_judge() && job.worker == Worker::Claude);
         let chat = policy.map(Chat::new);
         Ok(Brief { session, schema, role: job.role, is_blind, rules, servers, command, skills, book, chat })
     }
@@ -114,7 +114,7 @@ impl Brief {
             add(&["--add-dir", &setting.cwd]);
             switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
         }
-        let instruction = if self.role == Role::Worker {
+        let instruction = if !self.role.is_judge() {
             prompts::worker(job.schema.as_deref().filter(|_| self.schema.is_none()))
         } else {
             prompts::JUDGE.into()
@@ -194,7 +194,7 @@ impl Brief {
 
     /// The line that carries the prompt.
     pub fn message(&self, job: &WorkerJob, setting: &Setting) -> String {
-        let mut prompt = if self.role == Role::Worker { job.prompt.clone() } else { prompts::assertion(&job.prompt) };
+        let mut prompt = if self.role.is_judge() { prompts::assertion(&job.prompt) } else { job.prompt.clone() };
         if let Some(command) = &self.command {
             prompt.replace_range(1..prompt.find(char::is_whitespace).unwrap_or(prompt.len()), &command.name);
         }

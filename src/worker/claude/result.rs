@@ -24,8 +24,7 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// With no role, no verdict was asked for.
-    pub fn new(role: Option<Role>) -> Self {
+    pub fn new(role: Role) -> Self {
         Self { replies: Replies::new(role), message_id: Json::Null, structured: Json::Null }
     }
 

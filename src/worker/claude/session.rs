@@ -6,7 +6,7 @@ use super::result::{STRUCTURED_OUTPUT, Turn};
 use super::{blocks, control, result};
 use crate::Json;
 use crate::syntax::problem::quote;
-use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
+use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Role, Usage, WorkerJob};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::tools::{self, Lookup, Place};
@@ -306,9 +306,9 @@ impl Session {
     }
 }
 
-/// `query()` asks for no verdict.
 fn new_turn(brief: &Brief) -> Turn {
-    Turn::new(brief.chat.as_ref().is_none_or(|chat| chat.policy.options.is_headless).then_some(brief.role))
+    let is_query = brief.chat.as_ref().is_some_and(|chat| !chat.policy.options.is_headless);
+    Turn::new(if is_query { Role::Assistant } else { brief.role })
 }
 
 impl Conversation for Session {

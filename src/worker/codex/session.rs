@@ -4,7 +4,7 @@ use super::{Confinement, launch};
 use crate::Json;
 use crate::worker::activity::{self, short};
 use crate::worker::equipment::Equipment;
-use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Role, Usage, WorkerJob};
+use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
@@ -43,7 +43,7 @@ impl Session {
             time_limit_ms: job.time_limit_ms,
             lines: Lines::default(),
             effects: Effects { activities, input: job.prompt.clone(), close_input: true, ..Effects::default() },
-            replies: Replies::new(Some(Role::Worker)),
+            replies: Replies::new(job.role),
             complaint: String::new(),
             conclusion: None,
             usage: None,
