@@ -19,7 +19,7 @@ import type { Scope } from './scope.js'
 import type { Session } from './session.js'
 import { latestStamp } from './state.js'
 import { SuspendSignal } from './suspend-signal.js'
-import { breathe, sleep } from './timers.js'
+import { breathe, deadline, sleep } from './timers.js'
 import { errorMessage, toError, toText } from './values.js'
 import type { Driver } from './work.js'
 
@@ -129,7 +129,7 @@ class Host {
   }
 
   deadline(scope: Scope, ms: number): Promise<void> {
-    return platform.deadline?.(scope, ms) ?? sleep(ms, scope.signal)
+    return platform.deadline?.(scope, ms) ?? deadline(ms, scope.signal)
   }
 
   breathe(): Promise<void> | undefined {

@@ -37,7 +37,7 @@ async function reply(job: WorkerJob, host: WorkerHost, directory: string): Promi
   try {
     host.started(child, directory)
     child.stdin.end(job.prompt)
-    output = (await readOutput(child))?.trim()
+    output = (await readOutput(child))?.toString().trim()
   } finally {
     child.stop()
     await child.exit

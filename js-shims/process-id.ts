@@ -12,15 +12,27 @@ export interface ProcessId {
 /** `ps` gives whole seconds, and we note a process only just after it has started. */
 const SLACK_SECONDS = 3
 
-function linuxStart(pid: number): number | undefined {
+/** The fields of a process's `stat` file, from its state on. */
+function linuxStat(pid: number): string[] | undefined {
   try {
     const stat = ifExists(() => readFileSync(`/proc/${pid}/stat`, 'utf8'))
-    const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')
-    return fields && fields[0] !== 'Z' ? Number(fields[19]) : undefined
+    return stat?.slice(stat.lastIndexOf(')') + 2).split(' ')
   } catch (error) {
     if (hasCode(error, 'ESRCH')) return undefined
     throw error
   }
+}
+
+function linuxStart(pid: number): number | undefined {
+  const fields = linuxStat(pid)
+  return fields && fields[0] !== 'Z' ? Number(fields[19]) : undefined
+}
+
+/** Whether it has ended, and only waits for its parent to notice. */
+export function isZombie(pid: number): boolean {
+  if (process.platform === 'linux') return linuxStat(pid)?.[0] === 'Z'
+  const { spawnSync } = process.getBuiltinModule('node:child_process')
+  return /^\s*Z/.test(String(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)]).stdout))
 }
 
 /** For this process, or one that it has just started. */

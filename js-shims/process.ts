@@ -9,7 +9,8 @@ import { atExit } from './at-exit.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
 import type { Exit } from './generated/engine.js'
 import { family } from './process-family.js'
-import { LONGEST_TIMEOUT_MS } from './timers.js'
+import { isZombie } from './process-id.js'
+import { catchUp, LONGEST_TIMEOUT_MS } from './timers.js'
 
 /** How long a process has to heed a signal. */
 const SIGNAL_GRACE_MS = 1000
@@ -104,16 +105,21 @@ export async function startProcess(command: string, args: string[], options: Pro
   function stop(why: Exit['stop']): void {
     if (isStopping || hasExited) return
     isStopping = true
-    reason = why
     // Notes the descendants' groups while their parents can still vouch for them.
     survivors()
-    child.kill(options.stopSignal)
+    // A child that has ended, though we have yet to hear of it, was not stopped.
+    const hasEnded = isZombie(pid as number)
+    if (child.kill(options.stopSignal) && !hasEnded) reason = why
     after(SIGNAL_GRACE_MS, () => child.kill('SIGKILL'))
   }
   const abort = (): void => stop('abort')
   options.signal.addEventListener('abort', abort)
   if (options.signal.aborted) abort()
-  after(options.timeLimitMs, () => stop('timeLimit'))
+  const dueAt = Date.now() + options.timeLimitMs
+  after(options.timeLimitMs, async () => {
+    await catchUp(dueAt)
+    stop('timeLimit')
+  })
 
   // Node discards the output of a child that exits while nothing reads it, so the reading starts here.
   const stdout = child.stdout.pipe(new PassThrough(), { end: false })
@@ -130,9 +136,11 @@ export async function startProcess(command: string, args: string[], options: Pro
       .unpipe(stdout)
       .on('data', (bytes) => stdout.write(bytes))
       .resume()
-    const timer = setTimeout(() => {
+    const abandon = (): void => {
       for (const pipe of child.stdio) pipe?.destroy()
-    }, SIGNAL_GRACE_MS)
+    }
+    // After a blocked event loop, timers fire before pipes are read. An immediate comes after the reading.
+    const timer = setTimeout(() => setImmediate(abandon), SIGNAL_GRACE_MS)
     await closed
     clearTimeout(timer)
     stdout.end()
@@ -150,7 +158,7 @@ export async function startProcess(command: string, args: string[], options: Pro
 }
 
 /** All that a child prints. If that is over the limit, the child is stopped and there is no result. */
-export async function readOutput(child: Child): Promise<string | undefined> {
+export async function readOutput(child: Child): Promise<Buffer | undefined> {
   const chunks: Uint8Array[] = []
   let size = 0
   for await (const bytes of child.stdout) {
@@ -158,5 +166,5 @@ export async function readOutput(child: Child): Promise<string | undefined> {
     if (size > MAX_OUTPUT_BYTES) child.stop()
     else chunks.push(bytes)
   }
-  return size > MAX_OUTPUT_BYTES ? undefined : Buffer.concat(chunks).toString()
+  return size > MAX_OUTPUT_BYTES ? undefined : Buffer.concat(chunks)
 }

@@ -1,5 +1,6 @@
 // Running a `shell` step's command.
 
+import { isUtf8 } from 'node:buffer'
 import { constants } from 'node:os'
 import { hasCode } from './files.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
@@ -29,9 +30,10 @@ export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcom
     child.stdin.end(job.stdin ?? undefined)
     const stdout = await readOutput(child)
     if (stdout === undefined) throw new Error(`the command's output is over the limit of ${MAX_OUTPUT_BYTES >> 20} MiB`)
-    const { code, signal: ended, stderr } = await child.exit
+    const { code, signal: ended, stderr, stop } = await child.exit
     const exitCode = code ?? 128 + (constants.signals[ended as NodeJS.Signals] ?? 0)
-    return { exitCode, stdout, stderr }
+    const isLossy = !isUtf8(stdout) || stderr.includes('\uFFFD')
+    return { exitCode, stdout: stdout.toString(), stderr, wasStopped: stop !== null, isLossy }
   } finally {
     child.stop()
     await child.exit

@@ -3,6 +3,8 @@ import { platform } from './platform.js'
 /** A longer `setTimeout` fires at once. This is 24 days. */
 export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
 const BREATH_EVERY_MS = 20
+const LATE_MS = 100
+const CATCH_UP_MS = 250
 
 /** Resolves after `ms`, or as soon as the signal aborts. */
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
@@ -23,18 +25,42 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   })
 }
 
+let catchingUp: Promise<void> | undefined
+
+/**
+ * Await this before acting on a time limit that was due at `dueAt`. If its timer fired late, this process was stopped
+ * or busy, and work may have ended unheard. That work gets a moment to report, in which no step starts.
+ */
+export function catchUp(dueAt: number): Promise<void> | undefined {
+  if (Date.now() - dueAt < LATE_MS) return catchingUp
+  catchingUp ??= new Promise<void>((resolve) => setTimeout(() => platform.nextTurn(resolve), CATCH_UP_MS)).then(() => {
+    catchingUp = undefined
+  })
+  return catchingUp
+}
+
+/** As `sleep`, for a time limit. */
+export async function deadline(ms: number, signal: AbortSignal): Promise<void> {
+  const dueAt = Date.now() + ms
+  await sleep(ms, signal)
+  if (!signal.aborted) await catchUp(dueAt)
+}
+
 let lastBreath = Date.now()
 let breath: Promise<void> | undefined
 
 /** Now and then, a promise that lets the event loop turn. Every run and lane waits on the same one. */
 export function breathe(): Promise<void> | undefined {
-  if (Math.abs(Date.now() - lastBreath) < BREATH_EVERY_MS) return undefined
-  breath ??= new Promise((resolve) =>
-    platform.nextTurn(() => {
+  if (!catchingUp && Math.abs(Date.now() - lastBreath) < BREATH_EVERY_MS) return undefined
+  breath ??= new Promise((resolve) => {
+    const resume = (): void => {
+      // The turn after catching up lets the time limits that waited for it act first.
+      if (catchingUp) return void catchingUp.then(() => platform.nextTurn(resume))
       lastBreath = Date.now()
       breath = undefined
       resolve()
-    }),
-  )
+    }
+    platform.nextTurn(resume)
+  })
   return breath
 }

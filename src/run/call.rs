@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::frame::{Frame, Output};
-use super::step;
+use super::{interrupt, step};
 use crate::Json;
 use crate::host::{Callee, Host};
 
 pub async fn function<H: Host>(frame: Frame<'_, H>, function: u32, keep_output: bool) -> Output<H> {
     let output = frame.catch(frame.host().call(frame.scope, frame.path, Callee::Function(function)).await)?;
+    interrupt::note_return(frame);
     Ok(output.filter(|_| keep_output))
 }
 
@@ -17,5 +18,6 @@ pub async fn action<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, action: &Rc<st
     let host = frame.host();
     let began = host.stamp();
     let output = frame.catch(host.call(frame.scope, frame.path, Callee::Action { action, step }).await)?;
+    interrupt::note_return(frame);
     Ok(output.or_else(|| step::stored_since(frame, name, began)))
 }

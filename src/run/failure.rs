@@ -1,4 +1,4 @@
-use super::Path;
+use super::{Path, ansi};
 use crate::host::Values;
 
 /// Why a step did not succeed. Boxed, as every result in the scheduler has room for one.
@@ -9,6 +9,8 @@ pub struct Details<V> {
     pub message: String,
     /// The innermost step that failed.
     pub path: Option<String>,
+    /// The last output of a command that was stopped, to follow the message of whatever stopped it.
+    pub printed: String,
     error: Option<V>,
 }
 
@@ -17,6 +19,8 @@ pub enum Cause {
     Error,
     /// A worker's verdict was `failed`.
     Rejected,
+    /// A command ended by itself, with a code other than 0.
+    Exited,
     /// A worker reached its turn limit.
     Limit,
     /// A budget is spent, or the loop's time is.
@@ -34,7 +38,7 @@ pub enum Cause {
 impl Cause {
     /// Whether retries, handlers, skipping and `continueOnError` apply.
     pub fn is_recoverable(self) -> bool {
-        matches!(self, Self::Error | Self::Rejected | Self::Limit)
+        matches!(self, Self::Error | Self::Rejected | Self::Exited | Self::Limit)
     }
 
     /// Whether the work is only put off until a resume.
@@ -50,7 +54,13 @@ impl Cause {
 
 impl<V: Clone> Failure<V> {
     pub fn new(cause: Cause, message: String) -> Self {
-        Self(Box::new(Details { cause, message, path: None, error: None }))
+        Self(Box::new(Details {
+            cause,
+            message: ansi::strip(message),
+            path: None,
+            printed: String::new(),
+            error: None,
+        }))
     }
 
     pub fn cancelled() -> Self {
@@ -59,7 +69,14 @@ impl<V: Clone> Failure<V> {
 
     pub fn thrown(host: &impl Values<Value = V>, error: V) -> Self {
         let cause = if host.suspension(&error).is_some() { Cause::Suspended } else { Cause::Error };
-        Self(Box::new(Details { cause, message: host.message(&error), path: None, error: Some(error) }))
+        let mut failure = Self::new(cause, host.message(&error));
+        failure.0.error = Some(error);
+        failure
+    }
+
+    pub fn with_printed(mut self, printed: String) -> Self {
+        self.0.printed = printed;
+        self
     }
 
     pub fn with_cause(mut self, cause: Cause) -> Self {

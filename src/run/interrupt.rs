@@ -58,7 +58,8 @@ impl<H: Host> Deadline<H> {
         Frame { scope: self.0.as_ref().map_or(frame.scope, |(scope, _)| scope), ..frame }
     }
 
-    /// `work` must run [`Deadline::inside`], and `frame` is the one outside.
+    /// `work` must run [`Deadline::inside`], and `frame` is the one outside. Work that came to its own end counts, even
+    /// if the limit was heard of first.
     pub async fn enforce<T>(
         &self,
         frame: Frame<'_, H>,
@@ -69,13 +70,26 @@ impl<H: Host> Deadline<H> {
         let (host, Some((scope, ms))) = (frame.host(), &self.0) else { return work.await };
         let timer = host.fork(frame.scope);
         host.guard(&timer);
+        let late_returns = frame.run.late_returns.get();
         let (result, fired) = race(host, scope, work, std::pin::pin!(host.deadline(&timer, frame.path, *ms))).await;
         host.abort(&timer);
         host.release(&timer);
         host.release(scope);
-        if fired && !frame.aborted() {
-            return Err(Failure::new(cause, format!("{what} timed out after {}", duration(*ms as u64))));
+        let has_ended = match &result {
+            Ok(_) => frame.run.late_returns.get() == late_returns,
+            Err(failure) => matches!(failure.cause, Cause::Rejected | Cause::Exited),
+        };
+        if !fired || has_ended || frame.aborted() {
+            return result;
         }
-        result
+        let printed = result.as_ref().err().map_or("", |failure| &failure.printed);
+        Err(Failure::new(cause, format!("{what} timed out after {}{printed}", duration(*ms as u64))))
+    }
+}
+
+/// Call this when the user's JS has returned. Unlike a command or a worker, it does not say whether it was cut short.
+pub fn note_return<H: Host>(frame: Frame<'_, H>) {
+    if frame.aborted() {
+        frame.run.late_returns.set(frame.run.late_returns.get().wrapping_add(1));
     }
 }

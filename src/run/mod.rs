@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod allowance;
+mod ansi;
 mod branch;
 mod call;
 mod condition;
@@ -40,7 +41,7 @@ mod wait;
 mod warnings;
 mod work;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -70,6 +71,8 @@ pub struct Run<'a, H: Host> {
     ledger: Rc<Ledger>,
     /// For each `while`, by its address, the stamps of what it wrote when it last ran.
     visits: RefCell<FxHashMap<usize, RangeInclusive<Stamp>>>,
+    /// How often the user's JS has returned after its signal aborted, and so perhaps with its work half done.
+    late_returns: Cell<u32>,
     /// Subloop files by path, with a hash of the text that each was loaded from.
     files: RefCell<FxHashMap<String, (u64, Rc<Plan>)>>,
 }
@@ -91,7 +94,14 @@ pub struct Settings {
 
 impl<'a, H: Host> Run<'a, H> {
     pub fn new(host: &'a H, settings: Settings, ledger: Rc<Ledger>) -> Self {
-        Self { host, settings, ledger, visits: RefCell::default(), files: RefCell::default() }
+        Self {
+            host,
+            settings,
+            ledger,
+            visits: RefCell::default(),
+            late_returns: Cell::new(0),
+            files: RefCell::default(),
+        }
     }
 
     /// Fails only if the plan cannot start. A failed step is in the report.

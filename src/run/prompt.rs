@@ -3,7 +3,7 @@
 use super::access::{Access, model, workdir};
 use super::frame::{Attempt, Frame};
 use super::step::{self, Running};
-use super::{recovery, render, work};
+use super::{ansi, recovery, render, work};
 use crate::host::Host;
 use crate::plan::quantity::Unit;
 use crate::plan::{Action, Prompt, Step};
@@ -46,7 +46,7 @@ pub async fn reflect<H: Host>(
 }
 
 pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Attempt<WorkerJob, H> {
-    let text = render::text(frame, &prompt.text).await?;
+    let text = ansi::strip(render::text(frame, &prompt.text).await?);
     let literals =
         prompt.text.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
     let authored_ats: usize = literals.map(|literal| literal.matches('@').count()).sum();
@@ -63,7 +63,7 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
     Ok(WorkerJob {
         worker: prompt.worker,
         role: Role::Worker,
-        system: render::setting(frame, prompt.system.as_ref()).await?,
+        system: render::setting(frame, prompt.system.as_ref()).await?.map(ansi::strip),
         authored_start: matches!(prompt.text.parts.first(), Some(Part::Text(start)) if !start.trim().is_empty()),
         authored_mentions: text.matches('@').count() == authored_ats,
         prompt: text,

@@ -2,7 +2,7 @@
 
 use super::frame::{Attempt, Frame};
 use super::step::{self, Done, Running};
-use super::{Event, Failure, SkipReason, StepRetry, StepStatus, render};
+use super::{Event, Failure, SkipReason, StepRetry, StepStatus, interrupt, render};
 use crate::host::{Callee, Host, Stamp};
 use crate::plan::Backoff;
 use crate::plan::quantity::Unit;
@@ -36,6 +36,7 @@ pub async fn run<H: Host>(
         let handler = Callee::Handler { function, error: &failure.error(host), step: &step.name };
         match frame.catch(host.call(frame.scope, frame.path, handler).await) {
             Ok(_) => {
+                interrupt::note_return(frame);
                 let error = Some(failure.message.clone());
                 return Ok(Done { status: StepStatus::Recovered, output: None, error, reused: false });
             }

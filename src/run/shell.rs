@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::frame::{Attempt, Frame};
-use super::{Failure, access, ending, render};
+use super::{Cause, Failure, access, ansi, ending, render};
 use crate::Json;
 use crate::host::Host;
 use crate::plan::{Shell, Step};
@@ -13,7 +13,7 @@ use crate::syntax::template::Part;
 
 /// Linux's limit on one variable, with room for its name.
 const VARIABLE_BYTES: usize = (128 << 10) - 256;
-const STDERR_SHOWN: usize = 1500;
+const TAIL_CHARS: usize = 1500;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
 #[tsify(missing_as_null, hashmap_as_object)]
@@ -39,23 +39,46 @@ pub struct ShellOutcome {
     pub stdout: String,
     /// The end of it.
     pub stderr: String,
+    /// We ended it, so its exit code says nothing of its work.
+    #[serde(default)]
+    pub was_stopped: bool,
+    /// It printed bytes that are not UTF-8.
+    #[serde(default)]
+    pub is_lossy: bool,
 }
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> Attempt<H::Value, H> {
     let job = job(frame, shell).await?;
-    let ShellOutcome { exit_code, stdout, stderr } =
-        frame.catch(frame.host().shell(frame.scope, frame.path, &job).await)?;
-    frame.unless_aborted()?;
-    let error = (exit_code != 0).then(|| {
-        let said = if stderr.trim().is_empty() { stdout.trim() } else { stderr.trim() };
-        let cut = said.char_indices().rev().nth(STDERR_SHOWN).map_or(0, |(at, _)| at);
-        format!("the command exited with code {exit_code}{}{}", if said.is_empty() { "" } else { ": " }, &said[cut..])
-    });
-    ending::store(frame, step, error.as_deref(), Some((exit_code, &stderr)));
-    match error.filter(|_| !shell.allow_failure) {
-        Some(message) => Err(Failure::from(message)),
-        None => Ok(frame.host().text(stdout.strip_suffix('\n').unwrap_or(&stdout))),
+    let outcome = frame.catch(frame.host().shell(frame.scope, frame.path, &job).await)?;
+    let ShellOutcome { exit_code, stdout, stderr, .. } = &outcome;
+    if outcome.is_lossy {
+        frame.log("the command printed bytes that are not UTF-8, which were read as U+FFFD").await;
     }
+    if outcome.was_stopped {
+        frame.unless_aborted().map_err(|cancelled| cancelled.with_printed(printed(&outcome)))?;
+        return Err(format!("the command was stopped{}", printed(&outcome)).into());
+    }
+    let error = (*exit_code != 0).then(|| format!("the command exited with code {exit_code}{}", printed(&outcome)));
+    ending::store(frame, step, error.as_deref(), Some((*exit_code, stderr)));
+    match error.filter(|_| !shell.allow_failure) {
+        Some(message) => Err(Failure::new(Cause::Exited, message)),
+        None => Ok(frame.host().text(stdout.strip_suffix('\n').unwrap_or(stdout))),
+    }
+}
+
+/// The end of both streams, to follow a message.
+fn printed(outcome: &ShellOutcome) -> String {
+    match [&outcome.stdout, &outcome.stderr].map(|stream| tail(stream)) {
+        [stdout, stderr] if stdout.is_empty() && stderr.is_empty() => String::new(),
+        [stdout, stderr] if stdout.is_empty() || stderr.is_empty() => format!(": {stdout}{stderr}"),
+        [stdout, stderr] => format!("\nstdout: {stdout}\nstderr: {stderr}"),
+    }
+}
+
+fn tail(stream: &str) -> String {
+    let plain = ansi::strip(stream.into());
+    let text = plain.trim();
+    text[text.char_indices().rev().nth(TAIL_CHARS).map_or(0, |(at, _)| at)..].into()
 }
 
 async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell) -> Attempt<ShellJob, H> {

@@ -31,6 +31,45 @@ test('a failure has the end of stderr, and a value that is too large points to s
   assert.equal((await runStep(t, shell('wc -c', { stdin: '{{v}}' }), { meta })).output.trim(), '200000')
 })
 
+test('the end of both streams is in the error and the journal, after a failure or a time limit', async (t) => {
+  const print = 'seq 5000; echo 1 FAILED; echo a warning >&2'
+  for (const [step, meta, start] of [
+    [shell(`${print}; exit 1`), {}, 'the command exited with code 1'],
+    [shell(`${print}; sleep 600`, { timeout: '2s' }), {}, 'the step timed out after 2 s'],
+    [shell(`${print}; sleep 600`), { timeout: '2s' }, 'the loop timed out after 2 s'],
+  ]) {
+    const p = await runStep(t, step, { meta })
+    const tails = '\nstdout: [\\d\n]{1400,1600}1 FAILED\nstderr: a warning$'
+    assert.match(p.error, RegExp(`^${start}${tails}`))
+    const records = p.read(`.loop/runs/${p.json.id}/journal.jsonl`).trim().split('\n').map(JSON.parse)
+    assert.match(records.findLast(({ type }) => type === 'step').error, RegExp(tails))
+  }
+})
+
+test('colour is dropped from errors and prompts but not from outputs, and a lossy read is logged', async (t) => {
+  const coloured = String.raw`\033[1;31mred\033(B\033[m \033]8;;http://a\033\\link\033]8;;\007 \033]open caf\351`
+  const steps = {
+    test: shell(`printf '${coloured}'; exit 1`, { allowFailure: true }),
+    ask: { prompt: '<{{test}}> <{{steps.test.error}}>', tools: [] },
+    fail: shell('cat >&2; exit 1', { stdin: '{{test}}' }),
+  }
+  const p = await project(t, { replies: 'Done', files: { 'a.loop': loopFile(steps) } })
+  const { json } = await p.cli('run', 'a.loop', '--json')
+  const plain = 'red link ]open caf\uFFFD'
+  const error = `the command exited with code 1: ${plain}`
+  assert.deepEqual([p.requests[0].prompt, json.error], [`<${plain}> <${error}>`, error])
+  assert.ok(json.outputs.test.startsWith('\x1b[1;31mred'))
+
+  for (const [text, isLogged] of [
+    [String.raw`caf\351`, true],
+    ['café \uFFFD', false],
+  ]) {
+    p.write('a.loop', loopFile({ say: shell(`printf '${text}'`) }))
+    const { stdout, stderr } = await p.cli('run', 'a.loop')
+    assert.equal(/bytes that are not UTF-8/.test(stdout + stderr), isLogged)
+  }
+})
+
 test('a time limit ends a grandchild that ignores SIGTERM', async (t) => {
   const stubborn = `setsid sh -c 'trap "" TERM; echo $$ > pid; sleep 600' & wait`
   for (const [more, meta, code, error] of [

@@ -100,13 +100,16 @@ fn later_steps_can_tell_how_a_step_ended() {
         ("action: act\nfail: 1\nonError: skip", "false false s broke <>"),
         (
             "action: shell\nrun: below 9\nallowFailure: true",
-            "false false the command exited with code 2: call 1 <below 9>",
+            "false false the command exited with code 2\nstdout: below 9\nstderr: call 1 <below 9>",
         ),
         ("action: shell\nrun: below 2\nretries: 1", "true true  <below 2>"),
     ] {
         assert_eq!(run(&format!("## s\n{step}{say}")).logs(), [said]);
     }
-    assert_eq!(run("## s\naction: shell\nrun: below 9").error(), "the command exited with code 2: call 1");
+    assert_eq!(
+        run("## s\naction: shell\nrun: below 9").error(),
+        "the command exited with code 2\nstdout: below 9\nstderr: call 1"
+    );
 }
 
 #[test]
@@ -118,7 +121,11 @@ fn a_time_limit_stops_each_try_of_any_step() {
         "action: each\nitems: [1, 2]\ncontinueOnError: true\nsteps: [{name: w, action: wait, ms: 400}]",
     ] {
         let ran = run(&format!("## s\n{step}\ntimeout: 500\nretries: 1"));
-        assert_eq!((ran.error(), ran.host.now()), ("the step timed out after 500 ms", 1000.0), "{step}");
+        assert_eq!(
+            (ran.error().lines().next(), ran.host.now()),
+            (Some("the step timed out after 500 ms"), 1000.0),
+            "{step}"
+        );
     }
     assert_eq!(run("## s\naction: wait\nms: 10\ntimeout: 1h").host.now(), 10.0);
 }

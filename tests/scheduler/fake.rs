@@ -357,6 +357,8 @@ impl Host for Fake {
             exit_code: if fails { 2 } else { 0 },
             stdout: format!("{}\n", job.shown),
             stderr: format!("call {calls}"),
+            was_stopped: self.aborted(scope),
+            ..ShellOutcome::default()
         })
     }
 

@@ -132,7 +132,7 @@ pub(super) fn ending<V: Clone>(result: &Result<Done<V>, Failure<V>>) -> (EntrySt
     match result {
         Ok(done) => (done.status.into(), done.error.clone()),
         Err(failure) if failure.cause.postpones() => (EntryStatus::Unfinished, None),
-        Err(failure) => (EntryStatus::Error, Some(failure.message.clone())),
+        Err(failure) => (EntryStatus::Error, Some(failure.message.clone() + &failure.printed)),
     }
 }
 
