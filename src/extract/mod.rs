@@ -105,7 +105,15 @@ fn after_banner(text: &str) -> &str {
 fn lists_in_reply(reply: &str) -> Vec<Candidate<'_>> {
     let mut found = candidates::of(reply, Search::MarkdownLists);
     // Among lines that may be items, JSON in the middle of a sentence is part of its line.
-    let is_array = |it: &Candidate| it.text.starts_with('[') && (it.ends_line(reply) || it.is_in_own_paragraph(reply));
+    // One long line may hold many candidates, so each line is looked at once.
+    let (mut line_end, mut is_paragraph) = (0, false);
+    let mut is_array = |it: &Candidate| {
+        if it.place.start >= line_end {
+            line_end = reply[it.place.end..].find('\n').map_or(reply.len(), |at| it.place.end + at);
+            is_paragraph = it.is_in_own_paragraph(reply);
+        }
+        it.text.starts_with('[') && (it.ends_line(reply) || is_paragraph)
+    };
     found.retain(|it| it.stands_out || it.content == Content::Lines || is_array(it));
     if found.iter().any(|it| it.stands_out && !it.text.starts_with('{')) {
         found.retain(|it| it.content != Content::Json || !it.text.starts_with('{'));
