@@ -2,14 +2,15 @@
 
 import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from './engine.js'
 import type { Effects, Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
-import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
+import { type McpServerDef, type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Child, startProcess } from './process.js'
+import { type Caller, mergeSettings, signInSources } from './sign-in.js'
 import type { Steering } from './steering.js'
-import { realPath, withPrivateDirectory, workerDirectory } from './worker-files.js'
+import { ownCommand, realPath, withPrivateDirectory, workerDirectory, workerEnvironment } from './worker-files.js'
 import type { WorkerHost } from './worker-host.js'
 
 /** How long a worker has to exit after its result. */
@@ -26,7 +27,10 @@ const programOf = ({ worker }: WorkerJob): keyof typeof INSTALL => (worker === '
 export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: Steering): Promise<Outcome> {
   try {
     return await withPrivateDirectory(async (privateDir) => {
-      const setting = { ...(await survey(job, host, privateDir)), ...steering?.setting }
+      const setting = {
+        ...(await surveyForProgram(job, host, privateDir, { env: steering?.env })),
+        ...steering?.setting,
+      }
       host.signal.throwIfAborted()
       const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
       try {
@@ -44,9 +48,35 @@ export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: 
   }
 }
 
-export async function survey(job: WorkerJob, host: WorkerHost, privateDir: string): Promise<Setting> {
+/** The definitions of a job's servers, with each `${VAR}` expanded. */
+export function mcpServersOf(job: WorkerJob, env?: Caller['env']): Record<string, McpServerDef> {
+  if (!job.mcp) return {}
+  const definitions = JSON.stringify(resolveMcpServers(job.mcp as McpSpec))
+  return JSON.parse(
+    withEngine((engine) => engine.expandMcpServers(definitions, JSON.stringify(workerEnvironment(env)))),
+  )
+}
+
+/** As `survey`, for a job that `claude` or `codex` will run. */
+export async function surveyForProgram(
+  job: WorkerJob,
+  host: WorkerHost,
+  privateDir: string,
+  caller: Caller,
+): Promise<Setting> {
+  const setting = await survey(job, host, privateDir, caller.env)
+  const projects = host.origin.startsWith(host.cwd + sep) ? [host.cwd, host.origin] : [host.origin]
+  return { ...setting, signIn: await signInSources(programOf(job), projects, caller) }
+}
+
+export async function survey(
+  job: WorkerJob,
+  host: WorkerHost,
+  privateDir: string,
+  env?: Caller['env'],
+): Promise<Setting> {
   const cwd = workerDirectory(job.workdir, host)
-  const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
+  const mcpServers = mcpServersOf(job, env)
   const jpeg = job.screenshot ? await host.screenshot() : null
   return {
     ...host.manner,
@@ -58,7 +88,7 @@ export async function survey(job: WorkerJob, host: WorkerHost, privateDir: strin
     browserUrl: host.browserUrl,
     screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
     privateDir,
-    mcpBridge: [process.execPath, ...(process.versions.deno ? ['run', '-A'] : []), join(__dirname, 'mcp-bridge.cjs')],
+    mcpBridge: ownCommand('mcp-bridge'),
   }
 }
 
@@ -69,18 +99,24 @@ async function drive(
   host: WorkerHost,
   steering?: Steering,
 ): Promise<Outcome> {
-  const { args, switches, mcpConfig, copies } = withEngine(() => session.launch())
+  const { args, defaults, env, settings, mcpConfig, copies } = withEngine(() => session.launch())
+  const merged = settings && mergeSettings(settings.text, steering?.args ?? [], setting.cwd)
+  if (merged) writeFileSync(settings.path, merged.text, { mode: 0o600 })
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
   for (const { from, to } of copies) cpSync(from, to, { recursive: true })
-  const child = await startProcess(steering?.program ?? programOf(job), [...args, ...(steering?.args ?? [])], {
-    cwd: setting.cwd,
-    env: { ...steering?.env, ...Object.fromEntries(switches.map((name) => [name, '1'])) },
-    onStderr: steering?.onStderr,
-    signal: host.signal,
-    timeLimitMs: job.timeLimitMs,
-    // On this signal, claude still tells what it has spent.
-    stopSignal: 'SIGINT',
-  })
+  const child = await startProcess(
+    steering?.program ?? programOf(job),
+    [...args, ...defaults, ...(merged?.args ?? [])],
+    {
+      cwd: setting.cwd,
+      env: { ...steering?.env, ...env },
+      onStderr: steering?.onStderr,
+      signal: host.signal,
+      timeLimitMs: job.timeLimitMs,
+      // On this signal, claude still tells what it has spent.
+      stopSignal: 'SIGINT',
+    },
+  )
   try {
     host.started(child, setting.privateDir)
     const act = (call: () => Effects): Promise<void> => carryOut(withEngine(call), child, host, steering)

@@ -46,7 +46,7 @@ export function settingsAround(directory: string): TravellingSettings {
 const real = (path: string): string => ifExists(() => realpathSync(path)) ?? path
 
 /** A directory, and if it is in a git repo, those above it up to the top. */
-function upToRepo(start: string): string[] {
+export function upToRepo(start: string): string[] {
   const directories = [real(start)]
   for (let directory = real(start); !existsSync(join(directory, '.git')); directory = dirname(directory)) {
     if (dirname(directory) === directory) return directories.slice(0, 1)

@@ -7,6 +7,8 @@ import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
 import { projectsOf } from './settings.js'
 import { NO_USAGE } from './usage.js'
+import { errorMessage } from './values.js'
+import { resolveWorkdir } from './workdir.js'
 import type { WorkerHost } from './worker-host.js'
 
 export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
@@ -14,6 +16,17 @@ export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
 async function driverOf({ worker }: WorkerJob): Promise<Driver> {
   if (worker === 'opencode') return (await import('./opencode.js')).runOpencode
   return worker === 'agent' ? (await import('./agent/run.js')).runAgent : (await import('./cli-worker.js')).runCliWorker
+}
+
+async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+  // A value's `@` also stops claude from attaching what a slash command's own text mentions.
+  const isCommandAtRisk = !job.authoredMentions && job.prompt.startsWith('/')
+  if (!job.mentions?.length && !isCommandAtRisk) return driver(job, host)
+  const { attachFiles } = await import('./mentions.js')
+  return attachFiles(job, host).then(
+    (whole) => driver(whole, host),
+    (error): Outcome => ({ ending: 'failed', text: errorMessage(error) }),
+  )
 }
 
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
@@ -37,6 +50,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
     const host: WorkerHost = {
       signal,
       cwd: run.cwd,
+      origin: resolveWorkdir(run.cwd, job.workdir ?? '.'),
       manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0, projects: projectsOf(run, job.workdir) },
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
@@ -48,7 +62,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       report: async (activity) => run.notify('agent', { ...activity, path }),
     }
     run.workers++
-    const outcome = await driver({ ...job, workdir }, host).finally(() => run.workers--)
+    const outcome = await withFiles(driver, { ...job, workdir }, host).finally(() => run.workers--)
     // A worker that has no usage is charged its share, which one that never started must not be.
     const usage = outcome.usage ?? (started ? undefined : NO_USAGE)
     if (usage) run.journal?.append({ type: 'usage', path, usage })

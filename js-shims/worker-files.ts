@@ -1,8 +1,8 @@
-// What any worker's driver needs of the file system.
+// What any worker's driver needs of the file system and the environment.
 
 import { lstatSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { resolve } from 'node:path'
+import { join, resolve } from 'node:path'
 import { atExit } from './at-exit.js'
 import { resolveWorkdir } from './workdir.js'
 import type { WorkerHost } from './worker-host.js'
@@ -18,6 +18,16 @@ export function existingDirectory(cwd: string, workdir: string): string {
   const found = statSync(path, { throwIfNoEntry: false })
   if (!found?.isDirectory()) throw new Error(`the workdir ${path} ${found ? 'is not a directory' : 'does not exist'}`)
   return path
+}
+
+/** The variables that a worker inherits, with those that its caller adds. */
+export function workerEnvironment(added?: Record<string, string | undefined>): Record<string, string | undefined> {
+  return { ...process.env, ...added, LOOP_SDK_TOKEN: undefined }
+}
+
+/** The command that runs one of the package's own small programs. */
+export function ownCommand(name: 'credential-helper' | 'mcp-bridge'): string[] {
+  return [process.execPath, ...(process.versions.deno ? ['run', '-A'] : []), join(__dirname, `${name}.cjs`)]
 }
 
 /** Null if nothing is there. Throws for a link to nowhere. */

@@ -6,6 +6,8 @@ export interface WorkerHost {
   readonly signal: AbortSignal
   /** Where the run started. A relative workdir is relative to this. */
   readonly cwd: string
+  /** The workdir as written, outside any worktree, or else where the run started. Absolute. */
+  readonly origin: string
   readonly manner: Pick<Setting, 'sandbox' | 'session' | 'isConcurrent' | 'projects'>
   /** The run's private directory, created on first use. */
   scratch(): string

@@ -59,7 +59,7 @@ export async function bundle(manifest, dist) {
   })
 
   const modules = files.filter((file) => !forWeb.includes(file)).map(nameOf)
-  const bins = [...Object.values(manifest.bin).map(nameOf), 'mcp-bridge', 'served-run']
+  const bins = [...Object.values(manifest.bin).map(nameOf), 'credential-helper', 'mcp-bridge', 'served-run']
   const parts = [...modules.map((name) => [name, name]), ...bins.map((name) => [name, `${name}/main`])]
 
   /** @type {import('esbuild').BuildOptions} */

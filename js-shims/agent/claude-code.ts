@@ -3,6 +3,8 @@
 
 import { EventEmitter } from 'node:events'
 import { PassThrough } from 'node:stream'
+import type { Secret } from '../generated/engine.js'
+import { mergeSettings } from '../sign-in.js'
 import { onPath, type Program, type Request, without } from './program.js'
 import type { Settings } from './sdk.js'
 
@@ -35,16 +37,20 @@ const addressee: Request['addressee'] = (line) => {
 /** The provider's arguments, then ours, which win. */
 function commandLine(theirs: string[], program: Program): string[] {
   const { launch, task } = program
-  const args = theirs.map((arg, index) => {
-    const isSecret = theirs[index - 1] === '--mcp-config' && arg.startsWith('{')
+  const { path, text } = launch.settings as Secret
+  const merged = mergeSettings(text, theirs, program.cwd)
+  program.write(path, program.keepsPermissions ? merged.text : text)
+  const args = merged.args.map((arg, index, all) => {
+    const isSecret = all[index - 1] === '--mcp-config' && arg.startsWith('{')
     return isSecret ? program.write(`mcp-${index}.json`, arg, true) : arg
   })
-  // Our instruction asks for a verdict, which an agent does not give.
-  if (!program.keepsPermissions) args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
-  else if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
-  // The caller's own `--settings` stay, so the deny rules go by another flag.
-  const denied: string[] = JSON.parse(launch.args[launch.args.indexOf('--settings') + 1] ?? '{}').permissions.deny
-  if (program.keepsPermissions) args.push(...denied.flatMap((rule) => ['--disallowedTools', rule]))
+  if (program.keepsPermissions) {
+    args.push('--settings', path)
+    if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
+  } else {
+    // Our instruction asks for a verdict, which an agent does not give.
+    args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
+  }
   if (task.job.system) args.push('--append-system-prompt-file', program.write('system.txt', task.job.system))
   return args
 }

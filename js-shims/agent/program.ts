@@ -7,13 +7,16 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { EXIT_GRACE_MS, survey } from '../cli-worker.js'
+import { EXIT_GRACE_MS, surveyForProgram } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { Effects, Launch, Outcome, WorkerJob, WorkerSession } from '../generated/engine.js'
 import { type Child, startProcess } from '../process.js'
+import type { Caller } from '../sign-in.js'
 import { errorMessage } from '../values.js'
+import { resolveWorkdir } from '../workdir.js'
 import { realPath } from '../worker-files.js'
 import { lines } from './lines.js'
+import type { Settings } from './sdk.js'
 import type { Task } from './task.js'
 
 /** The process that a provider asks for, and the provider's ends of its pipes. */
@@ -40,6 +43,19 @@ export function without(args: string[], count: number, isStart: (arg: string, ne
   return index < 0 ? args : args.toSpliced(index, count)
 }
 
+function callerOf({ settings }: Task): Caller {
+  if (!settings) return {}
+  const options = settings.sdkOptions as Settings | undefined
+  // By default, the claude-code provider has claude load no settings.
+  const sources = (options?.settingSources ?? settings.settingSources ?? []) as string[]
+  return {
+    env: { ...(settings.env as Caller['env']), ...(options?.env as Caller['env']) },
+    ignoresProject: !sources.includes('project') && !sources.includes('local'),
+    profile: settings.profile as string | undefined,
+    provider: (settings.configOverrides as Record<string, string> | undefined)?.model_provider,
+  }
+}
+
 export class Program {
   readonly launch: Launch
   /** A caller of `agent()` sets the permissions, through the provider. */
@@ -52,7 +68,9 @@ export class Program {
 
   /** Fails if the program cannot be held to the job's limits. */
   static async prepare(task: Task, worker: 'claude' | 'codex', model: string, privateDir: string): Promise<Program> {
-    const workdir = (task.settings?.cwd as string | undefined) ?? task.job.workdir
+    const cwd = task.settings?.cwd as string | undefined
+    const workdir = cwd ?? task.job.workdir
+    const host = cwd === undefined ? task.host : { ...task.host, origin: resolveWorkdir(task.host.cwd, cwd) }
     const job: WorkerJob = {
       ...task.job,
       worker,
@@ -63,7 +81,7 @@ export class Program {
       authoredStart: false,
       screenshot: false,
     }
-    const setting = await survey(job, task.host, privateDir)
+    const setting = await surveyForProgram(job, host, privateDir, callerOf(task))
     const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
     task.defer(() => withEngine(() => session.free()))
     return new Program(task, setting.cwd, privateDir, session)
@@ -109,14 +127,14 @@ export class Program {
     this.task.signal.throwIfAborted()
     const child = await startProcess(request.command, request.args, {
       cwd: this.cwd,
-      env: { ...request.env, ...Object.fromEntries(this.launch.switches.map((name) => [name, '1'])) },
+      env: { ...request.env, ...this.launch.env },
       signal: this.task.signal,
       timeLimitMs: Number.POSITIVE_INFINITY,
       stopSignal: 'SIGINT',
     })
     this.#child = child
     try {
-      this.task.host.started(child)
+      this.task.host.started(child, this.privateDir)
       await this.#exchange('', child, request)
       for await (const line of lines(child.stdout)) {
         for (const path of this.#secrets.splice(0)) rmSync(path, { force: true })

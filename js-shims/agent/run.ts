@@ -1,16 +1,16 @@
 // Runs a job on an AI SDK model.
 
 import { followSignal } from '../abort.js'
+import { mcpServersOf } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { Outcome, WorkerJob } from '../generated/engine.js'
-import { type McpSpec, resolveMcpServers } from '../mcp-registry.js'
 import { loadPeer } from '../peers.js'
 import { sleep } from '../timers.js'
 import { errorMessage } from '../values.js'
 import { withPrivateDirectory } from '../worker-files.js'
 import type { WorkerHost } from '../worker-host.js'
 import { claudeSettings } from './claude-code.js'
-import { codexSettings } from './codex-cli.js'
+import { codexSettings, withOwnServers } from './codex-cli.js'
 import { mcpTools } from './mcp-tools.js'
 import { Meter } from './meter.js'
 import { Program } from './program.js'
@@ -103,7 +103,12 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
   return withPrivateDirectory(async (privateDir) => {
     const sdk = await loadPeer<Sdk>('ai', task.host.cwd)
     const worker = choice.kind === 'claude' ? 'claude' : 'codex'
-    const program = await Program.prepare(task, worker, choice.modelId, privateDir)
+    const program = await Program.prepare(
+      worker === 'codex' ? withOwnServers(task) : task,
+      worker,
+      choice.modelId,
+      privateDir,
+    )
     const model = await choice.create(await (worker === 'claude' ? claudeSettings : codexSettings)(program))
     const generating = sdk.generateText({
       model: sdk.wrapLanguageModel({
@@ -131,7 +136,7 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
 function customSettings({ job, settings }: Task): Settings {
   const confined = job.tools && { permissionMode: 'default', allowedTools: job.tools }
   if (settings) return { ...settings, ...confined }
-  const mcpServers = resolveMcpServers(job.mcp as McpSpec | null)
+  const mcpServers = mcpServersOf(job)
   return {
     ...(Object.keys(mcpServers).length > 0 && { mcpServers }),
     ...(confined ?? { permissionMode: 'bypassPermissions' }),

@@ -1,8 +1,15 @@
 import { execFile } from 'node:child_process'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseEnv } from 'node:util'
 import { findBrowser } from '../../js-shims/browser/find.js'
 import { INSTALL } from '../../js-shims/cli-worker.js'
+import { withEngine } from '../../js-shims/engine.js'
+import { ifExists } from '../../js-shims/files.js'
 import { loadMcpRegistry } from '../../js-shims/mcp-registry.js'
+import { signInSources } from '../../js-shims/sign-in.js'
 import { errorMessage } from '../../js-shims/values.js'
+import { withPrivateDirectory } from '../../js-shims/worker-files.js'
 import { count, oneLine, painter } from '../progress/format.js'
 import { type Command, command, EXIT } from './command.js'
 
@@ -28,13 +35,44 @@ function ask(program: string, args: string[]): Promise<string | undefined> {
   })
 }
 
-async function program(name: string, install: string, signIn?: { status: string[]; advice: string }): Promise<Check> {
+/** `signInProblem` says what is wrong with the sign-in, if anything is. */
+async function program(
+  name: string,
+  install: string,
+  signInProblem?: () => Promise<string | undefined>,
+): Promise<Check> {
   const version = await ask(name, ['--version'])
   if (version === undefined) return { ready: false, detail: `Not found. ${install}` }
-  if (signIn && (await ask(name, signIn.status)) === undefined) {
-    return { ready: false, detail: `${version}, not signed in. Run \`${signIn.advice}\`.` }
+  const problem = await signInProblem?.().catch((error: unknown) => `but ${errorMessage(error)}`)
+  return { ready: !problem, detail: problem ? `${version}, ${problem}.` : version }
+}
+
+async function signedOut(name: string, status: string[], login: string): Promise<string | undefined> {
+  return (await ask(name, status)) === undefined ? `not signed in. Run \`${name} ${login}\`` : undefined
+}
+
+/** Asks claude with the settings that a confined worker would get in this directory. */
+async function claudeProblem(): Promise<string | undefined> {
+  const sources = await signInSources('claude', [process.cwd()])
+  const { settings, helper } = withEngine((engine) => engine.signInCheck(false, sources))
+  if (helper && !(await ask('/bin/sh', ['-c', helper]))) {
+    return `but the apiKeyHelper in ${join(sources.configDir, 'settings.json')} fails or prints no key`
   }
-  return { ready: true, detail: version }
+  return withPrivateDirectory((directory) => {
+    const file = join(directory, 'settings.json')
+    writeFileSync(file, settings ?? '{}', { mode: 0o600 })
+    return signedOut('claude', ['--setting-sources', '', '--settings', file, 'auth', 'status'], 'auth login')
+  })
+}
+
+async function codexProblem(): Promise<string | undefined> {
+  const sources = await signInSources('codex', [])
+  const { provider, keyVariable } = withEngine((engine) => engine.signInCheck(true, sources))
+  // Codex adds the variables of this file to its own.
+  const dotEnv = ifExists(() => readFileSync(join(sources.configDir, '.env'), 'utf8')) ?? ''
+  const env: Record<string, unknown> = { ...sources.env, ...parseEnv(dotEnv) }
+  if (keyVariable && !env[keyVariable]) return `but its provider "${provider}" needs ${keyVariable} to be set`
+  return provider || sources.env.CODEX_API_KEY ? undefined : signedOut('codex', ['login', 'status'], 'login')
 }
 
 async function browser(): Promise<Check> {
@@ -62,22 +100,9 @@ async function user(): Promise<Check> {
 }
 
 const CHECKS: [name: string, neededBy: string, check: () => Promise<Check>][] = [
-  [
-    'claude',
-    'claudeCli, verify',
-    () => program('claude', INSTALL.claude, { status: ['auth', 'status'], advice: 'claude auth login' }),
-  ],
+  ['claude', 'claudeCli, verify', () => program('claude', INSTALL.claude, claudeProblem)],
   ['this user', 'claude with no tools list', user],
-  [
-    'codex',
-    'codexCli',
-    () =>
-      program(
-        'codex',
-        INSTALL.codex,
-        process.env.CODEX_API_KEY ? undefined : { status: ['login', 'status'], advice: 'codex login' },
-      ),
-  ],
+  ['codex', 'codexCli', () => program('codex', INSTALL.codex, codexProblem)],
   ['AI SDK', 'agent', aiSdk],
   ['browser', 'session: browser', browser],
   ['MCP registry', 'mcp: [name]', registry],
@@ -85,7 +110,7 @@ const CHECKS: [name: string, neededBy: string, check: () => Promise<Check>][] = 
   [
     'gh',
     'onSuccess: pr',
-    () => program('gh', 'See https://cli.github.com.', { status: ['auth', 'status'], advice: 'gh auth login' }),
+    () => program('gh', 'See https://cli.github.com.', () => signedOut('gh', ['auth', 'status'], 'auth login')),
   ],
 ]
 

@@ -9,6 +9,7 @@ use crate::plan::quantity::Unit;
 use crate::plan::{Action, Prompt, Step};
 use crate::syntax::template::Part;
 use crate::worker::job::{Role, Share, WorkerJob};
+use crate::worker::mentions;
 
 const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
 const DEFAULT_JUDGE_TURNS: u32 = 10;
@@ -46,10 +47,20 @@ pub async fn reflect<H: Host>(
 }
 
 pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Attempt<WorkerJob, H> {
-    let text = ansi::strip(render::text(frame, &prompt.text).await?);
-    let literals =
-        prompt.text.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
-    let authored_ats: usize = literals.map(|literal| literal.matches('@').count()).sum();
+    let (mut text, mut authored, mut authored_mentions) = (String::new(), Vec::new(), true);
+    for part in &prompt.text.parts {
+        let piece = ansi::strip(match part {
+            Part::Text(literal) => literal.to_string(),
+            Part::Ref(reference) => frame.catch(frame.host().read(&render::reference(frame, reference).await?))?,
+        });
+        match part {
+            Part::Text(_) => authored.push(text.len()..text.len() + piece.len()),
+            Part::Ref(_) => authored_mentions &= !piece.contains('@'),
+        }
+        text.push_str(&piece);
+    }
+    // A call from JS has no name. Its prompt is one string, in which the author's words cannot be told from data.
+    let mentions = if step.name.is_empty() { Vec::new() } else { mentions::find(&text, &authored) };
 
     let turns = match &prompt.max_turns {
         Some(turns) => Some(render::quantity(frame, turns, "maxSteps", Unit::Positive).await? as u32),
@@ -65,7 +76,9 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
         role: Role::Worker,
         system: render::setting(frame, prompt.system.as_ref()).await?.map(ansi::strip),
         authored_start: matches!(prompt.text.parts.first(), Some(Part::Text(start)) if !start.trim().is_empty()),
-        authored_mentions: text.matches('@').count() == authored_ats,
+        authored_mentions,
+        mentions,
+        attached: None,
         prompt: text,
         model: render::setting(frame, model(frame.file, prompt)).await?,
         workdir: render::setting(frame, workdir(frame.file, prompt.settings.workdir.as_ref())).await?,

@@ -4,10 +4,11 @@ use js_sys::{Error, Function};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::worker::job::{Outcome, Worker, WorkerJob};
+use crate::worker::job::{Ending, Outcome, Worker, WorkerJob};
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
-use crate::worker::tools::Lookup;
-use crate::worker::{claude, codex, lines};
+use crate::worker::sign_in::{SignInCheck, SignInSources};
+use crate::worker::tools::{Lookup, Place};
+use crate::worker::{claude, codex, lines, mcp, mentions};
 
 #[wasm_bindgen]
 pub struct WorkerSession {
@@ -24,15 +25,11 @@ impl WorkerSession {
         setting: Ts<Setting>,
         #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
     ) -> Result<WorkerSession, JsValue> {
-        let look_up = move |path: &str| match real_path.call1(&JsValue::NULL, &JsValue::from_str(path)) {
-            Ok(real) => real.as_string().map_or(Lookup::Absent, Lookup::Found),
-            Err(_) => Lookup::Unknown,
-        };
         let (job, setting) = (job.to_rust().map_err(JsError::from)?, setting.to_rust().map_err(JsError::from)?);
         let started = match job.worker {
             Worker::Codex => codex::Session::start(&job, &setting)
                 .map(|(session, launch)| Self { session: Box::new(session), launch }),
-            _ => claude::Session::start(&job, &setting, Box::new(look_up))
+            _ => claude::Session::start(&job, &setting, look_up(real_path))
                 .map(|(session, launch)| Self { session: Box::new(session), launch }),
         };
         Ok(started.map_err(|refusal| Error::new(&refusal))?)
@@ -43,7 +40,10 @@ impl WorkerSession {
     }
 
     pub fn read(&mut self, bytes: &[u8]) -> Result<Ts<Effects>, JsError> {
-        Ok(self.session.read(bytes).into_ts()?)
+        let mut effects = self.session.read(bytes);
+        let texts = effects.activities.iter_mut().flat_map(|it| [&mut it.text, &mut it.detail]).flatten();
+        texts.for_each(|text| self.launch.credentials.mask(text));
+        Ok(effects.into_ts()?)
     }
 
     /// `command` is JSON.
@@ -52,8 +52,51 @@ impl WorkerSession {
     }
 
     pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
-        Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
+        let mut outcome = self.session.finish(&exit.to_rust()?);
+        if outcome.ending != Ending::Ok {
+            self.launch.credentials.mask(&mut outcome.text);
+        }
+        Ok(outcome.into_ts()?)
     }
+}
+
+fn look_up(real_path: Function) -> Box<dyn Fn(&str) -> Lookup> {
+    Box::new(move |path| match real_path.call1(&JsValue::NULL, &JsValue::from_str(path)) {
+        Ok(real) => real.as_string().map_or(Lookup::Absent, Lookup::Found),
+        Err(_) => Lookup::Unknown,
+    })
+}
+
+#[wasm_bindgen(js_name = signInCheck)]
+pub fn sign_in_check(is_codex: bool, sources: Ts<SignInSources>) -> Result<Ts<SignInCheck>, JsError> {
+    let check = if is_codex { codex::sign_in::check } else { claude::sign_in::check };
+    Ok(check(&sources.to_rust()?).map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
+}
+
+/// All three are JSON.
+#[wasm_bindgen(js_name = expandMcpServers)]
+pub fn expand_mcp_servers(definitions: &str, env: &str) -> Result<String, JsError> {
+    let expanded = mcp::expand(serde_json::from_str(definitions)?, &serde_json::from_str(env)?);
+    Ok(expanded.map_err(|refusal| JsError::new(&refusal))?.to_string())
+}
+
+/// `read` gives a file's text, or null if no file is there. It throws for one that cannot be read as text.
+#[wasm_bindgen(js_name = attachFiles)]
+pub fn attach_files(
+    job: Ts<WorkerJob>,
+    setting: Ts<Setting>,
+    elsewhere: Vec<String>,
+    #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
+    #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] read: Function,
+) -> Result<Ts<WorkerJob>, JsError> {
+    let setting = setting.to_rust()?;
+    let place = Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up: look_up(real_path) };
+    let read = |path: &str| match read.call1(&JsValue::NULL, &JsValue::from_str(path)) {
+        Ok(text) => Ok(text.as_string()),
+        Err(error) => Err(error.unchecked_into::<Error>().message().into()),
+    };
+    let job = mentions::attach(job.to_rust()?, &setting, &place, &elsewhere, &read);
+    Ok(job.map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
 }
 
 /// Gives JSON: the next state, how many UTF-16 units at the end of `text` to give again, and `[field, code]` pairs.

@@ -19,6 +19,14 @@ pub struct WorkerJob {
     pub authored_start: bool,
     /// No ref brought an `@` into the prompt, so each `@file` in it is the author's.
     pub authored_mentions: bool,
+    /// What follows each `@` that the author wrote. Those that name files are attached.
+    #[tsify(optional)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<String>,
+    /// The text of those files, once the host has read them, if claude is not left to attach them.
+    #[tsify(optional)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<String>,
     pub model: Option<String>,
     /// As written: it may be relative or start with `~`. Without one, the worker gets the run's scratch directory.
     pub workdir: Option<String>,

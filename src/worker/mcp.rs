@@ -2,10 +2,12 @@
 
 use serde_json::Map;
 
+use super::sign_in::SECRET_LENGTH;
 use crate::Json;
+use crate::syntax::problem::quote;
 
-/// Shorter text in a definition is taken for no secret.
-const SECRET_LENGTH: usize = 8;
+/// The fields in which `${VAR}` is expanded.
+const EXPANDED: [&str; 5] = ["command", "args", "env", "url", "headers"];
 
 /// Definitions by name, with a `type` for each URL and text for each argument, variable and header.
 #[derive(Default)]
@@ -51,6 +53,17 @@ impl Servers {
         format!(r#"{{"mcpServers":{}}}"#, Json::from(self.0.clone()))
     }
 
+    /// The same for claude, which would expand `${VAR}` again: once in most fields, and twice in a header.
+    pub fn config_for_claude(&self) -> String {
+        let mut servers = self.0.clone();
+        for definition in servers.values_mut() {
+            for field in EXPANDED.into_iter().chain(["headers"]) {
+                texts(definition, field).for_each(|text| *text = text.replace("${", "${LOOP_SDK_NEVER_SET:-$}{"));
+            }
+        }
+        Self(servers).config()
+    }
+
     /// Takes out of a worker's own message whatever it repeats of URLs, arguments, variables and headers.
     pub fn redact(&self, message: &str) -> String {
         let mut message = message.to_owned();
@@ -67,4 +80,61 @@ impl Servers {
         }
         message
     }
+}
+
+/// The definitions, with each `${VAR}` and `${VAR:-default}` replaced from `env`. Values are not expanded in turn.
+pub fn expand(mut definitions: Json, env: &Json) -> Result<Json, String> {
+    for (server, definition) in definitions.as_object_mut().into_iter().flatten() {
+        let own = definition["env"].clone();
+        for field in EXPANDED {
+            // A server such as mcp-remote expands its own variables in its arguments, which keeps them out of argv.
+            let left = if field == "args" { &own } else { &Json::Null };
+            for text in texts(definition, field) {
+                *text = expand_text(text, env, left).map_err(|name| {
+                    format!(
+                        "MCP server {} needs the variable {name} for its {field}, but it is not set. Set it, or \
+                         write ${{{name}:-default}}",
+                        quote(server)
+                    )
+                })?;
+            }
+        }
+    }
+    Ok(definitions)
+}
+
+/// A variable that only `left` has stays as written. Fails with the name of any other that has no value.
+fn expand_text(text: &str, env: &Json, left: &Json) -> Result<String, String> {
+    let mut expanded = String::new();
+    let (mut rest, end) = text.split_at(text.rfind('}').map_or(0, |at| at + 1));
+    while let Some((before, after)) = rest.split_once("${") {
+        expanded.push_str(before);
+        let (name, tail) = after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(0));
+        let ending = match tail.strip_prefix(":-") {
+            Some(tail) => tail.split_once('}').map(|(default, tail)| (Some(default), tail)),
+            None => tail.strip_prefix('}').map(|tail| (None, tail)),
+        };
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit());
+        let (value, tail) = match ending.filter(|_| is_name) {
+            Some((default, tail)) => match env[name].as_str().or(default) {
+                Some(value) => (value, tail),
+                None if left[name].is_null() => return Err(name.into()),
+                None => ("${", after),
+            },
+            None => ("${", after),
+        };
+        expanded.push_str(value);
+        rest = tail;
+    }
+    Ok(expanded + rest + end)
+}
+
+/// The texts in one field of a definition.
+fn texts<'a>(definition: &'a mut Json, field: &str) -> impl Iterator<Item = &'a mut String> {
+    let values: Vec<_> = match definition.get_mut(field) {
+        Some(Json::Array(items)) => items.iter_mut().collect(),
+        Some(Json::Object(entries)) => entries.values_mut().collect(),
+        value => value.into_iter().collect(),
+    };
+    values.into_iter().filter_map(|value| if let Json::String(text) = value { Some(text) } else { None })
 }

@@ -6,6 +6,7 @@ use tsify::Tsify;
 use super::claude::chat::ChatOptions;
 use super::job::{Activity, Ending, Outcome};
 use super::rulebook::Project;
+use super::sign_in::{Credentials, SignInSources};
 use crate::Json;
 
 /// One run of a worker, with no I/O.
@@ -47,19 +48,30 @@ pub struct Setting {
     /// Another worker is running, so this one continues a copy of the session.
     pub is_concurrent: bool,
     pub projects: Vec<Project>,
+    /// Left out for a worker that is neither claude nor Codex.
+    #[tsify(optional)]
+    #[serde(default)]
+    pub sign_in: SignInSources,
     /// Given for a conversation that a caller steers, which sends its own messages.
     pub chat: Option<ChatOptions>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-#[tsify(missing_as_null)]
+#[tsify(missing_as_null, hashmap_as_object)]
 pub struct Launch {
     pub args: Vec<String>,
-    /// Environment variables to set to `1`.
-    pub switches: Vec<&'static str>,
+    /// More arguments, which go before any that a caller adds, so that the caller's override them.
+    pub defaults: Vec<String>,
+    /// Added to the environment.
+    #[tsify(type = "Record<string, string>")]
+    pub env: serde_json::Map<String, Json>,
     pub mcp_config: Option<Secret>,
+    /// claude's settings file.
+    pub settings: Option<Secret>,
     pub copies: Vec<FileCopy>,
+    #[serde(skip)]
+    pub credentials: Credentials,
 }
 
 /// A file to write before the launch, and to remove as soon as the worker can do without it.

@@ -4,13 +4,16 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text as readText } from 'node:stream/consumers'
 import { anthropic } from './anthropic.mjs'
+import { bedrock } from './bedrock.mjs'
 import { chat } from './chat.mjs'
 import { openai } from './openai.mjs'
 
-const APIS = [anthropic, chat, openai]
+const APIS = [anthropic, bedrock, chat, openai]
 
 /**
  * @typedef {object} Request
+ * @property {string} url
+ * @property {Record<string, string>} headers
  * @property {number} bytes The size of the body.
  * @property {string} raw The body as sent.
  * @property {any} body The body, parsed.
@@ -54,12 +57,13 @@ export async function modelServer(script) {
   }
 
   const server = createServer(async (incoming, response) => {
-    const api = APIS.find(({ path }) => incoming.method === 'POST' && incoming.url.split('?')[0] === path)
+    const { method, url, headers } = incoming
+    const api = APIS.find(({ path }) => method === 'POST' && url.split('?')[0].endsWith(path))
     // A worker that is killed may leave a body unfinished.
     const raw = api && (await readText(incoming).catch(() => undefined))
     if (!raw) return response.writeHead(404).end()
     const body = JSON.parse(raw)
-    const request = { bytes: Buffer.byteLength(raw), raw, body, ...api.read(body) }
+    const request = { url, headers, bytes: Buffer.byteLength(raw), raw, body, ...api.read(body) }
     const { id, text, calls = [], usage, finish, status, hang, piece } = await answer(request)
     if (hang) return
     if (status) {
@@ -72,6 +76,10 @@ export async function modelServer(script) {
       finish,
       piece,
       usage: { input: 100, output: 10, cacheRead: 0, cacheCreation: 0, ...usage },
+    }
+    if (api.frame) {
+      const frames = api.events(reply, request, id).map(api.frame)
+      return response.writeHead(200, { 'content-type': api.contentType }).end(Buffer.concat(frames))
     }
     if (!body.stream) {
       response.writeHead(200, { 'content-type': 'application/json' })

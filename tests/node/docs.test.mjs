@@ -11,6 +11,7 @@ import { agentProject } from '../kit/agent.mjs'
 import { site } from '../kit/browser.mjs'
 import { call, project } from '../kit/index.mjs'
 import { serve } from '../kit/server.mjs'
+import { signedOutProject } from '../kit/sign-in.mjs'
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url))
 const read = (path) => readFileSync(join(checkout, path), 'utf8')
@@ -110,7 +111,13 @@ test('each loop and flow has no problem, and each part of a loop has no error', 
 test('the settings examples take effect', async (t) => {
   assert.deepEqual(
     written('json', 'jsonc').map(({ place }) => place.replace('docs/', '')),
-    ['ci.md#permission-rules', 'flows.md#flows', 'server.md#stages', 'workers.md#mcp-servers'],
+    [
+      'ci.md#permission-rules',
+      'flows.md#flows',
+      'server.md#stages',
+      'sign-in.md#claude-code',
+      'workers.md#mcp-servers',
+    ],
   )
   const files = {
     '.loop/settings.json': at('docs/ci.md#permission-rules', 'json'),
@@ -127,6 +134,17 @@ test('the settings examples take effect', async (t) => {
   const { id } = await loop.upsert({ name: 'a', stages: [{ name: 'a', agent: 'tester', objective: 'Go' }] })
   assert.equal((await settled(await loop.run({ id }))).status, 'completed')
   assert.deepEqual(p.requests.at(-1).tools.toSorted(), ['Bash', 'Read'])
+})
+
+test('the sign-in examples take effect', async (t) => {
+  const p = await signedOutProject(t)
+  const example = (...where) => at(...where).replace('https://gateway.example.com', p.url)
+  p.write('~/.claude/settings.json', example('docs/sign-in.md#claude-code', 'json'))
+  p.write('~/.codex/config.toml', example('docs/sign-in.md#codex', 'toml'))
+  p.write(join(p.bin, 'vault'), '#!/bin/sh\necho "$VAULT_ADDR"')
+  p.env.GATEWAY_KEY = 'dummy'
+  for (const action of ['claudeCli', 'codexCli']) succeeded(await p.step({ action, tools: [] }))
+  assert.deepEqual([p.requests[0].headers['x-api-key'], p.requests[1].model], ['https://vault.example.com', 'gpt-5'])
 })
 
 test('the shell examples run', async (t) => {

@@ -126,6 +126,22 @@ test('the tarball', async (t) => {
     assert.doesNotMatch(alone.stdout, /^.{0,2}\P{ASCII}/mu)
   })
 
+  await t.test("runs the README's loop for a user whose only sign-in is an apiKeyHelper", async (t) => {
+    const key = p.env.ANTHROPIC_API_KEY
+    t.after(() => Object.assign(p.env, { ANTHROPIC_API_KEY: key }) && rmSync(p.path('~/.claude/settings.json')))
+    delete p.env.ANTHROPIC_API_KEY
+    p.write('~/.claude/settings.json', { apiKeyHelper: 'echo "$VAULT_ITEM"', env: { VAULT_ITEM: 'from-the-helper' } })
+    p.write('review.loop', /```markdown\n(.*?)```/s.exec(p.read('node_modules/loop-sdk/README.md'))[1])
+    replies.push('parse, in a.js', 'RESULT: ok')
+    const { json } = await p.exec('npx', ['loop-sdk', 'run', 'review.loop', '--var', 'folder=src', '--json'])
+    assert.deepEqual([json.status, json.outputs.findings], ['completed', 'parse, in a.js'])
+    assert.deepEqual(
+      p.requests.slice(-2).map(({ headers }) => headers['x-api-key']),
+      ['from-the-helper', 'from-the-helper'],
+    )
+    assert.match((await p.exec('npx', ['loop-sdk', 'doctor'])).stdout, /^✓ claude/m)
+  })
+
   const { values, types: typeNames } = JSON.parse(
     readFileSync(join(checkout, 'tests/fixtures/interface-0.7.1.json'), 'utf8'),
   )

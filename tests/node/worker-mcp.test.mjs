@@ -33,7 +33,7 @@ test('a token is not in argv or the output, and its file is private and gone bef
   const { stdout, stderr } = await p.cli('run', 'a.loop', '--json')
   assert.deepEqual(
     p.requests[2].toolResults.map((result) => result.text),
-    [`token: ${TOKEN}`, 'end'],
+    [`token: ${TOKEN}`, 'settings.json\nend'],
   )
   assert.match(p.read('mode'), /^-rw-------.*mcp\.json/)
   assert.ok(![p.read('argv'), stdout, stderr].join().includes(TOKEN))

@@ -16,6 +16,8 @@ pub fn job(tools: &[&str]) -> WorkerJob {
         prompt: "Do it".into(),
         authored_start: true,
         authored_mentions: true,
+        mentions: Vec::new(),
+        attached: None,
         model: None,
         workdir: None,
         tools: Some(tools.iter().map(|&rule| rule.into()).collect()),

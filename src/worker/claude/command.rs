@@ -30,13 +30,20 @@ pub fn lend(name: &str, place: &Place, private_dir: &str) -> Option<FileCopy> {
     })
 }
 
+fn called(job: &WorkerJob) -> Option<&str> {
+    let word = job.prompt.split(char::is_whitespace).next()?;
+    word.strip_prefix('/').filter(|name| job.role == Role::Worker && job.authored_start && is_name(name))
+}
+
+/// The file that holds the text of the project's command or skill that a prompt calls.
+pub fn file(job: &WorkerJob, place: &Place) -> Option<String> {
+    let FileCopy { from, to } = lend(called(job)?, place, "")?;
+    Some(if to.ends_with(".md") { from } else { format!("{from}/SKILL.md") })
+}
+
 impl Command {
     pub fn of(job: &WorkerJob, place: &Place, private_dir: &str) -> Option<Self> {
-        let word = job.prompt.split(char::is_whitespace).next()?;
-        let name = word.strip_prefix('/').filter(|_| job.role == Role::Worker && job.authored_start)?;
-        if !is_name(name) {
-            return None;
-        }
+        let name = called(job)?;
         let lent = job.tools.as_ref().and_then(|_| lend(name, place, private_dir));
         Some(Command { name: if lent.is_some() { format!("{PLUGIN}:{name}") } else { name.into() }, lent })
     }

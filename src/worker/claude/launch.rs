@@ -2,9 +2,11 @@
 
 use super::chat::{Chat, Policy};
 use super::command::{self, Command};
+use super::sign_in::SignIn;
 use crate::Json;
 use crate::worker::equipment::Equipment;
 use crate::worker::job::{Role, Worker, WorkerJob};
+use crate::worker::lines::text;
 use crate::worker::mcp::Servers;
 use crate::worker::process::{FileCopy, Launch, Secret, Setting};
 use crate::worker::rulebook::{Rulebook, spelt_out};
@@ -28,6 +30,8 @@ pub(super) struct Brief {
     pub chat: Option<Chat>,
     /// The project's skills that a rule such as `Skill(review)` names.
     skills: Vec<FileCopy>,
+    sign_in: SignIn,
+    loads_project: bool,
 }
 
 impl Brief {
@@ -60,7 +64,22 @@ impl Brief {
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
         let session = setting.session.clone().filter(|_| !job.role.is_judge() && job.worker == Worker::Claude);
         let chat = policy.map(Chat::new);
-        Ok(Brief { session, schema, role: job.role, is_blind, rules, servers, command, skills, book, chat })
+        let loads_project = rules.is_none() && chat.is_none() && !setting.sign_in.ignores_project;
+        let sign_in = SignIn::of(&setting.sign_in, loads_project)?;
+        Ok(Brief {
+            session,
+            schema,
+            role: job.role,
+            is_blind,
+            rules,
+            servers,
+            command,
+            skills,
+            sign_in,
+            loads_project,
+            book,
+            chat,
+        })
     }
 
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
@@ -152,19 +171,51 @@ impl Brief {
             deny.extend(rules);
             settings.push(member);
         }
+        if !self.loads_project || self.role.is_judge() {
+            switches.push("CLAUDE_CODE_DISABLE_AUTO_MEMORY");
+            deny.extend(self.user_files(&setting.sign_in.config_dir));
+        }
+        // It holds credentials, and stays while claude runs, as claude may read its settings again.
+        let path = format!("{}/settings.json", setting.private_dir);
+        deny.extend(["Read", "Edit"].map(|tool| format!("{tool}(/{path})")));
+        settings.push(self.sign_in.members(&switches));
         settings.push(format!(r#""permissions":{{"deny":{}}}"#, Json::from(deny)));
         if !copies.is_empty() {
             let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
             add(&["--plugin-dir", &plugin]);
             settings.push(command::TEXT_ONLY.into());
         }
-        add(&["--settings", &format!("{{{}}}", settings.join(","))]);
+        add(&["--settings", &path]);
+        let settings = Some(Secret { path, text: format!("{{{}}}", settings.join(",")), is_read_once: false });
         let mcp_config = (!self.servers.is_empty()).then(|| {
             let path = format!("{}/mcp.json", setting.private_dir);
             add(&["--mcp-config", &path]);
-            Secret { path, text: self.servers.config(), is_read_once: true }
+            Secret { path, text: self.servers.config_for_claude(), is_read_once: true }
         });
-        Launch { args, switches, mcp_config, copies }
+        let env = switches.into_iter().map(|name| (name.into(), "1".into())).collect();
+        Launch {
+            args,
+            defaults: Vec::new(),
+            env,
+            mcp_config,
+            settings,
+            copies,
+            credentials: self.sign_in.credentials(),
+        }
+    }
+
+    /// Deny rules. Even with auto-memory off, claude lets any worker write to its folder. And a worker that could edit
+    /// the user's settings could have any command run as their credential helper.
+    fn user_files(&self, config_dir: &str) -> Vec<String> {
+        let mut memories = vec![format!("/{config_dir}/projects/*/memory")];
+        match self.sign_in.settings.get("autoMemoryDirectory").map(text).map(|it| it.trim_end_matches('/')) {
+            Some(folder) if folder.starts_with('/') => memories.push(format!("/{folder}")),
+            Some(folder) if folder.starts_with("~/") => memories.push(folder.into()),
+            _ => {}
+        }
+        let memories = memories.iter().flat_map(|folder| ["Read", "Edit"].map(|tool| format!("{tool}({folder}/**)")));
+        let rules = memories.chain([format!("Edit(/{config_dir}/settings.json)")]);
+        rules.map(|rule| rule.replace('[', "\\[").replace(']', "\\]")).collect()
     }
 
     fn built_in_tools(&self) -> String {
@@ -205,14 +256,21 @@ impl Brief {
         }
         // A composed message is plain text, but it also loses claude's list of skills, so it is not the default.
         let is_composed = self.command.is_none() && (!job.authored_mentions || (has_stray_slash && !has_mentions));
-        let prompt = Json::from(prompt);
-        let content = match setting.screenshot.as_deref().map(Json::from) {
-            Some(data) => format!(
-                r#"[{{"type":"image","source":{{"type":"base64","media_type":"image/jpeg","data":{data}}}}},{{"type":"text","text":{prompt}}}]"#
-            ),
-            None => prompt.to_string(),
-        };
+        let content = content(setting.screenshot.as_deref(), job.attached.as_deref(), &prompt);
         let composed = if is_composed { r#","client_composed":true"# } else { "" };
         format!(r#"{{"type":"user","message":{{"role":"user","content":{content}}}{composed}}}"#)
     }
+}
+
+/// The content of a user's message, as JSON. The prompt comes last, where claude looks for a command.
+fn content(screenshot: Option<&str>, attached: Option<&str>, prompt: &str) -> String {
+    if screenshot.is_none() && attached.is_none() {
+        return Json::from(prompt).to_string();
+    }
+    let image = screenshot.map(Json::from).map(|data| {
+        format!(r#"{{"type":"image","source":{{"type":"base64","media_type":"image/jpeg","data":{data}}}}}"#)
+    });
+    let texts =
+        attached.into_iter().chain([prompt]).map(|it| format!(r#"{{"type":"text","text":{}}}"#, Json::from(it)));
+    format!("[{}]", image.into_iter().chain(texts).collect::<Vec<_>>().join(","))
 }

@@ -3,10 +3,11 @@
 mod blocks;
 pub mod chat;
 pub mod code;
-mod command;
+pub(super) mod command;
 mod control;
 mod launch;
 mod result;
 mod session;
+pub mod sign_in;
 
 pub use session::Session;

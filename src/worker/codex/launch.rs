@@ -1,6 +1,7 @@
 //! From a job to Codex's arguments.
 
 use super::Confinement;
+use super::sign_in::SignIn;
 use crate::Json;
 use crate::syntax::problem::quote;
 use crate::worker::equipment::Equipment;
@@ -26,8 +27,9 @@ pub fn of(
     }
     args.extend(job.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
 
-    // JSON's text, lists and booleans are also TOML's.
-    let mut set = |key: &str, value: &Json| args.extend(["-c".into(), format!("{key}={value}")]);
+    let SignIn { config, env, credentials } = SignIn::of(&setting.sign_in, job.model.is_some())?;
+    let defaults = config.iter().flat_map(|(key, value)| option(key, value)).collect();
+    let mut set = |key: &str, value: &Json| args.extend(option(key, value));
     confinement.config.iter().for_each(|(key, value)| set(key, value));
     set("developer_instructions", &prompts::worker(job.schema.as_deref()).into());
 
@@ -52,10 +54,29 @@ pub fn of(
     let secret = || Secret { path, text: equipment.servers.config(), is_read_once: false };
     Ok(Launch {
         args,
-        switches: Vec::new(),
+        defaults,
+        env,
+        settings: None,
+        credentials,
         mcp_config: (!equipment.servers.is_empty()).then(secret),
         copies: Vec::new(),
     })
+}
+
+fn option(key: &str, value: &Json) -> [String; 2] {
+    ["-c".into(), format!("{key}={}", toml(value))]
+}
+
+/// JSON's text, numbers and booleans are also TOML's.
+fn toml(value: &Json) -> String {
+    match value {
+        Json::Array(items) => format!("[{}]", items.iter().map(toml).collect::<Vec<_>>().join(",")),
+        Json::Object(table) => {
+            let entries = table.iter().map(|(key, value)| format!("{}={}", Json::from(&**key), toml(value)));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(","))
+        }
+        scalar => scalar.to_string(),
+    }
 }
 
 /// The tools of a server that the rules allow. None for all of them.

@@ -3,6 +3,7 @@
 mod confinement;
 mod launch;
 mod session;
+pub mod sign_in;
 
 pub use confinement::Confinement;
 pub use session::Session;

@@ -4,7 +4,7 @@
 
 mod command;
 mod deny;
-mod glob;
+pub(super) mod glob;
 mod path;
 
 pub use deny::forbids;

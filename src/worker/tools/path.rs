@@ -83,7 +83,7 @@ pub fn allow(patterns: &[&str], path: &str, is_tree: bool, place: &Place) -> boo
 }
 
 impl Place {
-    pub(super) fn absolute(&self, path: &str) -> String {
+    pub fn absolute(&self, path: &str) -> String {
         match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("{}{rest}", self.home),
             _ if path.starts_with('/') => path.into(),
