@@ -120,6 +120,20 @@ fn nothing_is_silently_cut_off() {
 #[test]
 fn an_invisible_cause_is_named() {
     assert!(problems("---\nname: t\n---\n## a\nk: 1\nv:\u{a0}x\n")[0].contains("no-break space"));
+    let help = |yaml: &str| problems(&format!("---\nname: t\n---\n## a\n{yaml}\n")).concat();
+    assert!(help("k:\u{a0}1\n\nv: x").contains("the line above has a no-break space"));
+    assert!(help("k: 1\nv:\u{3000}x").contains("this line has an unusual space (U+3000)"));
+}
+
+#[test]
+fn a_code_fence_from_a_chat_is_named() {
+    let step = "---\nname: t\n---\n## a\naction: log\nmessage: |\n  hi\n";
+    for fenced in
+        [format!("```yaml\n{step}```\n"), format!("{step}```\n"), step.replace("## a", "## a\n```yaml") + "```"]
+    {
+        assert!(matches!(&problems(&fenced)[..], [one] if one.contains("Markdown code fence")), "{fenced}");
+    }
+    assert!(Document::parse_flow("```json\n{}\n```").problems[0].to_string().contains("Markdown code fence"));
 }
 
 #[test]

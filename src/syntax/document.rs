@@ -1,7 +1,7 @@
 //! A `.loop` file: front matter between `---` lines, then one `## name` section of YAML per step.
 
 use super::lines::{self, BREAKS, Line};
-use super::problem::{Problem, quote};
+use super::problem::{Problem, paste_help, quote};
 use super::scalar::Kind;
 use super::span::Span;
 use super::tree::{Entry, Node, Value};
@@ -176,7 +176,8 @@ fn front_matter(source: &str) -> Result<(Span, usize), Box<Problem>> {
     };
     let mut lines = lines::from(source, start);
     let open = lines.next().filter(|line| line.is_rule());
-    let open = open.ok_or_else(|| missing("start with a line \"---\", then \"name: my-loop\", then \"---\""))?;
+    let how_to_start = "start with a line \"---\", then \"name: my-loop\", then \"---\"";
+    let open = open.ok_or_else(|| missing(paste_help(source, start).as_deref().unwrap_or(how_to_start)))?;
     // An indented `---` may be text in a block scalar, so it closes the block only if no other does before the steps.
     let mut close = None;
     for line in lines {

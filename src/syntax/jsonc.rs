@@ -5,7 +5,7 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use rustc_hash::FxHashSet;
 
-use super::problem::{Problem, quote};
+use super::problem::{Problem, paste_help, quote};
 use super::scalar::{self, Kind};
 use super::span::Span;
 use super::tree::{Entry, Node, Value};
@@ -38,7 +38,11 @@ pub fn read(source: &str) -> (Node<'_>, Vec<Problem>) {
             Err(error) if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) => {
                 too_deep(reader.span(error.range()))
             }
-            Err(error) => Problem::new(reader.span(error.range()), error.kind().to_string()),
+            Err(error) => {
+                let span = reader.span(error.range());
+                let help = paste_help(source, source.floor_char_boundary(span.start as usize));
+                Problem { help, ..Problem::new(span, error.kind().to_string()) }
+            }
         }
     };
     (Node::detached(Value::Unread), vec![problem])

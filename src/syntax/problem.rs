@@ -52,6 +52,25 @@ impl Problem {
     }
 }
 
+/// What a copy from a web page or a chat has left at `at`, if that may be why the text cannot be read there. The line
+/// above counts too, as YAML notices a broken `key:` only at the next key.
+pub fn paste_help(source: &str, at: usize) -> Option<String> {
+    let start = |end: usize| source[..end].rfind(BREAKS).map_or(0, |it| it + 1);
+    let line = Line::at(source, start(at));
+    if line.text.trim_start().starts_with("```") {
+        return Some("remove this line, which is a Markdown code fence".into());
+    }
+    let above = Line::at(source, start(source[..line.start].trim_end().len()));
+    let is_odd = |c: &char| !c.is_ascii() && c.is_whitespace() || *c == '\u{200b}';
+    [("this line", line), ("the line above", above)].into_iter().find_map(|(place, line)| {
+        let (name, code) = match line.text.chars().find(is_odd)? {
+            '\u{a0}' => ("a no-break space", 0xa0),
+            other => ("an unusual space", other as u32),
+        };
+        Some(format!("{place} has {name} (U+{code:04X}); use a plain space"))
+    })
+}
+
 /// The line break that an edit to this file should use.
 pub fn line_break(source: &str) -> &str {
     let first = Line::at(source, 0);

@@ -105,8 +105,10 @@ impl<'a> Block<'a> {
         while text.pop_if(|(line, _)| is_blank(*line) || has_prose && is_filler(*line)).is_some() {}
         let is_text = match self.count {
             0 => has_prose || self.field.key == "prompt",
-            // `Retries: 3` after a sound block is a slip of another kind.
-            _ => text.iter().any(|(line, _)| !is_filler(*line) && Field::of(*line).is_none()),
+            // After a sound block, `Retries: 3` or the end of a code fence is a slip of another kind.
+            _ => text.iter().any(|&(line, is_fenced)| {
+                is_fenced || !is_filler(line) && Field::of(line).is_none() && fence_marks(line).is_none()
+            }),
         };
         (is_text && !text.is_empty()).then_some(text)
     }
@@ -137,7 +139,7 @@ impl<'a> Block<'a> {
                     break;
                 }
                 (fields, has_prose) = (None, true);
-            } else if let Some(field) = field.filter(|field| self.is_known(*field)) {
+            } else if let Some(field) = field.filter(|field| self.is_known(*field) || field.opens_block()) {
                 fields.get_or_insert(text.len());
                 if field.opens_block() || text.iter().all(|(line, _)| is_filler(*line)) {
                     break;

@@ -5,7 +5,7 @@ use yaml_events::{ErrorKind, Event, Events, ScalarStyle, ScanError, Tag};
 
 use super::bytes::{self, same};
 use super::lines::{self, BREAKS, Line};
-use super::problem::{Problem, quote};
+use super::problem::{Problem, paste_help, quote};
 use super::scalar::{self, Kind};
 use super::span::Span;
 use super::tree::{Entry, Node, Value};
@@ -260,8 +260,7 @@ impl<'a> Reader<'a> {
                     .suggest_quotes(Span::new(base + value, base + start + line.len()), self.source)
                     .fixable_unless(goes_on || line.contains(" # "))
             }
-            _ if line.contains('\u{a0}') => problem.help("this line has a no-break space (U+00A0); use a plain space"),
-            _ => problem,
+            _ => Problem { help: paste_help(text, at), ..problem },
         }
     }
 }

@@ -94,3 +94,10 @@ fn no_fix_turns_a_limit_into_text() {
         assert_eq!(fixed("", &steps), file("", &steps));
     }
 }
+
+/// Each block once searched all that followed it, which took minutes here.
+#[test]
+fn many_blocks_are_searched_once() {
+    let steps = format!("## a\naction: claudeCli\n{}", "Notes: |\n  a: b\n".repeat(50_000));
+    assert_eq!(Document::parse(&file("", &steps)).problems[0].message, r#"duplicate key "Notes""#);
+}
