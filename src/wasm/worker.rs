@@ -43,6 +43,10 @@ impl WorkerSession {
         let mut effects = self.session.read(bytes);
         let texts = effects.activities.iter_mut().flat_map(|it| [&mut it.text, &mut it.detail]).flatten();
         texts.for_each(|text| self.launch.credentials.mask(text));
+        // A steered turn's error goes to the caller, and from there to the journal.
+        if effects.messages.contains(r#""is_error":true"#) {
+            self.launch.credentials.mask(&mut effects.messages);
+        }
         Ok(effects.into_ts()?)
     }
 

@@ -56,9 +56,9 @@ pub struct SignInCheck {
 pub struct Credentials(Vec<String>);
 
 impl Credentials {
-    /// Takes a token, or lines such as `Authorization: Bearer TOKEN`.
+    /// Takes a token, or a header's value such as `Bearer TOKEN`. A path to a key is no secret.
     pub fn add(&mut self, value: &str) {
-        let is_secret = |word: &&str| word.len() >= SECRET_LENGTH && !word.ends_with(':') && !word.starts_with('/');
+        let is_secret = |word: &&str| word.len() >= SECRET_LENGTH && !word.starts_with('/');
         self.0.extend(value.split_whitespace().filter(is_secret).map(String::from));
     }
 

@@ -182,16 +182,18 @@ test("a caller's own key or settings override the user's, and leave the rest", a
   assert.doesNotMatch(p.written(), /key-of-the/)
 })
 
-test('CLAUDE_CONFIG_DIR is heeded, and a key that the provider repeats is not recorded', async (t) => {
-  const p = await signedOutProject(t, { replies: httpError(400, `${KEY} has no access`) })
+test('CLAUDE_CONFIG_DIR is heeded, and a key that the provider repeats is neither shown nor recorded', async (t) => {
+  const p = await signedOutProject(t, { replies: httpError(400, `${KEY}, key-of-the-team: no access to production`) })
   p.env.CLAUDE_CONFIG_DIR = p.path('~/work')
-  p.write('~/work/settings.json', { env: gateway(p) })
-  const { error } = await p.step(confined)
-  assert.match(error, /has no access/)
-  assert.deepEqual(
-    [error.includes(KEY), p.written().includes('has no access'), p.written().includes(KEY)],
-    [false, true, false],
-  )
+  const ANTHROPIC_CUSTOM_HEADERS = 'X-Team-Key: key-of-the-team\nX-Stage: production'
+  p.write('~/work/settings.json', { env: { ...gateway(p), ANTHROPIC_CUSTOM_HEADERS } })
+  for (const name of ['claudeCli', '-p', 'generate', 'an agent step', 'agent()']) {
+    const { stdout, stderr } = await WAYS[name](p)
+    assert.match(stdout + stderr, /no access to production/, name)
+    assert.doesNotMatch(stdout + stderr, /key-of-the/, name)
+  }
+  assert.match(p.written(), /no access to production/)
+  assert.doesNotMatch(p.written(), /key-of-the/)
 })
 
 test('settings that cannot be understood fail the step, and are not quoted', async (t) => {

@@ -149,8 +149,11 @@ impl SignIn {
     pub fn credentials(&self) -> Credentials {
         let mut credentials = Credentials::default();
         for (name, value) in &self.env {
-            if names_credential(name) || is_among("*_HEADERS AWS_BEARER_TOKEN_*", name) {
+            if names_credential(name) || is_among("AWS_BEARER_TOKEN_*", name) {
                 credentials.add(text(value));
+            } else if is_among("*_HEADERS", name) {
+                let headers = text(value).lines().filter_map(|line| line.split_once(':'));
+                headers.filter(|(name, _)| names_credential(name.trim())).for_each(|(_, value)| credentials.add(value));
             }
         }
         credentials
