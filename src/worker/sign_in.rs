@@ -65,7 +65,7 @@ impl Credentials {
     pub fn mask(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {
-                *text = text.replace(secret, "…");
+                *text = text.replace(secret, "[secret]");
             }
         }
     }

@@ -185,8 +185,8 @@ test("a caller's own key or settings override the user's, and leave the rest", a
 test('CLAUDE_CONFIG_DIR is heeded, and a key that the provider repeats is neither shown nor recorded', async (t) => {
   const p = await signedOutProject(t, { replies: httpError(400, `${KEY}, key-of-the-team: no access to production`) })
   p.env.CLAUDE_CONFIG_DIR = p.path('~/work')
-  const ANTHROPIC_CUSTOM_HEADERS = 'X-Team-Key: key-of-the-team\nX-Stage: production'
-  p.write('~/work/settings.json', { env: { ...gateway(p), ANTHROPIC_CUSTOM_HEADERS } })
+  p.env.ANTHROPIC_CUSTOM_HEADERS = 'X-Team-Key: key-of-the-team\nX-Stage: production'
+  p.write('~/work/settings.json', { env: gateway(p) })
   for (const name of ['claudeCli', '-p', 'generate', 'an agent step', 'agent()']) {
     const { stdout, stderr } = await WAYS[name](p)
     assert.match(stdout + stderr, /no access to production/, name)

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { call } from '../kit/index.mjs'
+import { call, httpError } from '../kit/index.mjs'
 import { signedOutProject } from '../kit/sign-in.mjs'
 
 const KEY = 'key-of-the-company'
@@ -61,6 +61,16 @@ test("the worker's commands do not get a token from the file", async (t) => {
   await p.step(codexCli)
   assert.match(p.requests[1].toolResults[0].text, /HOME=/)
   assert.equal(p.requests[1].raw.includes(KEY), false)
+})
+
+test('a key that the provider repeats is neither shown nor recorded', async (t) => {
+  const p = await signedOutProject(t, { replies: httpError(400, `${KEY} has no access`) })
+  for (const provider of [`experimental_bearer_token = "${KEY}"`, 'env_key = "GATEWAY_KEY"']) {
+    p.write(CONFIG, config(p.url, provider))
+    assert.match((await p.step(codexCli)).error, /\[secret\] has no access/)
+    p.env.GATEWAY_KEY = KEY
+  }
+  assert.equal(p.written().includes(KEY), false)
 })
 
 test('the credential store is the one that the file names', async (t) => {

@@ -200,7 +200,7 @@ impl Brief {
             mcp_config,
             settings,
             copies,
-            credentials: self.sign_in.credentials(),
+            credentials: self.sign_in.credentials(&setting.sign_in.env),
         }
     }
 

@@ -146,9 +146,11 @@ impl SignIn {
         ))
     }
 
-    pub fn credentials(&self) -> Credentials {
+    /// Those of the files, and those that claude inherits in `env`.
+    pub fn credentials(&self, env: &Json) -> Credentials {
         let mut credentials = Credentials::default();
-        for (name, value) in &self.env {
+        let inherited = env.as_object().into_iter().flatten().filter(|(name, _)| is_among(VARIABLES, name));
+        for (name, value) in self.env.iter().chain(inherited) {
             if names_credential(name) || is_among("AWS_BEARER_TOKEN_*", name) {
                 credentials.add(text(value));
             } else if is_among("*_HEADERS", name) {

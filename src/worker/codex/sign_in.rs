@@ -46,6 +46,9 @@ impl SignIn {
             }
         }
         let id = user["model_provider"].as_str().unwrap_or("openai");
+        for name in ["CODEX_API_KEY", text(&user["model_providers"][id]["env_key"])] {
+            own.credentials.add(text(&sources.env[name]));
+        }
         if let Some(mut provider) = user["model_providers"][id].as_object().cloned() {
             anchor(provider.get_mut("auth").and_then(|auth| auth.get_mut("cwd")));
             own.hide(id, &mut provider, &sources.env);
