@@ -6,12 +6,11 @@ import { runPrompt } from './prompt.js'
 
 export { DEFAULT_PROVIDER, knownProviders, type ModelFactory, registerProvider } from '../js-shims/agent/providers.js'
 
-// biome-ignore lint/suspicious/noTsIgnore: whether `ai` is installed is up to the user
-/** @ts-ignore Without the optional package `ai`, this is `any`. */
+/** The type that both AI SDK 6 and 7 accept. */
 type LanguageModel = Extract<import('ai').LanguageModel, { specificationVersion: 'v3' }>
 
 export interface AgentOptions {
-  /** A name such as `anthropic:claude-opus-4-8`, or a model from an AI SDK 6 provider. */
+  /** A name such as `anthropic:claude-opus-4-8`, or a model from a provider for AI SDK 6 or 7. */
   model: string | Model
   system?: string
   /** The most model calls. The default is 50. */

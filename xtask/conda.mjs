@@ -12,6 +12,8 @@ const PROGRAMS = {
   socat: 'socat',
   actionlint: 'actionlint',
   temporal: 'temporalio-cli',
+  // AI SDK 7 needs it.
+  node: 'nodejs=22',
 }
 
 /** @param {string} name */

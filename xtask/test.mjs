@@ -3,12 +3,13 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { requireBrowser } from './browser.mjs'
-import { installPrograms } from './conda.mjs'
-import { installWorkers, root, run, tool } from './shell.mjs'
+import { findProgram, installPrograms } from './conda.mjs'
+import { install, installWorkers, root, run, tool } from './shell.mjs'
 import { rustEnvironment } from './toolchain.mjs'
 
 await import('./build.mjs')
 installWorkers()
+install('tests/ai7', '--omit=optional')
 const isCi = process.argv.includes('--ci')
 await requireBrowser(isCi)
 installPrograms(isCi)
@@ -23,3 +24,9 @@ run('cargo', ['test', '--quiet', '--locked'], { env, stdio: 'inherit' })
 const tests = readdirSync(join(root, 'tests/node')).filter((file) => file.endsWith('.test.mjs'))
 const flags = ['--test', '--test-reporter=spec', '--test-concurrency=2']
 run(process.execPath, [...flags, ...tests.map((file) => `tests/node/${file}`)], { stdio: 'inherit' })
+
+const node22 = findProgram('node')
+if (node22) {
+  const agentTests = tests.filter((file) => file.startsWith('agent')).map((file) => `tests/node/${file}`)
+  run(node22, [...flags, ...agentTests], { stdio: 'inherit', env: { ...process.env, AI_SDK: '7' } })
+}

@@ -4,12 +4,12 @@ import { survey } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { AgentTools } from '../generated/engine.js'
 import type { McpServerDef } from '../mcp-registry.js'
-import { loadPeer } from '../peers.js'
 import { type Child, startProcess } from '../process.js'
 import { errorMessage } from '../values.js'
 import { workerDirectory } from '../worker-files.js'
 import { StdioTransport } from './mcp-stdio.js'
-import type { Tools } from './sdk.js'
+import { loadMcp } from './packages.js'
+import type { Sdk, Tools } from './sdk.js'
 import { type Task, untilAborted } from './task.js'
 
 const START_LIMIT_MS = 30_000
@@ -71,10 +71,10 @@ async function connect(mcp: Mcp, server: McpServerDef, task: Task): Promise<Tool
   }
 }
 
-async function offered(limits: AgentTools, task: Task): Promise<Tools> {
+async function offered(limits: AgentTools, task: Task, sdk: Sdk): Promise<Tools> {
   const servers = Object.entries<McpServerDef>(JSON.parse(withEngine(() => limits.config())).mcpServers)
   if (servers.length === 0) return {}
-  const mcp = await loadPeer<Mcp>('@ai-sdk/mcp', task.host.cwd)
+  const mcp = await loadMcp<Mcp>(task.host.cwd, sdk)
   const tools: Tools = {}
   const failures: string[] = []
   const connections = await Promise.allSettled(servers.map(([, server]) => connect(mcp, server, task)))
@@ -95,13 +95,13 @@ async function offered(limits: AgentTools, task: Task): Promise<Tools> {
 }
 
 /** The servers stay connected until the task ends. */
-export async function mcpTools(task: Task): Promise<Tools> {
+export async function mcpTools(task: Task, sdk: Sdk): Promise<Tools> {
   // A model with no servers needs no directory.
   if (!task.job.mcp && !task.host.browserUrl) return {}
   const setting = await survey({ ...task.job, screenshot: false }, task.host, '')
   const limits = withEngine((engine) => new engine.AgentTools(task.job, setting))
   try {
-    return await offered(limits, task)
+    return await offered(limits, task, sdk)
   } finally {
     withEngine(() => limits.free())
   }

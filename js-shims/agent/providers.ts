@@ -1,6 +1,6 @@
 // From a name such as `anthropic:claude-opus-4-8` to a model.
 
-import { loadPeer } from '../peers.js'
+import { findSdk, loadProvider, type ProviderPackage } from './packages.js'
 import type { Model, Settings } from './sdk.js'
 
 export type ModelFactory = (modelId: string, settings?: Settings) => Model | Promise<Model>
@@ -17,21 +17,21 @@ interface Provider {
 
 type Create = (settings: Settings) => (modelId: string) => Model
 
-function api(name: string, creator: string, defaults?: (settings: Settings) => Settings): Provider {
+function api(name: ProviderPackage, creator: string, defaults?: (settings: Settings) => Settings): Provider {
   return {
     kind: 'api',
     async create(modelId, settings, project) {
-      const peer = await loadPeer<Record<string, Create>>(name, project)
+      const peer = await loadProvider<Record<string, Create>>(name, project)
       return (peer[creator] as Create)({ ...defaults?.(settings), ...settings })(modelId)
     },
   }
 }
 
-function cli(kind: Kind, name: string, factory: string): Provider {
+function cli(kind: Kind, name: ProviderPackage, factory: string): Provider {
   return {
     kind,
     async create(modelId, settings, project) {
-      const peer = await loadPeer<Record<string, ModelFactory>>(name, project)
+      const peer = await loadProvider<Record<string, ModelFactory>>(name, project)
       return (peer[factory] as ModelFactory)(modelId, settings)
     },
   }
@@ -80,19 +80,18 @@ export interface Choice {
   create(settings: Settings): Promise<Model>
 }
 
-function checked(model: Model): Model {
-  const version = model?.specificationVersion
-  if (version === 'v3') return model
-  if (version === undefined)
+/** Throws unless there is an AI SDK that can run the model. */
+function checked(model: Model, project: string): Model {
+  if (model?.specificationVersion === undefined)
     throw new Error('an agent\'s model must be an AI SDK model, or a name such as "openai:gpt-5"')
-  throw new Error(
-    `the model follows AI SDK model spec "${version}", but loop-sdk uses AI SDK 6, which needs "v3". Install the version of its provider that is made for AI SDK 6.`,
-  )
+  findSdk(project, model.specificationVersion)
+  return model
 }
 
 /** `project` is searched for the provider's package. */
 export function chooseModel(model: string | Model, project: string, defaultProvider = DEFAULT_PROVIDER): Choice {
-  if (typeof model !== 'string') return { kind: 'custom', modelId: model?.modelId, create: async () => checked(model) }
+  if (typeof model !== 'string')
+    return { kind: 'custom', modelId: model?.modelId, create: async () => checked(model, project) }
   const colon = model.indexOf(':')
   const id = colon < 0 ? defaultProvider : model.slice(0, colon).trim()
   const modelId = model.slice(colon + 1).trim()
@@ -104,6 +103,6 @@ export function chooseModel(model: string | Model, project: string, defaultProvi
   return {
     kind: provider.kind,
     modelId,
-    create: async (settings) => checked(await provider.create(modelId, settings, project)),
+    create: async (settings) => checked(await provider.create(modelId, settings, project), project),
   }
 }

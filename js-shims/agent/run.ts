@@ -4,7 +4,6 @@ import { followSignal } from '../abort.js'
 import { mcpServersOf } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { Outcome, WorkerJob } from '../generated/engine.js'
-import { loadPeer } from '../peers.js'
 import { sleep } from '../timers.js'
 import { errorMessage } from '../values.js'
 import { withPrivateDirectory } from '../worker-files.js'
@@ -13,9 +12,10 @@ import { claudeSettings } from './claude-code.js'
 import { codexSettings, withOwnServers } from './codex-cli.js'
 import { mcpTools } from './mcp-tools.js'
 import { Meter } from './meter.js'
+import { loadSdk } from './packages.js'
 import { Program } from './program.js'
 import { type Choice, chooseModel } from './providers.js'
-import type { Generation, Model, Sdk, Settings } from './sdk.js'
+import type { Generation, Model, Settings } from './sdk.js'
 import { type Task, untilAborted } from './task.js'
 
 const DEFAULT_MAX_STEPS = 50
@@ -82,9 +82,9 @@ async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Repor
   const isApi = choice.kind === 'api'
   const creating = choice.create(isApi ? (task.settings ?? {}) : customSettings(task))
   const model = await untilAborted(creating, signal)
-  const sdk = await loadPeer<Sdk>('ai', host.cwd)
+  const sdk = await loadSdk(host.cwd, model)
   const generating = sdk.generateText({
-    tools: isApi ? await mcpTools(task) : undefined,
+    tools: isApi ? await mcpTools(task, sdk) : undefined,
     messages: await messages(task),
     model: await meter.watch(sdk, model),
     system: job.system ?? undefined,
@@ -101,7 +101,6 @@ async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Repor
 /** The provider has a program do the work. The outcome is read from the program, as for our own workers. */
 async function runProgram(choice: Choice, task: Task): Promise<Report> {
   return withPrivateDirectory(async (privateDir) => {
-    const sdk = await loadPeer<Sdk>('ai', task.host.cwd)
     const worker = choice.kind === 'claude' ? 'claude' : 'codex'
     const program = await Program.prepare(
       worker === 'codex' ? withOwnServers(task) : task,
@@ -110,6 +109,7 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
       privateDir,
     )
     const model = await choice.create(await (worker === 'claude' ? claudeSettings : codexSettings)(program))
+    const sdk = await loadSdk(task.host.cwd, model)
     const generating = sdk.generateText({
       model: sdk.wrapLanguageModel({
         model,
@@ -145,13 +145,13 @@ function customSettings({ job, settings }: Task): Settings {
 
 async function messages({ job, host }: Task): Promise<object[]> {
   const image = job.screenshot ? await host.screenshot() : null
-  const attached = image?.length ? [{ type: 'image', image, mediaType: 'image/jpeg' }] : []
+  const attached = image?.length ? [{ type: 'file', data: image, mediaType: 'image/jpeg' }] : []
   return [{ role: 'user', content: [{ type: 'text', text: job.prompt }, ...attached] }]
 }
 
-function conclude({ finishReason, toolCalls, steps }: Generation, job: WorkerJob): Outcome {
+function conclude({ finishReason, steps }: Generation, job: WorkerJob): Outcome {
   // Some servers finish with `stop` even when they call a tool.
-  const wantsTools = toolCalls.some((call) => !call.providerExecuted)
+  const wantsTools = steps.at(-1)?.toolCalls.some((call) => !call.providerExecuted)
   if (wantsTools && steps.length >= Number(job.maxTurns)) {
     return {
       ending: 'limit',

@@ -1,6 +1,6 @@
-// The parts of AI SDK 6 that we use. Its packages are optional, so their own types cannot be imported.
+// The parts of the AI SDK that we use, which mean the same in 6 and 7. Which of them runs is up to the user's project.
 
-/** A language model from an AI SDK 6 provider. */
+/** A language model from a provider for AI SDK 6 or 7. */
 export interface Model {
   readonly specificationVersion: string
   readonly provider: string
@@ -38,7 +38,9 @@ export interface AgentStep {
   usage: TokenUsage
 }
 
-export interface Generation extends AgentStep {
+/** Its own `toolCalls`, `content` and `usage` are left out: they are the last step's in 6, and every step's in 7. */
+export interface Generation {
+  finishReason: string
   totalUsage: TokenUsage
   steps: AgentStep[]
 }
@@ -57,6 +59,7 @@ export interface Reply {
 export type Tools = Record<string, object>
 
 export interface Sdk {
+  readonly major: 6 | 7
   generateText(options: {
     model: Model
     system?: string

@@ -81,9 +81,10 @@ async function browser(): Promise<Check> {
 }
 
 async function aiSdk(): Promise<Check> {
-  const { loadPeer } = await import('../../js-shims/peers.js')
-  await loadPeer('ai', process.cwd())
-  return { ready: true, detail: 'Installed. Each provider is a package of its own.' }
+  const { findSdk } = await import('../../js-shims/agent/packages.js')
+  const { version, load } = findSdk(process.cwd())
+  await load()
+  return { ready: true, detail: `${version}. Each provider is a package of its own.` }
 }
 
 async function registry(): Promise<Check> {

@@ -15,7 +15,9 @@ export interface ConnectOptions {
 }
 
 export function loadTemporal<T>(name: string): Promise<T> {
-  return loadPeer<{ default: T }>(`@temporalio/${name}`, process.cwd(), 'Temporal', PACKAGES).then((it) => it.default)
+  return loadPeer<{ default: T }>(`@temporalio/${name}`, [1], process.cwd(), 'Temporal', PACKAGES).then(
+    (it) => it.default,
+  )
 }
 
 /** What a client and a worker are both made with. */

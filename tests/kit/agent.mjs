@@ -6,6 +6,10 @@ import { fileURLToPath } from 'node:url'
 import { loopFile } from './loop-file.mjs'
 import { project } from './project.mjs'
 
+/** `AI_SDK=7` runs the same tests on AI SDK 7 and its providers, which need Node 22. */
+export const AI_SDK = Number(process.env.AI_SDK ?? 6)
+
+const MODULES = new URL(AI_SDK === 7 ? '../ai7/node_modules/' : '../node_modules/', import.meta.url)
 const PEERS = ['ai', '@ai-sdk', 'ai-sdk-provider-claude-code', 'ai-sdk-provider-codex-cli']
 
 /** Takes the options of `project`, and the `peers` to install. `p.step(fields, meta)` runs one agent step. */
@@ -14,7 +18,7 @@ export async function agentProject(t, { peers = PEERS, ...options } = {}) {
   for (const name of peers) {
     const link = p.path(`node_modules/${name}`)
     mkdirSync(dirname(link), { recursive: true })
-    symlinkSync(fileURLToPath(new URL(`../node_modules/${name}`, import.meta.url)), link)
+    symlinkSync(fileURLToPath(new URL(name, MODULES)), link)
   }
   const url = `${p.env.ANTHROPIC_BASE_URL}/v1`
   Object.assign(p.env, {

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { realpathSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
-import { agentProject } from '../kit/agent.mjs'
+import { AI_SDK, agentProject } from '../kit/agent.mjs'
 import { call, hang, httpError, httpMcpServer, isRunning, loopFile, mcpServer, until } from '../kit/index.mjs'
 
 const TOKEN = 'tok-0123456789'
@@ -135,9 +135,12 @@ test("agent() may use the session's browser", async (t) => {
   assert.equal(p.requests[1].toolResults[0].text, 'echo: hi')
 })
 
-test("with no claude on PATH, the provider's own is confined too", async (t) => {
-  const p = await agentProject(t, { files: lenient, replies: [bash('ls'), 'Done'] })
-  rmSync(`${p.bin}/claude`)
-  const { output, error } = await p.step({ model, workdir: '.', tools: ['Bash(echo:*)'] })
-  assert.deepEqual([error, output, p.requests[1].toolResults[0].isError, traces(p)], [undefined, 'Done', true, []])
-})
+// AI SDK 7's providers are installed without their own copies of the programs, which are large.
+if (AI_SDK === 6) {
+  test("with no claude on PATH, the provider's own is confined too", async (t) => {
+    const p = await agentProject(t, { files: lenient, replies: [bash('ls'), 'Done'] })
+    rmSync(`${p.bin}/claude`)
+    const { output, error } = await p.step({ model, workdir: '.', tools: ['Bash(echo:*)'] })
+    assert.deepEqual([error, output, p.requests[1].toolResults[0].isError, traces(p)], [undefined, 'Done', true, []])
+  })
+}

@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
-import { agentProject } from '../kit/agent.mjs'
+import { AI_SDK, agentProject } from '../kit/agent.mjs'
+import { site } from '../kit/browser.mjs'
 import { call, hang, httpError, httpMcpServer, isRunning, loopFile, mcpServer, until } from '../kit/index.mjs'
 
 const TOKEN = 'tok-0123456789'
@@ -21,7 +22,7 @@ const PRELUDE = `
     warnings: [],
     ...more,
   })
-  const mock = (doGenerate) => ({ specificationVersion: 'v3', provider: 'p', modelId: 'm', supportedUrls: {}, doGenerate })
+  const mock = (doGenerate) => ({ specificationVersion: '${AI_SDK === 7 ? 'v4' : 'v3'}', provider: 'p', modelId: 'm', supportedUrls: {}, doGenerate })
   const print = (value) => console.log(JSON.stringify(value))
   const message = (error) => error.message
 `
@@ -112,7 +113,7 @@ test('the time limit ends a call that hangs', async (t) => {
 
 test("agent() gets the session's browser and screenshot, and reports what it does", async (t) => {
   const p = await agentProject(t, { replies: [{ text: 'Looking', ...echo('browser') }, 'Done'] })
-  const { json } = await p.script(`${PRELUDE}
+  const { json, stderr } = await p.script(`${PRELUDE}
     class Browser extends sdk.NullSession {
       get mcpUrl() { return '${await httpMcpServer(t)}' }
       async screenshot() { return Buffer.from('jpeg') }
@@ -125,6 +126,7 @@ test("agent() gets the session's browser and screenshot, and reports what it doe
       .run({ session: new Browser('s'), quiet: true })
     print({ events, result: [result.ok, result.text, result.usage.totalTokens, result.steps.length] })`)
   assert.deepEqual(json.result, [true, 'Done', 220, 2])
+  assert.equal(stderr, '')
   assert.deepEqual(json.events, [
     ['init', 'llama3.2:1b'],
     ['text', 'Looking'],
@@ -133,6 +135,21 @@ test("agent() gets the session's browser and screenshot, and reports what it doe
     ['text', 'Done'],
   ])
   assert.deepEqual(p.requests[0].images.map(String), ['jpeg'])
+})
+
+test("a real browser's tools work, and its pictures reach the model", async (t) => {
+  const replies = [call('mcp__browser__browser_snapshot'), call('mcp__browser__browser_take_screenshot'), 'Seen']
+  const p = await agentProject(t, { replies })
+  const steps = {
+    open: { action: 'navigate', url: await site(t) },
+    look: { action: 'agent', prompt: 'Go', model: 'anthropic:claude-opus-4-8' },
+  }
+  p.write('a.loop', loopFile(steps, { session: 'browser' }))
+  const { json, stderr } = await p.cli('run', 'a.loop', '--json')
+  assert.equal(json.outputs.look, 'Seen', json.error)
+  assert.match(p.requests[1].toolResults[0].text, /button "Buy"/)
+  assert.match(p.requests[2].raw, /"type":"image","source":\{"type":"base64"/)
+  assert.doesNotMatch(stderr, /warning/i)
 })
 
 test('a registered provider gets the settings as written, and no server is started for it', async (t) => {
@@ -192,17 +209,57 @@ test('resolveModel makes the built-in models, and explains a bad name or an old 
 
 test('a package that is missing, or of another major version, is named with what to install', async (t) => {
   const provider = '@ai-sdk/openai-compatible'
+  const [providerMajor, mcpMajor, otherMcp] = AI_SDK === 7 ? [3, 2, '1.0.0'] : [2, 1, '2.0.0']
+  const having = (name, version) => ({ [`node_modules/${name}/package.json`]: { version } })
   for (const [options, expected] of [
-    [{ peers: ['ai'] }, /npm i @ai-sdk\/openai-compatible@2$/],
-    [{ peers: [provider, 'ai'] }, /npm i @ai-sdk\/mcp@1$/],
+    [{ peers: ['ai'] }, `${provider}. Run: npm i ${provider}@${providerMajor}`],
+    [{ peers: ['ai'], files: having(provider, '1.0.9') }, `not 1.0.9. Run: npm i ${provider}@${providerMajor}`],
+    [{ peers: [provider, 'ai'] }, `mcp. Run: npm i @ai-sdk/mcp@${mcpMajor}`],
     [
-      { peers: [provider], files: { 'node_modules/ai/package.json': { version: '5.0.1' } } },
-      /not 5\.0\.1.*npm i ai@6$/,
+      { peers: [provider, 'ai'], files: having('@ai-sdk/mcp', otherMcp) },
+      `not ${otherMcp}. Run: npm i @ai-sdk/mcp@${mcpMajor}`,
     ],
   ]) {
     const p = await agentProject(t, options)
-    assert.match((await p.step({ model: LOCAL, mcp: { a: mcpServer() } })).error, expected)
+    const { error } = await p.step({ model: LOCAL, mcp: { a: mcpServer() } })
+    assert.ok(error.endsWith(expected), error)
   }
+})
+
+test("a model runs on the project's own ai if that can run it, and else on ours", async (t) => {
+  const own = (version) => ({
+    'node_modules/ai/package.json': { version, main: 'index.mjs' },
+    'node_modules/ai/index.mjs': `throw new Error('loaded ${version}')`,
+  })
+  const needs7 = /spec "v4".*npm i ai@7$/
+  for (const [version, v3, v4] of [
+    ['5.0.1', /^Done$/, needs7],
+    ['6.0.1', /^loaded 6/, needs7],
+    ['7.0.1', Number.parseInt(process.versions.node, 10) >= 22 ? /^loaded 7/ : /^Done$/, /^loaded 7/],
+  ]) {
+    const p = await agentProject(t, { peers: [], files: own(version) })
+    const { json } = await p.script(`${PRELUDE}
+      const ask = (specificationVersion) =>
+        agent(new sdk.Context({}), 'Go', { model: { ...mock(async () => says('Done')), specificationVersion } })
+      print(await Promise.all(['v3', 'v4'].map((spec) => ask(spec).then(({ text }) => text, message))))`)
+    assert.match(json[0], v3)
+    assert.match(json[1], v4)
+  }
+})
+
+test('a budget stops the calls, and cached tokens are counted apart', async (t) => {
+  const p = await agentProject(t, { replies: echo('a') })
+  const { code, json } = await p.step({ model: LOCAL, mcp: { a: mcpServer() } }, { budget: { tokens: 200 } })
+  assert.deepEqual([code, p.requests.length, json.usage.inputTokens], [4, 2, 200])
+
+  const { json: usage } = await p.script(`${PRELUDE}
+    const usage = { inputTokens: { total: 10, noCache: 1, cacheRead: 6, cacheWrite: 3 }, outputTokens: { total: 2 } }
+    const model = mock(async () => says('Done', { usage }))
+    print((await new sdk.Loop('a').step('s', (ctx) => agent(ctx, 'Go', { model })).run({ quiet: true })).usage)`)
+  assert.deepEqual(
+    [usage.inputTokens, usage.cacheReadTokens, usage.cacheCreationTokens, usage.outputTokens],
+    [1, 6, 3, 2],
+  )
 })
 
 test("the types fit the AI SDK's own", async (t) => {
