@@ -153,7 +153,8 @@ class Host {
       if (!('depth' in data)) return this.#run.notify(name, payload)
       if (data.depth > this.#depth) return this.#run.notify(`sub${name}`, payload)
       if (this.#outermost) return this.#run.notify(name, payload)
-      return Promise.all([this.#code.emitter?.notify(name, payload), this.#run.notify(`sub${name}`, payload)])
+      const own = this.#code.emitter?.notify(name, this.#run.secrets.maskFields(payload))
+      return Promise.all([own, this.#run.notify(`sub${name}`, payload)])
     })
   }
 
@@ -205,12 +206,20 @@ class Host {
   }
 
   shell(scope: Scope, job: ShellJob): unknown {
-    const real = (): Promise<ShellOutcome> => platform.shell(scope, job)
+    const { secrets } = this.#run
+    // An earlier step may have set a variable.
+    secrets.learnAll(globalThis.process?.env).learnAll(job.env)
+    const real = async (): Promise<ShellOutcome> => {
+      const outcome = await platform.shell(scope, job)
+      for (const printed of [outcome.stdout, outcome.stderr]) secrets.learnText(printed)
+      return outcome
+    }
     return this.#call(() => this.#run.standIn?.shell(scope, job, real) ?? real())
   }
 
   perform(scope: Scope, job: ErrandJob): unknown {
-    const real = (): Promise<unknown> => platform.perform(scope, job)
+    const message = job.action === 'send' && this.#run.secrets.maskValue({ title: job.title, text: job.text })
+    const real = (): Promise<unknown> => platform.perform(scope, { ...job, ...message })
     return this.#call(() => this.#run.standIn?.perform(scope, job, real) ?? real())
   }
 

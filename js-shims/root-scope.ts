@@ -1,6 +1,7 @@
 import type { Emitter } from './emitter.js'
 import { RunServices } from './run-services.js'
 import { Scope, type Vars } from './scope.js'
+import type { Secrets } from './secrets/secrets.js'
 import type { Session } from './session.js'
 import { State } from './state.js'
 
@@ -13,10 +14,14 @@ interface Start {
 }
 
 /** The scope that a run starts in. */
-export function rootScope({ session, vars, state, emitter, signal }: Start, observer?: Emitter): Scope {
+export function rootScope(
+  { session, vars, state, emitter, signal }: Start,
+  observer?: Emitter,
+  secrets?: Secrets,
+): Scope {
   return new Scope(
     {
-      run: new RunServices(emitter ?? undefined, observer),
+      run: new RunServices(emitter ?? undefined, observer, secrets),
       state: new State(state instanceof Map ? state : new Map(Object.entries(state ?? {}))),
       session: session ?? null,
       signal: signal ?? new AbortController().signal,

@@ -5,6 +5,7 @@ import type { StandIn } from './mock/stand-in.js'
 import type { Overlay } from './overlay.js'
 import { platform } from './platform.js'
 import type { Scope } from './scope.js'
+import { Secrets } from './secrets/secrets.js'
 import type { Worktree } from './worktree/tree.js'
 
 let runs = 0
@@ -19,6 +20,7 @@ export class RunServices {
   /** By lane, which is empty for the run itself, and then by repo. */
   readonly worktrees = new Map<string, Map<string, Worktree>>()
   outside = new Outside()
+  readonly secrets: Secrets
   overlay: Overlay = {}
   /** The text of each project's settings, as the run first found it. A worker's edit to one changes nothing. */
   settings = new Map<string, string | undefined>()
@@ -38,7 +40,8 @@ export class RunServices {
   /** Our own listeners, which print progress and keep the log file. */
   readonly #observer: Emitter | undefined
 
-  constructor(emitter: Emitter | undefined, observer: Emitter | undefined) {
+  constructor(emitter: Emitter | undefined, observer: Emitter | undefined, secrets = new Secrets()) {
+    this.secrets = secrets
     this.emitter = emitter
     this.#observer = observer
   }
@@ -47,7 +50,10 @@ export class RunServices {
     return this.emitter?.hears(topic) || this.#observer?.hears(topic) || this.notifier?.hears(topic) || false
   }
 
-  notify(name: string, data: unknown): Promise<void> | undefined {
+  /** Every listener gets the event with its secrets masked. */
+  notify(name: string, event: object): Promise<void> | undefined {
+    if (!this.#observer?.hasListeners(name) && !this.emitter?.hasListeners(name) && !this.notifier) return undefined
+    const data = this.secrets.maskFields(event)
     this.#observer?.notify(name, data)
     const heard = this.emitter?.notify(name, data)
     const shown = this.notifier?.notify(name, data)

@@ -51,7 +51,7 @@ export class Scope {
     this.step = from.step
     this.lane = from.lane
     if (origin instanceof Scope) this.parent = origin
-    else this.#vars = origin.vars
+    else this.vars = origin.vars
   }
 
   fork(): Scope {
@@ -69,15 +69,18 @@ export class Scope {
 
   set vars(vars: Vars) {
     this.#vars = vars
+    this.run.secrets.learnAll(vars)
   }
 
   bind(name: string, value: unknown): void {
+    this.run.secrets.learn(name, value)
     this.#names.push(name)
     this.#values.push(value)
     if (this.#vars) define(this.#vars, name, value)
   }
 
   bindDefault(name: string, value: unknown): void {
+    this.run.secrets.learn(name, value)
     define(this.vars, name, value)
   }
 
@@ -102,6 +105,7 @@ export class Scope {
 
   store(name: string, value: unknown): void {
     this.state.set(name, value)
+    this.run.secrets.learnOutput(name, value)
     // A group's output is made afresh by every resume.
     if (this.step) this.step.set.add(name)
     else if (this.run.journal) this.state.saved.delete(name)

@@ -1,6 +1,7 @@
 // Handing a job to its worker's driver, and noting in the journal what was asked and spent.
 
 import type { Outcome, WorkerJob } from './generated/engine.js'
+import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { refuseInSandbox } from './overlay.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
@@ -29,10 +30,21 @@ async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Prom
   )
 }
 
+/** Those that the worker is given: the environment as it is by now, and the definitions of its MCP servers. */
+function learnSecrets({ run }: Scope, { mcp }: WorkerJob): void {
+  run.secrets.learnAll(process.env)
+  try {
+    run.secrets.learnAll(resolveMcpServers(mcp as McpSpec | null))
+  } catch {
+    // The driver says what is wrong with them.
+  }
+}
+
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
   const { run, path, session, signal, step } = scope
   const { sandbox = false, sessionID = null } = run.overlay
   if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
+  learnSecrets(scope, job)
   const driver = own ?? (await driverOf(job))
   const workdir =
     job.worktree === null

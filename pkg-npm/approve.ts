@@ -27,7 +27,7 @@ export async function approveAction(ctx: Context, step: LoopFileStep): Promise<s
 
   const wait = new Wait(scope, step.name, path, timeout, question)
   const ask = (): Promise<boolean> => {
-    const answer = terminalIsFree.then(() => askTerminal(scope, question, timeout))
+    const answer = terminalIsFree.then(() => askTerminal(scope, scope.run.secrets.mask(question), timeout))
     terminalIsFree = answer.catch(() => {})
     return answer
   }

@@ -70,6 +70,7 @@ export class Context {
 
   set(key: string, value: unknown): this {
     this.#scope.state.set(key, value)
+    this.#scope.run.secrets.learnOutput(key, value)
     this.#scope.touch('set', key)
     return this
   }
@@ -103,7 +104,7 @@ export class Context {
   /** Tells `log` listeners, and prints nothing. */
   emitLine(message: string): void {
     const { run, path } = this.#scope
-    void run.emitter?.notify('log', { message, path })
+    void run.emitter?.notify('log', run.secrets.maskFields({ message, path }))
   }
 
   /** Sends an event to the outermost loop's listeners. */

@@ -4,6 +4,7 @@ import { mkdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { randomName, replaceFile } from '../js-shims/files.js'
 import type { RunStatus, StepStatus } from '../js-shims/generated/engine.js'
+import { Secrets } from '../js-shims/secrets/secrets.js'
 import { errorMessage, toJson } from '../js-shims/values.js'
 import type { Events } from './progress/plain.js'
 import { printLine } from './progress/print-line.js'
@@ -40,6 +41,7 @@ export class Logger {
   /** Null if there is no `logDir`. */
   readonly logFile: string | null
   readonly #path: string | undefined
+  readonly #secrets = new Secrets()
   #document: RunDoc
   #timer: ReturnType<typeof setTimeout> | undefined
 
@@ -67,7 +69,7 @@ export class Logger {
   }
 
   stepError(step: StepRecord | string | undefined, error: unknown): void {
-    this.#end(step, { status: 'error', error: errorMessage(error) })
+    this.#end(step, { status: 'error', error: this.#secrets.mask(errorMessage(error)) })
   }
 
   /** @internal */
@@ -87,7 +89,7 @@ export class Logger {
 
   /** Prints a line. */
   write(message: string, data?: unknown): void {
-    printLine(message, data)
+    printLine(this.#secrets.maskValue(message), this.#secrets.maskValue(data))
   }
 
   #end(step: StepRecord | string | undefined, ending: Pick<StepRecord, 'status' | 'error'>): void {

@@ -1,6 +1,7 @@
 // Desktop notifications, on macOS.
 
 import { osascript } from '../js-shims/osascript.js'
+import { maskAnywhere } from '../js-shims/secrets/secrets.js'
 import { errorMessage } from '../js-shims/values.js'
 import type { Loop } from './loop.js'
 import { count, duration } from './progress/format.js'
@@ -28,7 +29,7 @@ export async function notify(
   { title = 'loop-sdk', subtitle = '', sound }: NotifyOptions = {},
 ): Promise<void> {
   const name = sound === true ? 'default' : sound || ''
-  const args = [message, title, subtitle, name].map(String)
+  const args = maskAnywhere([message, title, subtitle, name].map(String))
   await osascript(name ? `${DISPLAY} sound name (item 4 of argv)` : DISPLAY, args).catch(
     (error: NodeJS.ErrnoException) => {
       if (error.code !== 'ENOENT') console.error(`the notification was not shown: ${errorMessage(error)}`)

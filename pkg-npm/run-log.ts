@@ -2,6 +2,7 @@
 
 import type { RunSummary } from '../js-shims/generated/engine.js'
 import type { Call } from '../js-shims/mock/answers.js'
+import type { Secrets } from '../js-shims/secrets/secrets.js'
 import type { Worktree } from '../js-shims/worktree/record.js'
 
 export interface RunLog extends RunSummary {
@@ -27,4 +28,22 @@ export interface RunLog extends RunSummary {
 /** The part of the log that is known as a run starts. */
 export function logHead(loop: string, session?: string): Pick<RunLog, 'loop' | 'session' | 'startedAt'> {
   return { loop, session: String(session ?? 'none'), startedAt: new Date().toISOString() }
+}
+
+/** What a log says to people, with its secrets masked. Its outputs and calls are data, and stay exact. */
+export function maskReport(summary: RunSummary, secrets: Secrets): RunSummary {
+  const { steps, error, warnings } = summary
+  return {
+    ...summary,
+    steps: steps.map((step) => secrets.maskFields(step)),
+    ...(error && { error: secrets.mask(error) }),
+    ...(warnings && { warnings: warnings.map((warning) => secrets.maskFields(warning)) }),
+  }
+}
+
+/** For printing or saving a log that `maskReport` has had. */
+export function maskData(log: RunLog, secrets: Secrets): RunLog {
+  const outputs = Object.entries(log.outputs).map(([name, output]) => [name, secrets.maskValue(output)])
+  const calls = log.calls?.map((call) => secrets.maskFields(call))
+  return { ...log, outputs: Object.fromEntries(outputs), ...(calls && { calls }) }
 }

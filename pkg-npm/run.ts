@@ -11,6 +11,7 @@ import type { Overlay } from '../js-shims/overlay.js'
 import { platform } from '../js-shims/platform.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
+import type { Secrets } from '../js-shims/secrets/secrets.js'
 import type { Session } from '../js-shims/session.js'
 import { Context } from './context.js'
 import { compensateAll, type EffectCompensation } from './effects.js'
@@ -19,7 +20,7 @@ import type { LoopFileStep } from './files.js'
 import { logTo } from './logger.js'
 import type { ActionRegistry, Plugin, StepFn } from './loop.js'
 import { printPlain } from './progress/plain.js'
-import { logHead, type RunLog } from './run-log.js'
+import { logHead, maskReport, type RunLog } from './run-log.js'
 
 export type { RunLog }
 
@@ -60,6 +61,8 @@ export interface RunOptions {
   store?: Store
   /** @internal */
   overlay?: Overlay
+  /** @internal It learns the run's secrets, for a caller that shows more than the run does. */
+  secrets?: Secrets
 }
 
 type Handler = (error: Error, ctx: Context, stepName: string) => unknown
@@ -102,7 +105,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
   const { session, vars = {}, signal } = options
   const head = logHead(parts.name, session?.id)
   const observer = new Emitter<LoopEvents>()
-  const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer)
+  const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer, options.secrets)
   for (const [name, limit] of Object.entries(options.budget ?? {})) {
     if (!['usd', 'tokens', 'calls'].includes(name) || (limit !== undefined && !(limit >= 0))) {
       throw new TypeError(`budget takes the numbers usd, tokens and calls, not ${name}: ${limit}`)
@@ -160,7 +163,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
       ...head,
       finishedAt: new Date().toISOString(),
       ...(store?.history.resumedFrom && { resumedFrom: store.history.resumedFrom }),
-      ...summary,
+      ...maskReport(summary, scope.run.secrets),
       ...(summary.status === 'suspended' && { waitingFor }),
       ...(worktree && { worktree }),
       ...(others.length > 0 && { otherWorktrees: others }),
@@ -172,7 +175,7 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
   } catch (error) {
     // If the engine is gone, nothing else will stop the workers that it started.
     scope.abort()
-    throw error
+    throw scope.run.secrets.maskValue(error)
   } finally {
     scope.release()
     store?.close(log)

@@ -71,7 +71,7 @@ export class Wait {
   /** `ask` may get an answer at once, in place of suspending. */
   async payload(dispatch: () => unknown, ask?: () => Promise<unknown>): Promise<unknown> {
     const [{ outside }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
-    const question = this.#question
+    const question = this.#question && this.#scope.run.secrets.mask(this.#question)
     // A gate that is a step of its own is remembered by its record, and runs again only to ask again.
     const released = this.#scope.step?.entry.kind === 'gate' ? undefined : outside.release(key, waiter.id)
     if (released && released.basis === waiter.basis) return released.payload

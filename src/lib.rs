@@ -10,6 +10,7 @@ pub mod limits;
 pub mod plan;
 pub mod run;
 pub mod schedule;
+pub mod secret;
 pub mod settings;
 mod sort;
 pub mod syntax;

@@ -59,7 +59,11 @@ export function buildEngine({ fast }) {
   const compiled = resolve(root, env.CARGO_TARGET_DIR ?? 'target', TARGET, profile, 'loop_core.wasm')
 
   const stamp = join(generated, 'stamp')
-  const sources = [compiled, fileURLToPath(import.meta.url), ...['xtask/src', 'src/plan'].flatMap(filesIn)]
+  const sources = [
+    compiled,
+    fileURLToPath(import.meta.url),
+    ...['xtask/src', 'src/plan', 'src/secret'].flatMap(filesIn),
+  ]
   const inputs = sources.reduce((hash, file) => hash.update(readFileSync(file)), createHash('sha256')).digest('hex')
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === inputs) return
 

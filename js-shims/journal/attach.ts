@@ -15,6 +15,7 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
     ...Object.fromEntries(Object.entries(scope.vars).filter(([, value]) => value !== undefined)),
   }
   run.journal = journal
+  journal.watchFor(run.secrets)
   run.saveState = (from) => journal.saveStep(from)
   run.outside = outside
   outside.save = (record) => journal.append(record, true)

@@ -129,7 +129,7 @@ export class HistoryRun {
 }
 
 function stopOf(log: Stopped): Omit<StopRecord, 'type' | 'at'> {
-  const { status, usage, failedItems, failedStep, error, limitReached, worktree } = log
+  const { status, usage, failedItems, failedStep, error, limitReached, warnings, worktree } = log
   const branch = worktree?.outcome === 'unchanged' || worktree?.outcome === 'merged' ? undefined : worktree?.branch
-  return { status, usage, failedItems, failedStep, error, limitReached, branch, pullRequest: worktree?.url }
+  return { status, usage, failedItems, failedStep, error, limitReached, warnings, branch, pullRequest: worktree?.url }
 }

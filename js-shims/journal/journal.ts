@@ -2,9 +2,11 @@
 
 import type { Call, Entry, History } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
+import type { Secrets } from '../secrets/secrets.js'
 import type { State } from '../state.js'
 import { encode } from './codec.js'
 import type { JournalFile } from './file.js'
+import { Marks } from './marks.js'
 import { type EditRecord, type JournalRecord, type Numbered, ofType, type StepRecord } from './records.js'
 import { StateLog, type Touched } from './state-log.js'
 
@@ -51,6 +53,8 @@ export class Journal {
   #held: string[] | undefined = []
   #file: Sink | undefined
   #seq: number
+  #secrets: Secrets | undefined
+  #marks: Marks | undefined
   /** Finished steps that changed shared values, by each path above them; and those whose changes are back. */
   #sharers: Map<string, Numbered<StepRecord>[]> | undefined
   readonly #shared = new Map<number, ('writes' | 'changed')[]>()
@@ -64,7 +68,7 @@ export class Journal {
     this.#readers = ofType(past, 'step').flatMap((step) =>
       step.reads ? { ...step, reads: step.reads, sets: Object.keys({ ...step.writes, ...step.changed }) } : [],
     )
-    this.#log = new StateLog(past as never)
+    this.#log = new StateLog(past as never, (json) => this.#marks?.note(json))
   }
 
   get history(): History {
@@ -74,6 +78,13 @@ export class Journal {
       calls: callsIn(this.past),
       loop: ofType(this.past, 'start').at(-1)?.loop,
     }
+  }
+
+  /** From now on it masks these in what it keeps only for people, and marks them in the rest. */
+  watchFor(secrets: Secrets): void {
+    this.#secrets = secrets
+    this.#marks = new Marks(secrets, this.past, () => this.written())
+    for (const line of this.#held ?? []) this.#marks.note(line)
   }
 
   begin(): void {
@@ -91,7 +102,8 @@ export class Journal {
   }
 
   append(record: JournalRecord, durable = false): void {
-    this.#write(JSON.stringify(record).slice(1, -1), durable)
+    const kept = (record.type === 'prompt' && this.#secrets?.maskFields(record)) || record
+    this.#write(JSON.stringify(kept).slice(1, -1), durable)
   }
 
   openStep(scope: Scope, entry: string, basis: number, saved: number | undefined): void {
@@ -185,7 +197,7 @@ export class Journal {
   }
 
   #write(members: string, durable: boolean): number {
-    const line = `{"seq":${this.#seq + 1},${members}}`
+    const line = `{"seq":${this.#seq + 1},${members}${this.#marks?.memberFor(members) ?? ''}}`
     if (this.#held) this.#held.push(line)
     else this.#file?.append(line, durable)
     return ++this.#seq

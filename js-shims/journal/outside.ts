@@ -2,6 +2,7 @@
 
 import { encode, revive } from './codec.js'
 import type { Delivery } from './directory.js'
+import { secretsIn } from './marks.js'
 import type { EffectRecord, JournalRecord, Numbered, ReleaseRecord, WaitRecord } from './records.js'
 
 export interface Gate {
@@ -98,11 +99,13 @@ export class Outside {
   }
 }
 
-/** The waits that a journal's run has no delivery for. */
+/** The waits that a journal's run has no delivery for, with their secrets masked. */
 export function gatesIn(records: readonly Numbered[]): Gate[] {
   const outside = new Outside()
   outside.load(records)
-  return outside.gates()
+  const gates = outside.gates()
+  const secrets = gates.length > 0 ? secretsIn(records) : undefined
+  return gates.map((gate) => secrets?.maskFields(gate) ?? gate)
 }
 
 function asJson(what: string, value: unknown): unknown {

@@ -1,6 +1,6 @@
 // The lines of a journal. docs/durability.md describes the format.
 
-import type { Entry, RunStatus, Share, Usage } from '../generated/engine.js'
+import type { Entry, RunStatus, Share, Usage, Warning } from '../generated/engine.js'
 import type { Overlay } from '../overlay.js'
 import type { ProcessId } from '../process-id.js'
 import { NO_USAGE } from '../usage.js'
@@ -31,6 +31,7 @@ export interface StopRecord {
   failedStep?: string
   error?: string
   limitReached?: boolean
+  warnings?: Warning[]
   /** Where the work of the run's worktree is. */
   branch?: string
   pullRequest?: string
@@ -124,7 +125,8 @@ export type JournalRecord =
   | { type: 'worktree'; lane: string; tree: Worktree }
   | { type: 'page'; lane: string; url: string }
 
-export type Numbered<Record = JournalRecord> = Record & { seq: number }
+/** `marks.ts` explains `secrets`. */
+export type Numbered<Record = JournalRecord> = Record & { seq: number; secrets?: string[] }
 
 type Fields = Record<string, unknown>
 

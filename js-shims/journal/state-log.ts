@@ -17,7 +17,11 @@ export class StateLog {
   /** The text that was last rebuilt for each key. A replay goes in order, so the next patch is most often on this. */
   readonly #rebuilt = new Map<string, { seq: number; text: string }>()
 
-  constructor(past: Iterable<Stateful>) {
+  readonly #onPatch: ((json: string) => void) | undefined
+
+  /** `onPatch` is given the whole of each value that is saved only in part. */
+  constructor(past: Iterable<Stateful>, onPatch?: (json: string) => void) {
+    this.#onPatch = onPatch
     this.#past = new Map()
     for (const record of past) this.#past.set(record.seq, record)
   }
@@ -38,7 +42,9 @@ export class StateLog {
         const text = encode(`the value of "${key}"`, value)
         const before = owner.saved.get(key)
         if (!isSet && before?.text === text) continue
-        const member = `${JSON.stringify(key)}:${before ? shorten(text, before.text, before.seq) : text}`
+        const json = before ? shorten(text, before.text, before.seq) : text
+        if (json !== text) this.#onPatch?.(text)
+        const member = `${JSON.stringify(key)}:${json}`
         ;(isSet || owner.isolated ? writes : changed).push(member)
         if (isObject || before) saved.push([owner, key, text])
       } catch (error) {

@@ -1,8 +1,10 @@
 // A journal's steps, for people.
 
+import type { Warning } from '../generated/engine.js'
 import { State } from '../state.js'
 import { revive } from './codec.js'
-import type { Numbered, StepRecord } from './records.js'
+import { secretsIn } from './marks.js'
+import { type Numbered, ofType, type StepRecord } from './records.js'
 import { StateLog } from './state-log.js'
 
 export interface ShownStep extends Pick<StepRecord, 'path' | 'status' | 'durationMs' | 'error'> {
@@ -12,8 +14,8 @@ export interface ShownStep extends Pick<StepRecord, 'path' | 'status' | 'duratio
   output?: unknown
 }
 
-/** Each path once, as it last ended. */
-export function stepsOf(records: Numbered[]): ShownStep[] {
+/** Each path once, as it last ended, with its secrets masked. */
+export function stepsOf(records: Numbered[], secrets = secretsIn(records)): ShownStep[] {
   const steps = new Map<string, ShownStep>()
   const log = new StateLog(records as never)
   for (const record of records) {
@@ -35,5 +37,13 @@ export function stepsOf(records: Numbered[]): ShownStep[] {
     const status = record.status === 'forgotten' ? 'unfinished' : record.status
     Object.assign(step, { status, durationMs: record.durationMs, error: record.error, output })
   }
-  return [...steps.values()]
+  return [...steps.values()].map((step) => secrets.maskFields(step))
+}
+
+/** Those of the last attempt. If that one recorded no end, the steps have them. */
+export function warningsOf(records: Numbered[]): Warning[] {
+  const last = records.at(-1)
+  if (last?.type === 'stop' && last.warnings) return last.warnings
+  const latest = new Map(ofType(records, 'step').map(({ path, warning }) => [path, warning]))
+  return [...latest].flatMap(([path, message]) => (message ? { path, message } : []))
 }

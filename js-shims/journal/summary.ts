@@ -1,7 +1,9 @@
 import type { RunStatus } from '../generated/engine.js'
+import { Secrets } from '../secrets/secrets.js'
 import { errorMessage } from '../values.js'
 import { readEnds } from './file.js'
 import type { HistoryRun } from './history-store.js'
+import { secretsIn } from './marks.js'
 import { usageIn } from './records.js'
 
 export interface Summary {
@@ -29,7 +31,9 @@ export function summarize(run: HistoryRun): Summary {
     const { first, last } = readEnds(directory.journal)
     const head = { loop: first?.loop, file: first?.command?.file, startedAt: first?.at }
     if (last?.type === 'stop' && !running) {
-      const { type, seq, status, at, usage, ...ending } = last
+      const { type, seq, secrets, status, at, usage, warnings, ...ending } = last
+      // An older release saved the error as it was.
+      if (ending.error && first) ending.error = secretsIn([{ ...first, seq: 1 }], new Secrets({})).mask(ending.error)
       return { id, status, ...head, finishedAt: at, costUsd: usage.costUsd, ...ending }
     }
     const { costUsd } = usageIn(run.read().records)

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import type { OnSuccess } from '../generated/engine.js'
 import { LockedDirectory } from '../lock.js'
 import type { Scope } from '../scope.js'
+import { maskAnywhere } from '../secrets/secrets.js'
 import { errorMessage } from '../values.js'
 import { closingIn } from './enter.js'
 import { ask, CommandError, command, git, letSignalsThrough, remoteOf } from './git.js'
@@ -38,7 +39,7 @@ export function checkOnSuccess(workdir: string, onSuccess: OnSuccess): void {
 
 /** Commits a worktree's changes, and keeps, merges or proposes its branch. If that fails, both are left as they are. */
 export function finishWorktree(tree: Worktree, onSuccess: OnSuccess, options: FinishOptions): Worktree {
-  for (const stages = finishing(tree, onSuccess, options, { warn: process.emitWarning }); ; ) {
+  for (const stages = finishing(tree, onSuccess, maskAnywhere(options), { warn: process.emitWarning }); ; ) {
     const stage = stages.next()
     if (stage.done) return stage.value
   }
@@ -78,10 +79,10 @@ function* finishing(
 
 /** Finishes each worktree of a run. What a failed item left is kept on its own branch. */
 export async function finishRun(scope: Scope, onSuccess: OnSuccess, loopName: string): Promise<void> {
-  const options = {
+  const options = scope.run.secrets.maskValue({
     title: `Add the work of the loop ${loopName}`,
     body: `Made by loop-sdk, from the loop "${loopName}".`,
-  }
+  })
   // This comes before each thing that others would see.
   const unlessCancelled = async (): Promise<void> => {
     await letSignalsThrough()

@@ -3,6 +3,7 @@
 import type { Gate } from '../../js-shims/journal/outside.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/scope.js'
+import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { NullSession, type Session } from '../../js-shims/session.js'
 import { errorMessage, toJson } from '../../js-shims/values.js'
 import { checkFile } from '../check.js'
@@ -11,6 +12,7 @@ import type { Loop } from '../loop.js'
 import { printable, usesColor } from '../progress/format.js'
 import type { Events } from '../progress/plain.js'
 import type { RunLog, RunOptions } from '../run.js'
+import { maskData } from '../run-log.js'
 import { importActions } from './actions.js'
 import { EXIT, UsageError } from './command.js'
 import { FORMAT_OPTION, formatOf } from './output-format.js'
@@ -20,7 +22,7 @@ export const OUTPUT_OPTIONS = {
   headed: { type: 'boolean', help: "Show the browser's window" },
   json: { type: 'boolean', help: 'Print only the run log, as JSON' },
   'output-format': FORMAT_OPTION,
-  quiet: { type: 'boolean', short: 'q', help: 'Print nothing but a failure' },
+  quiet: { type: 'boolean', short: 'q', help: 'Print nothing but failures and warnings' },
 } as const
 
 export const VAR_OPTION = {
@@ -114,6 +116,7 @@ export async function attempt(
   if (format === 'stream-json') (await import('../progress/stream.js')).streamEvents(loop, print)
   const live = !silent && process.stdout.isTTY && process.env.TERM !== 'dumb'
   const stopDisplay = live ? (await import('../progress/live.js')).showLive(loop) : undefined
+  const failedItems = output.quiet ? watchFailedItems(loop) : undefined
   const stop = stopOnSignals()
   const options = {
     session,
@@ -127,25 +130,38 @@ export async function attempt(
     dryRun: output.dryRun,
     record: output.record,
     overlay: output.overlay,
+    secrets: new Secrets(),
   }
   const log = await loop
     .run(options)
     .finally(stopDisplay)
     .finally(() => session?.destroy())
 
-  const named = { ...(saved && { id: saved.id }), ...log }
-  if (format === 'json') print(logAsJson(named, 2))
-  else if (format === 'stream-json') print(logAsJson({ type: 'result', ...named }))
+  const named = (): RunLog => ({ ...(saved && { id: saved.id }), ...maskData(log, options.secrets) })
+  if (format === 'json') print(logAsJson(named(), 2))
+  else if (format === 'stream-json') print(logAsJson({ type: 'result', ...named() }))
   else if (!silent) for (const line of whereTheWorkIs(log)) print(printable(line))
+  for (const { path, message } of log.warnings ?? []) console.error(printable(`warning: ${path}: ${message}`))
+  for (const [path, message] of (log.failedItems > 0 && failedItems) || []) {
+    console.error(printable(`error: item ${path} failed: ${message}`))
+  }
   const alreadyOnScreen = live && process.stderr.isTTY && log.failedStep
   if (log.status === 'failed' && !alreadyOnScreen) {
     console.error(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
   }
   if (!silent && log.calls) print('This was a free run: no worker, command, browser or message was started.')
   if (log.status === 'completed') return EXIT.done
-  if (saved) console.error(printable(nextCommands(saved, log)))
+  if (saved) console.error(printable(nextCommands(saved, log, options.secrets)))
   if (log.status === 'suspended') return EXIT.suspended
   return stop.exitCode ?? (log.limitReached ? EXIT.limit : EXIT.failed)
+}
+
+/** The error of each item whose last try failed, by its path. */
+function watchFailedItems(events: Events): Map<string, string> {
+  const failed = new Map<string, string>()
+  events.on('item:error', ({ path, error }) => failed.set(path, error.message))
+  events.on('item:complete', ({ path }) => failed.delete(path))
+  return failed
 }
 
 function whereTheWorkIs({ scratchDir, worktree, otherWorktrees = [] }: RunLog): string[] {
@@ -161,12 +177,12 @@ function whereTheWorkIs({ scratchDir, worktree, otherWorktrees = [] }: RunLog): 
   return scratchDir ? [...lines, `Workers left files in ${scratchDir}`] : lines
 }
 
-function nextCommands(saved: Saved, { status }: RunLog): string {
+function nextCommands(saved: Saved, { status }: RunLog, secrets: Secrets): string {
   const [id, gates] = [saved.id + (saved.flags ?? ''), status === 'suspended' ? saved.gates() : []]
   if (gates.length === 0) return `To go on: npx loop-sdk resume ${id}`
   const lines = gates.map(({ key, question }) => {
     const choice = gates.length > 1 ? ` --key '${key.replaceAll("'", "'\\''")}'` : ''
-    return `${key}: ${question?.trimEnd() ?? 'waits for an answer'}\nTo go on: npx loop-sdk approve ${id}${choice}`
+    return `${key}: ${secrets.mask(question?.trimEnd() ?? 'waits for an answer')}\nTo go on: npx loop-sdk approve ${id}${choice}`
   })
   return `${lines.join('\n')}\nAdd --reject to refuse.`
 }

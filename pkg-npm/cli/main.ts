@@ -1,3 +1,4 @@
+import { maskAnywhere } from '../../js-shims/secrets/secrets.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { type Command, EXIT, runCommand, UsageError } from './command.js'
 
@@ -69,7 +70,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 function report(error: unknown): number {
-  console.error(`error: ${errorMessage(error)}`)
+  console.error(`error: ${maskAnywhere(errorMessage(error))}`)
   if (!(error instanceof UsageError)) return EXIT.failed
   console.error(`\n${error.help}`)
   return EXIT.usage

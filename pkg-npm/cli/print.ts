@@ -4,6 +4,7 @@ import { MAX_FILE_BYTES } from '../../js-shims/generated/constants.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { oneLine, printable } from '../progress/format.js'
 import { Conversation } from '../query/conversation.js'
+import { MaskedStream } from '../query/masked-stream.js'
 import { isEvent, type LooperMessage, type ResultMessage } from '../query/messages.js'
 import { MAX_COST_OPTION, parseCost } from './attempt.js'
 import { type Command, command, EXIT, UsageError, wholeNumber } from './command.js'
@@ -51,17 +52,24 @@ export const print: Command = command({
       ...conversation.failure(subtype, why),
       duration_ms: Date.now() - started,
     })
+    const stream = new MaskedStream(conversation.secrets)
+    const show = (messages: LooperMessage[]): void => {
+      for (const message of messages) {
+        if (format === 'stream-json') console.log(JSON.stringify(message))
+        else report(message)
+      }
+    }
     try {
       for (let next = await conversation.next(); !next.done; next = await conversation.next()) {
         if (next.value.type === 'result') result = next.value
-        else if (format === 'stream-json') console.log(JSON.stringify(next.value))
-        else report(next.value)
+        else show(stream.push(next.value))
       }
     } catch (error) {
       const isOverCost = (error as { limitReached?: boolean }).limitReached
       result = failure(isOverCost ? 'error_max_cost' : 'error_failed', errorMessage(error))
     }
-    result ??= failure('error_cancelled', 'the turn was cancelled')
+    show(stream.flush())
+    result = conversation.secrets.maskFields(result ?? failure('error_cancelled', 'the turn was cancelled'))
 
     if (format !== 'text') console.log(JSON.stringify(result, null, format === 'json' ? 2 : 0))
     else if (!result.is_error) console.log(process.stdout.isTTY ? printable(result.result) : result.result)

@@ -1,7 +1,8 @@
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
+import { secretsIn } from '../../js-shims/journal/marks.js'
 import type { Numbered } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
-import { type ShownStep, stepsOf } from '../../js-shims/journal/steps.js'
+import { type ShownStep, stepsOf, warningsOf } from '../../js-shims/journal/steps.js'
 import { type Summary, summarize } from '../../js-shims/journal/summary.js'
 import { toJson, toText } from '../../js-shims/values.js'
 import { dollars, duration, printable } from '../progress/format.js'
@@ -16,9 +17,11 @@ export const show: Command = command({
     const { summary, records } = isOnTemporal(options)
       ? await (await import('./temporal.js')).readRun(id, options)
       : readHere(id)
-    const [vars, steps] = [savedVars(records), stepsOf(records)]
+    const secrets = secretsIn(records)
+    const [vars, steps] = [secrets.maskValue(savedVars(records)), stepsOf(records, secrets)]
+    const warnings = warningsOf(records).map((warning) => secrets.maskFields(warning))
     if (json) {
-      console.log(toJson({ ...summary, vars, steps }, 2))
+      console.log(toJson({ ...secrets.maskFields(summary), vars, steps, warnings }, 2))
       return EXIT.done
     }
     const { loop, status, file, startedAt, costUsd } = summary
@@ -27,7 +30,8 @@ export const show: Command = command({
       [summary.id, ...(file ? [file] : []), `started ${startedAt}`].join(' · '),
     ]
     const given = Object.entries(vars).map(([name, value]) => `${name} = ${toText(value)}`)
-    console.log(printable([[...head, ...given].join('\n'), ...steps.map(describe)].join('\n\n')))
+    const last = warnings.map(({ path, message }) => `warning: ${path}: ${message}`)
+    console.log(printable([[...head, ...given].join('\n'), ...steps.map(describe), ...last].join('\n\n')))
     return EXIT.done
   },
 })

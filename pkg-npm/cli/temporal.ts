@@ -126,11 +126,11 @@ async function follow(run: TemporalRun, output: TemporalFlags & Output): Promise
     PATIENCE_MS,
   )
   run.on('loop:start', () => clearTimeout(hint))
-  async function finish({ signal, quiet }: RunOptions = {}): Promise<RunLog> {
+  async function finish({ signal, quiet, secrets }: RunOptions = {}): Promise<RunLog> {
     if (!quiet) printPlain(run)
     const cancel = (): void => void run.cancel().catch((error: Error) => console.error(`error: ${error.message}`))
     signal?.addEventListener('abort', cancel)
-    const log = await run.result().finally(() => clearTimeout(hint))
+    const log = await run.result(secrets).finally(() => clearTimeout(hint))
     if (log.status === 'suspended') gates = await run.gates()
     return log
   }

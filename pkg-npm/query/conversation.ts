@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto'
 import type { ChatOptions } from '../../js-shims/generated/engine.js'
+import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import type { Command, Modes, Note, Steering, Task } from '../../js-shims/steering.js'
 import { existingDirectory } from '../../js-shims/worker-files.js'
 import type { RunLog } from '../run.js'
@@ -111,6 +112,10 @@ export class Conversation {
 
   next(): Promise<IteratorResult<LooperMessage, undefined>> {
     return this.#relay.outbox.next(() => !this.#sitting && (!this.expectsInput || this.isClosed))
+  }
+
+  get secrets(): Secrets {
+    return this.#sittings.secrets
   }
 
   get isClosed(): boolean {
@@ -356,7 +361,7 @@ export class Conversation {
   }
 
   #pass(message: LooperMessage): void {
-    if (message.type === 'result' && message.is_error) message.result = this.#sittings.redact(message.result)
+    if (message.type === 'result' && message.is_error) message.result = this.secrets.mask(message.result)
     this.#relay.pass(message)
     // `--continue` picks a session, and `/clear` begins another.
     if ('session_id' in message) this.session.id = message.session_id

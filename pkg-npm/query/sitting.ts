@@ -4,6 +4,7 @@ import { runCliWorker } from '../../js-shims/cli-worker.js'
 import type { Outcome } from '../../js-shims/generated/engine.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
+import { Secrets } from '../../js-shims/secrets/secrets.js'
 import type { Steering } from '../../js-shims/steering.js'
 import type { Driver } from '../../js-shims/work.js'
 import { Context } from '../context.js'
@@ -23,6 +24,7 @@ export interface Sitting {
 }
 
 export class Sittings {
+  readonly secrets = new Secrets()
   readonly #name: string
   readonly #options: QueryOptions & { cwd: string }
   /** Every sitting is bound by the settings that the first one found. */
@@ -37,6 +39,8 @@ export class Sittings {
   constructor(name: string, options: QueryOptions & { cwd: string }) {
     this.#name = name
     this.#options = options
+    this.secrets.learnAll(options.env)
+    for (const secret of Object.values(options.secrets ?? {})) this.secrets.add(secret)
   }
 
   async hold({ steering, model, session, signal, lastResult }: Sitting): Promise<RunLog> {
@@ -44,12 +48,12 @@ export class Sittings {
     const name = ++this.#count === 1 ? this.#name : `${this.#name}-${this.#count}`
     const drive: Driver = async (job, host): Promise<Outcome> => {
       const outcome = await runCliWorker(job, host, steering)
-      return { ...outcome, text: this.redact(outcome.text) }
+      return { ...outcome, text: this.secrets.mask(outcome.text) }
     }
     const loop = new Loop(this.#name).step(name, async (ctx) => {
       const { run } = Context.scope(ctx)
       ;[run.cwd, run.settings] = [cwd, this.#settings]
-      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: this.redact(text) })
+      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: text })
       const request = {
         worker: 'claude',
         prompt: '',
@@ -65,7 +69,7 @@ export class Sittings {
     })
     const store = this.#open(session)
     const budget = { usd: maxCost && Math.max(0, maxCost - this.#spent) }
-    const log = await loop.run({ quiet: true, store, signal, budget })
+    const log = await loop.run({ quiet: true, store, signal, budget, secrets: this.secrets })
     if (!store) this.#spent += log.usage.costUsd
     return log
   }
@@ -79,12 +83,5 @@ export class Sittings {
     }
     this.#run?.lock()
     return this.#run?.open(attempt, this.#run.read())
-  }
-
-  /** The longest first, as one may hold another. */
-  redact(text: string): string {
-    const secrets = Object.values(this.#options.secrets ?? {}).filter(Boolean)
-    secrets.sort((a, b) => b.length - a.length)
-    return secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), text)
   }
 }

@@ -5,6 +5,7 @@ import type { LoopDefinition, ScheduledLoop } from '../client/types.js'
 import { type Database, isoTime } from './database.js'
 import { Refused } from './errors.js'
 import type { Events } from './events.js'
+import { maskedVars } from './masked-vars.js'
 import { hashOf, newId, newSecret } from './tokens.js'
 import type { NextTick } from './triggers.js'
 
@@ -125,5 +126,6 @@ export function shownLoop(loop: StoredLoop, lastRun: ScheduledLoop['lastRun']): 
   const { id, directory, definition, enabled, runCount, nextAt, secret } = loop
   const [createdAt, updatedAt] = [isoTime(loop.createdAt), isoTime(loop.updatedAt)]
   const nextRunAt = nextAt === null ? null : isoTime(nextAt)
-  return { id, ...definition, directory, enabled, runCount, nextRunAt, lastRun, createdAt, updatedAt, secret }
+  const vars = definition.vars && { vars: maskedVars(definition.vars) }
+  return { id, ...definition, ...vars, directory, enabled, runCount, nextRunAt, lastRun, createdAt, updatedAt, secret }
 }

@@ -14,6 +14,7 @@ import { bearer } from './guard.js'
 import { type History, journalOf, shownRun } from './history.js'
 import { type Loops, type StoredLoop, shownLoop } from './loops.js'
 import { lower } from './lowering.js'
+import { unmaskedVars } from './masked-vars.js'
 import { bodyOf, directoryOf } from './request.js'
 import type { Runner } from './runner.js'
 import type { Schedule } from './schedule.js'
@@ -102,12 +103,14 @@ export function loopRoutes(app: Hono, services: Services): void {
     Promise.all(history.open(id).map(async (run) => shownRun(await runner.abort(run))))
   function define(body: unknown, directory: string, known?: StoredLoop): ScheduledLoop {
     const { enabled, ...definition } = shapes.definition(body)
+    const old = known ?? loops.named(directory, definition.name)
+    if (definition.vars) definition.vars = unmaskedVars(definition.vars, old?.definition.vars)
     const isTimed = ['interval', 'cron'].includes(definition.trigger.kind)
     const vars = isTimed ? (definition.vars ?? {}) : undefined
     const newVars = isDeepStrictEqual(definition.vars, known?.definition.vars) ? {} : definition.vars
     lower(definition, { directory, customActions: actions.names, vars, newVars })
     cliRuns.follow(directory)
-    return shown(loops.define(directory, definition, enabled, known ?? loops.named(directory, definition.name)))
+    return shown(loops.define(directory, definition, enabled, old))
   }
 
   app.get('/loop', (c) => c.json(loops.list(directoryOf(c.req)).map(shown)))

@@ -2,7 +2,9 @@
 
 import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { secretsIn } from '../../js-shims/journal/marks.js'
 import { ofType, type WaitRecord } from '../../js-shims/journal/records.js'
+import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { LONGEST_TIMEOUT_MS } from '../../js-shims/timers.js'
 import { errorMessage } from '../../js-shims/values.js'
 import type { RunEvent } from '../client/types.js'
@@ -170,7 +172,10 @@ export class Runner {
         error: `the loop timed out after ${active.overstayed} ms, and had to be killed`,
         limitReached: true,
       }
-      settled = await conclude(settled, { status: 'failed', ...(active.overstayed ? late : { error: said }) })
+      settled = await conclude(settled, {
+        status: 'failed',
+        ...(active.overstayed ? late : { error: said && maskFor(settled, said) }),
+      })
     }
     const goesOn = settled.status === 'suspended' && hasLateAnswer(run)
     const next = goesOn ? ({ status: 'queued', duty: 'run' } as const) : { duty: null }
@@ -181,6 +186,16 @@ export class Runner {
 /** Whether it has come to an end of its own since the server took it up. */
 function hasEnded(run: StoredRun): boolean {
   return journalSize(run) > run.journalSize && ['completed', 'failed', 'suspended'].includes(asJournaled(run).status)
+}
+
+/** A run's process masks what it prints itself, but not what a custom action prints. */
+function maskFor(run: StoredRun, text: string): string {
+  try {
+    return secretsIn(journalOf(run).read().records).mask(text)
+  } catch {
+    // The text then says that the journal cannot be read.
+    return new Secrets().mask(text)
+  }
 }
 
 /** Whether an answer came during its last attempt, and too late for the gate. */

@@ -8,6 +8,7 @@ import { type Gate, gatesIn } from '../../js-shims/journal/outside.js'
 import { type Numbered, recordsOf, usageIn } from '../../js-shims/journal/records.js'
 import type { Summary } from '../../js-shims/journal/summary.js'
 import type { Vars } from '../../js-shims/scope.js'
+import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import type { LoopEvents } from '../events.js'
 import type { Events } from '../progress/plain.js'
 import type { RunLog } from '../run-log.js'
@@ -28,6 +29,8 @@ export interface TemporalRun extends Events {
   readonly id: string
   /** Tells listeners of its progress until it ends or waits at a gate. It resolves also when the run has failed. */
   result(): Promise<RunLog>
+  /** @internal `secrets` learns those that the log holds. */
+  result(secrets: Secrets | undefined): Promise<RunLog>
   gates(): Promise<Gate[]>
   approve(answer: { key: string; reject?: boolean }): Promise<void>
   cancel(): Promise<void>
@@ -67,7 +70,7 @@ class Run implements TemporalRun {
 
   readonly on: Events['on'] = (name, listener) => this.#emitter.on(name, listener)
 
-  async result(): Promise<RunLog> {
+  async result(secrets?: Secrets): Promise<RunLog> {
     let leg = this.#next ?? Math.max(1, (await this.#legs.standing()).leg)
     const story = new Story(this.#emitter)
     for (; ; leg++) {
@@ -83,6 +86,7 @@ class Run implements TemporalRun {
       if (result?.status === 'suspended' && standing.leg > leg) continue
       const isCutOff = !result || (result.status === 'suspended' && !standing.isOpen)
       const last = result ?? (await this.#legs.finished(leg - 1))
+      for (const secret of last?.secrets ?? []) secrets?.add(secret)
       return story.log(last, isCutOff ? endingOf(standing.status) : {})
     }
   }

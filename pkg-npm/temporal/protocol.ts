@@ -90,6 +90,8 @@ export interface LegResult {
   error?: string
   events: Event[]
   gates: Gate[]
+  /** Those that `log` holds, for a client that prints it. */
+  secrets?: string[]
   carry: Carry
 }
 
@@ -125,6 +127,8 @@ export interface Receipt {
   isHeld: boolean
   value?: Encoded
   error?: string
+  /** The worker's own secrets that `value` or `error` holds, which nobody else could recognise. */
+  secrets?: string[]
   records: JournalRecord[]
   events: Event[]
 }

@@ -83,6 +83,7 @@ export class Workshop {
       worker: this.#seat.name,
       isHeld: this.isHeld,
       ...outcome,
+      secrets: run.secrets.foundInJson(`${outcome.value ?? ''} ${JSON.stringify(outcome.error ?? '')}`),
       records: this.#records.splice(0),
       events: this.#events.splice(0),
     }
@@ -144,7 +145,7 @@ export class Workshop {
     if (!action) throw new Error(`the worker ${this.#seat.name} has no action "${name}". Start it with --actions`)
     const given = new State(decode(task.state) as Map<string, unknown>)
     const writes = new Map<string, unknown>()
-    const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter }), {
+    const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter }, undefined, run.secrets), {
       path,
       state: new State(writes, given),
     })

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { structuredPatch } from 'diff'
 import { keysOf } from '../../js-shims/mock/stand-in.js'
+import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import { isMap, toJson, toText } from '../../js-shims/values.js'
 import type { RunLog } from '../run.js'
 import type { Expected } from './test-file.js'
@@ -10,8 +11,15 @@ import type { Expected } from './test-file.js'
 /** A line diff takes time that grows with the square of the lines that differ. */
 const MOST_CHANGED_LINES = 2000
 
+type Compare = typeof difference
+
 /** Each way in which the run differs from what was expected. */
-export function differences(expected: Expected, log: RunLog): string[] {
+export function differences(expected: Expected, log: RunLog, secrets: Secrets): string[] {
+  // A recording expects the mask where the loop's own text has a secret.
+  const compare: Compare = (what, wanted, value) => {
+    const found = difference(what, wanted, value) && difference(what, wanted, secrets.maskValue(value))
+    return found && secrets.mask(found)
+  }
   const {
     error,
     status = error === undefined ? 'completed' : 'failed',
@@ -22,7 +30,7 @@ export function differences(expected: Expected, log: RunLog): string[] {
   const found: (string | undefined)[] = []
   const why = log.error === undefined ? '' : `: ${log.failedStep ? `${log.failedStep}: ` : ''}${log.error}`
   if (log.status !== status) found.push(`the run should have ${status}, but it ${log.status}${why}`)
-  else if (error !== undefined) found.push(difference('the error', { contains: error }, log.error))
+  else if (error !== undefined) found.push(difference('the error', { contains: secrets.mask(error) }, log.error))
 
   const asked = new Map(Object.keys(prompts).map((key): [string, string[]] => [key, []]))
   const counts = new Map<string, number>()
@@ -31,23 +39,23 @@ export function differences(expected: Expected, log: RunLog): string[] {
     asked.get(keys.find((key) => asked.has(key)) ?? '')?.push(text)
     for (const key of new Set(keys)) counts.set(key, (counts.get(key) ?? 0) + 1)
   }
-  for (const [key, texts] of asked) found.push(...promptDifferences(key, prompts[key], texts))
+  for (const [key, texts] of asked) found.push(...promptDifferences(key, prompts[key], texts, compare))
   for (const [key, count] of Object.entries(calls)) {
     if ((counts.get(key) ?? 0) !== count) found.push(`"${key}" should make ${count} calls, not ${counts.get(key) ?? 0}`)
   }
   for (const [name, output] of Object.entries(outputs)) {
     const has = Object.hasOwn(log.outputs, name)
-    found.push(has ? difference(`the output of "${name}"`, output, log.outputs[name]) : `"${name}" has no output`)
+    found.push(has ? compare(`the output of "${name}"`, output, log.outputs[name]) : `"${name}" has no output`)
   }
   return found.filter((problem) => problem !== undefined)
 }
 
 /** A list has one entry for each call. Anything else must hold for every call. */
-function promptDifferences(key: string, expected: unknown, texts: string[]): (string | undefined)[] {
+function promptDifferences(key: string, expected: unknown, texts: string[], compare: Compare): (string | undefined)[] {
   const list = Array.isArray(expected) ? expected : undefined
   if (!list && texts.length === 0) return [`"${key}" made no call`]
   const found = texts.slice(0, list?.length).map((text, at) => {
-    return difference(
+    return compare(
       `the prompt of "${key}"${texts.length > 1 ? `, call ${at + 1},` : ''}`,
       list ? list[at] : expected,
       text,

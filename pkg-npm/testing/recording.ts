@@ -6,6 +6,7 @@ import { checkNewFile } from '../../js-shims/files.js'
 import type { LoopSource } from '../../js-shims/generated/engine.js'
 import { Recorder } from '../../js-shims/mock/recorder.js'
 import type { Vars } from '../../js-shims/scope.js'
+import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import { toJson, toText } from '../../js-shims/values.js'
 import type { RunLog } from '../run.js'
 import { yamlWriter } from '../yaml.js'
@@ -22,10 +23,12 @@ export class Recording {
     this.#source = source
   }
 
-  async save(vars: Vars, { status, outputs }: RunLog): Promise<void> {
+  /** Each secret is masked alike in the vars, the answers and the expectations, so a replay agrees with itself. */
+  async save(vars: Vars, { status, outputs }: RunLog, secrets: Secrets): Promise<void> {
     if (status !== 'completed' && status !== 'failed') throw new Error(`the run is ${status}`)
     const byPath = new Map<string, { answers: unknown[]; texts: string[] }>()
-    for (const { call, answer } of this.recorder.exchanges) {
+    for (const exchange of this.recorder.exchanges) {
+      const [call, answer] = [secrets.maskFields(exchange.call), secrets.maskValue(exchange.answer)]
       const step = byPath.get(call.path) ?? { answers: [], texts: [] }
       byPath.set(call.path, step)
       step.answers.push(Object.keys(answer).length === 1 && typeof answer.output === 'string' ? answer.output : answer)
@@ -36,14 +39,16 @@ export class Recording {
     const test: TestFile = {
       loop: relative(dirname(this.#file), this.#source.path),
       ...(actions.length > 0 && { actions }),
-      vars,
+      vars: secrets.maskValue(vars),
       mocks: Object.fromEntries(
         steps.map(([path, { answers }]) => [path, answers.length > 1 ? { sequence: answers } : answers[0]]),
       ),
       expect: {
         status,
         prompts: Object.fromEntries(steps.map(([path, { texts }]) => [path, texts])),
-        outputs: Object.fromEntries(Object.entries(outputs).map(([name, output]) => [name, toText(output)])),
+        outputs: Object.fromEntries(
+          Object.entries(outputs).map(([name, output]) => [name, toText(secrets.maskValue(output))]),
+        ),
       },
     }
     writeFileSync(this.#file, (await yamlWriter())(JSON.parse(toJson(test))), { flag: 'wx' })

@@ -10,7 +10,7 @@ import { rootScope } from '../../js-shims/root-scope.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { parseFlowContent } from '../flows-file.js'
 import { PROGRESS_EVENTS } from '../progress/names.js'
-import { logHead, type RunLog } from '../run-log.js'
+import { logHead, maskReport, type RunLog } from '../run-log.js'
 
 export interface MockOptions {
   /** As a map, or as the YAML of one. */
@@ -46,7 +46,12 @@ export async function runMock(text: string, options: MockOptions = {}): Promise<
     const { summary } = await schedule(scope, { emitter }, (engine, host, caller) =>
       engine.runLoop(host, scope, caller, request),
     )
-    return { ...head, finishedAt: new Date().toISOString(), ...summary, ...mocked.report() }
+    return {
+      ...head,
+      finishedAt: new Date().toISOString(),
+      ...maskReport(summary, scope.run.secrets),
+      ...mocked.report(),
+    }
   } finally {
     scope.release()
   }

@@ -1,5 +1,6 @@
 // Running one test file.
 
+import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { checkFile } from '../check.js'
 import { loadLoop } from '../load.js'
@@ -24,9 +25,10 @@ export async function runTest(file: string): Promise<TestResult> {
     if (!checked.ok) throw new Error(checked.report)
     requireSteps(loop, Object.keys(expect.calls ?? {}))
     const registry = Object.fromEntries(customActions.map((name) => [name, () => {}]))
-    const log = await loadLoop(loop, registry).run({ vars, mocks, quiet: true, applyOnSuccess: true })
+    const secrets = new Secrets()
+    const log = await loadLoop(loop, registry).run({ vars, mocks, quiet: true, applyOnSuccess: true, secrets })
 
-    const problems = (await import('./compare.js')).differences(expect, log)
+    const problems = (await import('./compare.js')).differences(expect, log, secrets)
     // A test that expects a failure must not pass because of one that is its own fault.
     if (log.missingMock && !problems.some((problem) => problem.includes(log.error ?? '')))
       problems.push(log.error ?? '')

@@ -2,6 +2,7 @@
 
 import { Mocked } from '../../js-shims/mock/mocked.js'
 import type { StandIn } from '../../js-shims/mock/stand-in.js'
+import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { errorMessage } from '../../js-shims/values.js'
 import type { LoopParts, RunLog, RunOptions } from '../run.js'
 import { Recording } from './recording.js'
@@ -32,9 +33,10 @@ async function runRecorded(file: string, parts: LoopParts, options: RunOptions, 
     throw new TypeError('record takes a whole, real run')
   }
   const recording = new Recording(file, parts.file.source)
-  const log = await start(options, recording.recorder)
+  const { secrets = new Secrets() } = options
+  const log = await start({ ...options, secrets }, recording.recorder)
   // The run is paid for, so its log is given back whatever becomes of the recording.
-  await recording.save({ ...parts.defaults, ...options.vars }, log).catch((error: unknown) => {
+  await recording.save({ ...parts.defaults, ...options.vars }, log, secrets).catch((error: unknown) => {
     console.error(`warning: ${file} was not recorded: ${errorMessage(error)}`)
   })
   return log

@@ -78,7 +78,8 @@ fn printed(outcome: &ShellOutcome) -> String {
 fn tail(stream: &str) -> String {
     let plain = ansi::strip(stream.into());
     let text = plain.trim();
-    text[text.char_indices().rev().nth(TAIL_CHARS).map_or(0, |(at, _)| at)..].into()
+    // The mark also lets the end of a secret be recognised.
+    text.char_indices().rev().nth(TAIL_CHARS).map_or(text.into(), |(at, _)| format!("…{}", &text[at..]))
 }
 
 async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell) -> Attempt<ShellJob, H> {

@@ -10,6 +10,7 @@ mod journal;
 mod run;
 mod schedule;
 mod schema;
+mod secret;
 mod source;
 mod tree;
 mod worker;

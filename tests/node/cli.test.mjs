@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
-import { project } from '../kit/index.mjs'
+import { loopFile, project } from '../kit/index.mjs'
 
 const cli = fileURLToPath(new URL('../../pkg-npm/dist/cli.cjs', import.meta.url))
 const examples = fileURLToPath(new URL('../../examples/', import.meta.url))
@@ -143,4 +143,30 @@ test('every example is valid, and those that need no account run', async (t) => 
     const { code, stdout } = await p.exec('node', [script])
     assert.deepEqual([code, /completed in/.test(stdout)], [0, true], script)
   }
+})
+
+test('--quiet names each failed item, on a resume too', async (t) => {
+  const steps = [{ name: 'try', action: 'shell', run: 'test {{item}} = a || { echo no {{item}} >&2; false; }' }]
+  const all = { action: 'each', items: ['a', 'b', 'c'], continueOnError: true, steps }
+  const p = await project(t, { files: { 'a.loop': loopFile({ all }) } })
+  for (const command of [['run', 'a.loop'], ['resume']]) {
+    const { code, stdout, stderr } = await p.cli(...command, '--quiet')
+    assert.deepEqual([code, stdout, stderr.match(/all\[\d\]/g)], [0, '', ['all[1]', 'all[2]']])
+    assert.match(stderr, /^error: item all\[1\] failed: .*no b$/ms)
+  }
+  p.write('a.loop', loopFile({ all: { ...all, items: ['b'] } }))
+  const { code, stderr } = await p.cli('run', 'a.loop', '--quiet')
+  assert.deepEqual([code, /^error: item all\[0\] failed: .*no b$/ms.test(stderr)], [1, true])
+})
+
+test("a run's warnings are in its last lines, and show has them later", async (t) => {
+  const file = loopFile({ ask: { prompt: 'Go', tools: [] }, next: { action: 'log', message: 'on' } })
+  const p = await project(t, { replies: ['Which do you prefer?'], files: { 'a.loop': file } })
+  const warning = /^warning: ask: .*Which do you prefer\?\n$/m
+  assert.match((await p.cli('run', 'a.loop')).stderr, warning)
+  const quiet = await p.cli('resume', '--quiet')
+  assert.deepEqual([quiet.code, quiet.stdout, warning.test(quiet.stderr)], [0, '', true])
+  assert.match((await p.cli('show')).stdout, warning)
+  const { warnings } = (await p.cli('show', '--json')).json
+  assert.deepEqual([warnings.length, warnings[0].path], [1, 'ask'])
 })

@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { get } from 'node:http'
 import { after, before, test } from 'node:test'
-import { deflateSync } from 'node:zlib'
+import { deflateSync, inflateSync } from 'node:zlib'
 import { chromium } from 'playwright-core'
 import { findBrowser } from '../../pkg-npm/dist/index.js'
 import { project } from '../kit/index.mjs'
@@ -217,6 +217,24 @@ test('a link, a download and the Mermaid hold the loop', async (t) => {
   await press(other, 'Copy Mermaid')
   await notice(other, 'copied')
   assert.match(await clipboard(other), /flowchart.*fact.*report/s)
+})
+
+test('a shared link holds no secret, and the page keeps its own', async (t) => {
+  const key = ['ghp', '_a1B2c3D4e5F6g7H8i9J0k1L2m3'].join('')
+  const text = OWLS.replace('name: owls', 'name: owls\nvars: {password: open sesame}').replace('{{topic}}', key)
+  const given = { text, vars: 'topic: owls\ntoken: hoot-hoot\n', mocks: 'fact: I was told hoot-hoot.' }
+  const page = await visit(t, home + link({ ...given, files: { 'b.loop': `# ${key}` } }))
+  await press(page, 'Share')
+  await notice(page, 'but not their secrets')
+  const shared = JSON.parse(inflateSync(Buffer.from((await clipboard(page)).split('#loop=')[1], 'base64url')))
+  assert.deepEqual(shared, {
+    path: 'owls.loop',
+    text: text.replace(key, 'secret-removed').replace('open sesame', 'secret-removed'),
+    vars: 'topic: owls\ntoken: secret-removed\n',
+    mocks: 'fact: I was told secret-removed.',
+    files: { 'b.loop': '# secret-removed' },
+  })
+  assert.equal(await textOf(page), text)
 })
 
 test('a draft outlives a reload, a bad link, a good link, a template and a second tab', async (t) => {

@@ -22,7 +22,7 @@ test('a command gets values, variables and input as data', async (t) => {
 test('a failure has the end of stderr, and a value that is too large points to stdin', async (t) => {
   assert.match(
     (await runStep(t, shell('seq 5000 >&2; exit 3'))).error,
-    /^the command exited with code 3: [\d\n]{1400,1600}\n5000$/,
+    /^the command exited with code 3: …[\d\n]{1400,1600}\n5000$/,
   )
   assert.match((await runStep(t, shell('kill -9 $$'))).error, /code 137/)
   assert.match((await runStep(t, shell('yes'))).error, /over the limit of 64 MiB/)

@@ -2,7 +2,7 @@
 
 use loop_core::plan::{reference, table};
 use loop_core::worker::tools;
-use loop_core::{Json, flow, limits};
+use loop_core::{Json, flow, limits, secret};
 
 /// A TypeScript module.
 pub fn constants() -> String {
@@ -16,6 +16,8 @@ export const MAX_OUTPUT_BYTES: number = {}
 export const WHILE_ROUNDS: number = {}
 export const SKILL_INSTRUCTION: string = {}
 export const JOURNAL_FORMAT: number = {}
+export const SHORTEST_SECRET: number = {}
+export const SECRET_HINTS: string = {}
 {}",
         table::ACTIONS.iter().map(|action| action.name).collect::<Json>(),
         tools::STRICT_DEFAULT.into_iter().collect::<Json>(),
@@ -25,6 +27,8 @@ export const JOURNAL_FORMAT: number = {}
         flow::table::DEFAULT_ROUNDS,
         Json::from(flow::instruction("{}")),
         loop_core::run::journal::FORMAT,
+        secret::SHORTEST,
+        Json::from(secret::hints()),
         reference::typescript(),
     )
 }

@@ -8,6 +8,7 @@ import { recordsOf } from '../../../js-shims/journal/records.js'
 import { startRecord } from '../../../js-shims/journal/start.js'
 import type { Store } from '../../../js-shims/journal/store.js'
 import type { Vars } from '../../../js-shims/scope.js'
+import { Secrets } from '../../../js-shims/secrets/secrets.js'
 import { NullSession } from '../../../js-shims/session.js'
 import { NO_USAGE } from '../../../js-shims/usage.js'
 import { errorMessage } from '../../../js-shims/values.js'
@@ -56,7 +57,15 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
   loop.on('item:complete', () => world.pauseIfFull())
 
   const store = openStore(request, input, vars, parts.join(''), lines)
-  const options = { vars, store, session: new NullSession('cli'), budget: request.budget, signal: cancelling.signal }
+  const secrets = new Secrets()
+  const options = {
+    vars,
+    store,
+    secrets,
+    session: new NullSession('cli'),
+    budget: request.budget,
+    signal: cancelling.signal,
+  }
   // The scheduler cancels its own steps, and waits for them.
   const { log, status } = await temporal.CancellationScope.nonCancellable(async () => {
     const log = await loop
@@ -67,7 +76,9 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
     return { log: { ...log, ...world.scratch() }, status: isFull ? ('full' as const) : log.status }
   })
   const [gates, carry] = [store.outside.gates(), world.carry(status === 'full')]
-  return { journal: lines.join(''), log: encode('the log', log), status, error: log.error, events, gates, carry }
+  const encoded = encode('the log', log)
+  const shown = { log: encoded, secrets: secrets.foundInJson(encoded), error: log.error, events, gates }
+  return { journal: lines.join(''), status, carry, ...shown }
 }
 
 function openStore(

@@ -125,8 +125,13 @@ export class Sites {
     return { task, ...place, vars, records: Object.values(site.records).filter(isWanted), settings, browser }
   }
 
-  #accept(site: Site, { worker, isHeld, value, error, records, events }: Receipt, scope: Scope | undefined): unknown {
+  #accept(
+    site: Site,
+    { worker, isHeld, value, error, secrets = [], records, events }: Receipt,
+    scope: Scope | undefined,
+  ): unknown {
     Object.assign(site, { worker, isHeld: isHeld || site.isHeld })
+    for (const secret of secrets) scope?.run.secrets.add(secret)
     for (const record of records) {
       const key =
         record.type === 'worktree'

@@ -5,6 +5,7 @@ import { useEffect, useRef, useState } from 'preact/hooks'
 import { errorMessage } from '../../../js-shims/values.js'
 import { Button } from '../shared/controls.js'
 import { type Draft, hasUnsaved, listDrafts, saveDraft } from './drafts.js'
+import { maskSheet, REMOVED } from './mask-sheet.js'
 import { OpenDialog, templates } from './open-dialog.js'
 import { fromFragment, SHARE_PREFIX, type Sheet, toFragment } from './share.js'
 import { Workspace } from './workspace.js'
@@ -85,8 +86,10 @@ function Playground(): VNode {
 
   async function share(sheet: Sheet): Promise<void> {
     try {
-      setFragment(await toFragment(sheet))
-      await copy('The link, which holds the loop, its mocks and its vars,', location.href)
+      const masked = maskSheet(sheet)
+      const note = JSON.stringify(masked).includes(REMOVED) ? ' but not their secrets' : ''
+      setFragment(await toFragment(masked))
+      await copy(`The link, which holds the loop, its mocks and its vars${note},`, location.href)
     } catch (error) {
       setNotice(`This cannot be shared: ${errorMessage(error)}.`)
     }

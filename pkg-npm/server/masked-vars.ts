@@ -1,0 +1,22 @@
+// A definition's vars, as the API shows them and takes them back.
+
+import { isDeepStrictEqual } from 'node:util'
+import type { Vars } from '../../js-shims/scope.js'
+import { MASK, Secrets } from '../../js-shims/secrets/secrets.js'
+import { toJson } from '../../js-shims/values.js'
+import { Refused } from './errors.js'
+
+export function maskedVars(vars: Vars): Vars {
+  return new Secrets().learnAll(vars).maskValue(vars)
+}
+
+/** A client may send back a definition that it has read. A var that comes back as it was shown keeps its value. */
+export function unmaskedVars(given: Vars, stored: Vars = {}): Vars {
+  const shown = maskedVars(stored)
+  const unmask = ([name, value]: [string, unknown]): [string, unknown] => {
+    if (Object.hasOwn(stored, name) && isDeepStrictEqual(value, shown[name])) return [name, stored[name]]
+    if (toJson(value).includes(MASK)) throw new Refused(400, `vars.${name}: holds ${MASK}. Give its real value`)
+    return [name, value]
+  }
+  return Object.fromEntries(Object.entries(given).map(unmask))
+}
