@@ -39,7 +39,7 @@ test('the end of both streams is in the error and the journal, after a failure o
     [shell(`${print}; sleep 600`), { timeout: '2s' }, 'the loop timed out after 2 s'],
   ]) {
     const p = await runStep(t, step, { meta })
-    const tails = '\nstdout: [\\d\n]{1400,1600}1 FAILED\nstderr: a warning$'
+    const tails = '\nstdout: …[\\d\n]{1400,1600}1 FAILED\nstderr: a warning$'
     assert.match(p.error, RegExp(`^${start}${tails}`))
     const records = p.read(`.loop/runs/${p.json.id}/journal.jsonl`).trim().split('\n').map(JSON.parse)
     assert.match(records.findLast(({ type }) => type === 'step').error, RegExp(tails))
