@@ -21,7 +21,9 @@ pub fn masked(document: &Document) -> String {
     let mut text = String::from(document.source);
     for span in find(document) {
         let hidden = text.ceil_char_boundary(span.start as usize + span.range().len().min(32) / 8)..span.end as usize;
-        let stars: String = text[hidden.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect();
+        // A private key has line breaks, which the report's line numbers count.
+        let star = |byte: u8| if matches!(byte, b'\n' | b'\r') { char::from(byte) } else { '*' };
+        let stars: String = text[hidden.clone()].bytes().map(star).collect();
         text.replace_range(hidden, &stars);
     }
     text
