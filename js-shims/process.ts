@@ -1,9 +1,9 @@
 // Runs a child process so that nothing it started outlives it.
 
-import { spawn } from 'node:child_process'
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { PassThrough, type Writable } from 'node:stream'
+import { PassThrough, type Readable, type Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { atExit } from './at-exit.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
@@ -27,6 +27,8 @@ export interface ProcessOptions {
   /** The signal that asks this program to wind up. */
   readonly stopSignal: NodeJS.Signals
   readonly onStderr?: (text: string) => void
+  /** One more descriptor for it to write to. */
+  readonly extraOutput?: { readonly fd: number; readonly onText: (text: string) => void }
 }
 
 export interface Child {
@@ -76,7 +78,11 @@ export async function startProcess(command: string, args: string[], options: Pro
   // The mark is a variable's name, so that a run within a run adds its own and keeps ours.
   const mark = `LOOP_SDK_PROCESS_${randomUUID().replaceAll('-', '')}`
   const env = { ...process.env, ...options.env, LOOP_SDK_TOKEN: undefined, [mark]: '1' }
-  const child = spawn(command, args, { cwd: options.cwd, env, detached: true })
+  const { cwd, extraOutput } = options
+  const stdio = Array.from({ length: (extraOutput?.fd ?? 2) + 1 }, (_, fd) =>
+    fd <= 2 || fd === extraOutput?.fd ? 'pipe' : 'ignore',
+  )
+  const child = spawn(command, args, { cwd, env, stdio, detached: true }) as ChildProcessWithoutNullStreams
   const { pid } = child
   if (pid === undefined) throw (await once(child, 'error'))[0]
 
@@ -94,6 +100,7 @@ export async function startProcess(command: string, args: string[], options: Pro
     stderr = (stderr + text).slice(-STDERR_CHARS)
     options.onStderr?.(text)
   })
+  if (extraOutput) (child.stdio[extraOutput.fd] as Readable).setEncoding('utf8').on('data', extraOutput.onText)
 
   const timers: NodeJS.Timeout[] = []
   let hasExited = false

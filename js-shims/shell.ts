@@ -1,39 +1,94 @@
 // Running a `shell` step's command.
 
 import { isUtf8 } from 'node:buffer'
+import { statSync, writeFileSync } from 'node:fs'
 import { constants } from 'node:os'
+import { delimiter, isAbsolute, join } from 'node:path'
 import { hasCode } from './files.js'
 import { MAX_OUTPUT_BYTES } from './generated/constants.js'
-import type { ShellJob, ShellOutcome } from './generated/engine.js'
+import type { ScriptLaunch, ShellJob, ShellOutcome } from './generated/engine.js'
 import { refuseInSandbox } from './overlay.js'
-import { readOutput, startProcess } from './process.js'
+import { type ProcessOptions, readOutput, startProcess } from './process.js'
 import { identify } from './process-id.js'
 import type { Scope } from './scope.js'
-import { existingDirectory } from './worker-files.js'
+import { existingDirectory, withPrivateDirectory } from './worker-files.js'
+
+const REPORT_CHARS = 8000
 
 export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcome> {
-  const { run, path, signal } = scope
+  const { run, path } = scope
   refuseInSandbox(run.overlay, 'shell')
   const named = job.workdir ?? '.'
   const workdir =
     job.worktree === null ? named : await (await import('./worktree/enter.js')).enterForStep(scope, named, job.worktree)
   const cwd = existingDirectory(run.cwd, workdir)
   run.journal?.append({ type: 'prompt', path, prompt: job.shown })
-  const options = { cwd, env: job.env, signal, timeLimitMs: Number.POSITIVE_INFINITY, stopSignal: 'SIGTERM' } as const
-  const child = await startProcess('/bin/sh', ['-c', job.script], options).catch((error: unknown) => {
+  const launch = choose(job)
+  const { file } = launch
+  if (file === null) return runProgram(scope, job, launch, cwd)
+  return withPrivateDirectory((directory) => {
+    const script = join(directory, 'script')
+    writeFileSync(script, file)
+    return runProgram(scope, job, { ...launch, args: [...launch.args, script] }, cwd, directory)
+  })
+}
+
+/** The default shell is looked for on our own PATH, so that a step's `env` cannot change how its script is read. */
+function choose({ launch, fallback }: ShellJob): ScriptLaunch {
+  if (!fallback) return launch
+  const program = onPath(launch.program)
+  return program ? { ...launch, program } : fallback
+}
+
+function onPath(name: string): string | undefined {
+  for (const directory of (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) {
+    const program = join(directory, name)
+    try {
+      const found = statSync(program, { throwIfNoEntry: false })
+      if (found?.isFile() && found.mode & 0o111) return program
+    } catch {
+      // A shell, too, passes over a directory that it cannot search.
+    }
+  }
+  return undefined
+}
+
+/** `directory` holds the script. */
+async function runProgram(
+  { run, path, signal }: Scope,
+  job: ShellJob,
+  { program, args, reportFd }: ScriptLaunch,
+  cwd: string,
+  directory?: string,
+): Promise<ShellOutcome> {
+  let report = ''
+  const onText = (text: string): void => {
+    report = (report + text).slice(0, REPORT_CHARS)
+  }
+  const options: ProcessOptions = {
+    cwd,
+    env: job.env,
+    signal,
+    timeLimitMs: Number.POSITIVE_INFINITY,
+    stopSignal: 'SIGTERM',
+    extraOutput: reportFd === null ? undefined : { fd: reportFd, onText },
+  }
+  const child = await startProcess(program, args, options).catch((error: unknown) => {
+    if (hasCode(error, 'ENOENT')) throw new Error(`the command's interpreter, ${program}, was not found`)
+    if (hasCode(error, 'EACCES')) throw new Error(`the command's interpreter, ${program}, is not executable`)
     throw hasCode(error, 'E2BIG')
       ? new Error('the command and its values are too large. Pass a large value as "stdin" instead')
       : error
   })
   try {
-    run.journal?.append({ type: 'child', path, process: identify(child.pid), mark: child.mark })
+    run.journal?.append({ type: 'child', path, process: identify(child.pid), mark: child.mark, directory })
     child.stdin.end(job.stdin ?? undefined)
     const stdout = await readOutput(child)
     if (stdout === undefined) throw new Error(`the command's output is over the limit of ${MAX_OUTPUT_BYTES >> 20} MiB`)
     const { code, signal: ended, stderr, stop } = await child.exit
     const exitCode = code ?? 128 + (constants.signals[ended as NodeJS.Signals] ?? 0)
     const isLossy = !isUtf8(stdout) || stderr.includes('\uFFFD')
-    return { exitCode, stdout: stdout.toString(), stderr, wasStopped: stop !== null, isLossy }
+    return { exitCode, stdout: stdout.toString(), stderr, report, wasStopped: stop !== null, isLossy }
   } finally {
     child.stop()
     await child.exit

@@ -84,6 +84,7 @@ impl Lowering<'_> {
                 let env = node.get("env").map_or(&[][..], Node::entries).iter();
                 Action::Shell(Box::new(Shell {
                     run: self.template(node.get("run")),
+                    interpreter: node.get("shell").and_then(|shell| read::interpreter(shell).ok()),
                     workdir: self.settings(node).workdir,
                     env: env.map(|entry| (Rc::from(&*entry.key), self.template(Some(&entry.node)))).collect(),
                     stdin: node.get("stdin").map(|stdin| self.template(Some(stdin))),

@@ -6,6 +6,7 @@ use super::{Budget, Expect};
 use crate::syntax::condition::Condition;
 use crate::syntax::problem::{Problem, nearest, quote};
 use crate::syntax::scalar::{Kind, decimal, print_number};
+use crate::syntax::script::{Interpreter, Script};
 use crate::syntax::template::{Form, Tags, Template};
 use crate::syntax::tree::{Node, Value};
 
@@ -196,4 +197,14 @@ pub fn expect(node: &Node, compile: Compiler) -> (Expect, Vec<Problem>) {
         }
     }
     (expect, problems)
+}
+
+pub fn interpreter(node: &Node) -> Read<Interpreter> {
+    Interpreter::parse(text(node)?).map_err(|why| Problem::new(node.span, why).into())
+}
+
+/// `run` is the field of that name in `step`.
+pub fn script(step: &Node, run: &Node, source: &str) -> Read<Script> {
+    let shell = step.get("shell").and_then(|shell| interpreter(shell).ok());
+    Script::parse(&Template::parse(text(run)?, run.span, source), run.span, shell.as_ref())
 }

@@ -6,6 +6,7 @@ use tsify::Tsify;
 use super::quantity::Quantity;
 use crate::Json;
 use crate::syntax::condition::Condition;
+use crate::syntax::script::Interpreter;
 use crate::syntax::span::Span;
 use crate::syntax::template::Template;
 use crate::worker::job::Worker;
@@ -132,6 +133,8 @@ pub struct Each {
 #[derive(Debug)]
 pub struct Shell {
     pub run: Template,
+    /// The `shell` field.
+    pub interpreter: Option<Interpreter>,
     pub workdir: Option<Template>,
     pub env: Vec<(Rc<str>, Template)>,
     pub stdin: Option<Template>,

@@ -321,7 +321,7 @@ pub const ACTIONS: &[Builtin] = &[
     action(
         "shell",
         Verb::Shell,
-        "Runs a command with `/bin/sh`. The output is its stdout, less the last newline.",
+        "Runs a command, and fails if any line or stage of it does. The output is its stdout, less the last newline.",
         &[
             field("run", Type::Script, "The command. A ref's value reaches it as data, never as code.")
                 .templated()
@@ -330,6 +330,11 @@ pub const ACTIONS: &[Builtin] = &[
             field("env", Type::Map, "Variables to add to its environment.").templated(),
             template("stdin", "Its input."),
             field("allowFailure", Type::Flag, "Go on after a non-zero exit, with `steps.NAME.ok` false."),
+            field(
+                "shell",
+                Type::Text,
+                "The interpreter, such as `python3`. `sh` goes on after a failing line. Default: the `#!` line, or bash.",
+            ),
         ],
     )
     .yielding(),

@@ -234,3 +234,35 @@ fn web_content_is_followed_through_branches_rounds_and_the_last_result() {
         assert_eq!(found("subloop", &steps), NONE, "{steps:?}");
     }
 }
+
+#[test]
+fn a_pipeline_that_is_likely_to_surprise_is_pointed_out() {
+    let step = |script: &str| format!("## s\naction: shell\nrun: |\n  {}", script.replace('\n', "\n  "));
+    for script in [
+        "grep TODO a | wc -l",
+        "n=$(git grep x | wc -l)",
+        "if diff a b | grep x; then :; fi",
+        "git log | head -1",
+        "npm test | grep -iq pass",
+    ] {
+        assert_eq!(codes("", &step(script)), ["fragile-pipe"], "{script}");
+    }
+    for script in [
+        "ls | grep x",
+        "grep a b | grep -v c",
+        "grep a b | wc -l || true",
+        "git diff | wc -l",
+        "echo \"$x\" | grep -q y",
+        "echo 'grep a | head' # grep a | head",
+        "case a in grep|head) ;; esac",
+        "set +o pipefail\ngrep a b | wc -l",
+        "#!/bin/sh\ngrep a b | head",
+    ] {
+        assert_eq!(codes("", &step(script)), NONE, "{script}");
+    }
+    let vars = "vars: {v: 1}";
+    assert_eq!(
+        fixed(vars, &step("grep {{v}} a\ngrep {{v}} a | sort | head -1")),
+        file(vars, &step("grep {{v}} a\n(grep {{v}} a || test $? = 1) | sort | head -1"))
+    );
+}

@@ -350,7 +350,8 @@ impl Host for Fake {
 
     /// A command takes a second and prints itself. `below N` fails until it has run N times at any path.
     async fn shell(&self, scope: &Scope, _: &Path<'_>, job: &ShellJob) -> Result<ShellOutcome, Json> {
-        let calls = *self.calls.borrow_mut().entry(job.script.clone()).and_modify(|calls| *calls += 1).or_insert(1);
+        let calls =
+            *self.calls.borrow_mut().entry(job.launch.args.concat()).and_modify(|calls| *calls += 1).or_insert(1);
         self.sleep(scope, 1000.0).await;
         let fails = job.shown.strip_prefix("below ").is_some_and(|needed| calls < needed.parse().unwrap());
         Ok(ShellOutcome {

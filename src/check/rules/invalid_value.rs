@@ -4,8 +4,6 @@ use crate::plan::read::{self, Language, Read};
 use crate::plan::table::Type;
 use crate::syntax::condition::{Comparison, Condition, Expression};
 use crate::syntax::scalar::decimal;
-use crate::syntax::script;
-use crate::syntax::template::Template;
 use crate::syntax::tree::Entry;
 
 pub const RULE: Rule = Rule {
@@ -24,6 +22,7 @@ pub fn check(owner: Owner, field: &Field, node: &Node, source: &str, options: &O
     let require = |holds: bool, wanted| if holds { Ok(()) } else { Err(read::mismatch(node, wanted)) };
     let is_pixels = |text: &str| read::has_ref(text) || decimal(text).is_some_and(f64::is_finite);
     let outcome: Read<()> = match field.kind {
+        Type::Text if field.name == "shell" => read::interpreter(node).map(drop),
         Type::Text => read::text(node).map(drop).map_err(|problem| problem.help("put text in quotes").into()),
         Type::Flag => read::flag(node).map(drop),
         Type::Number(unit) => read::quantity(node, unit.widened_if(options.is_distributed), "").map(drop),
@@ -41,9 +40,7 @@ pub fn check(owner: Owner, field: &Field, node: &Node, source: &str, options: &O
         Type::Items => require(node.is_list() || node.text().is_some(), "a list or text"),
         Type::Steps => require(node.is_list(), "a list of steps"),
         Type::Condition => read::condition(node, source).and_then(|condition| patterns(&condition, node, options)),
-        Type::Script => {
-            read::text(node).and_then(|text| script::of(&Template::parse(text, node.span, source)).map(drop))
-        }
+        Type::Script => read::script(owner.node(), node, source).map(drop),
         Type::Budget => read::budget(node).map(drop),
         Type::Any => Ok(()),
     };

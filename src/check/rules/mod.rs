@@ -3,6 +3,7 @@
 mod changed_text;
 mod dropped_text;
 mod duplicate_name;
+mod fragile_pipe;
 mod invalid_name;
 mod invalid_value;
 mod missing_field;
@@ -65,6 +66,7 @@ pub const ALL: &[Rule] = &[
     changed_text::RULE,
     unreachable_reflexion::RULE,
     split_directories::RULE,
+    fragile_pipe::RULE,
     secret::RULE,
     untrusted_input::RULE,
     unusable_mcp::RULE,
@@ -116,6 +118,7 @@ pub(super) fn all(
         walk(&document.steps, 0, custom_actions, &mut |step| {
             unreadable_loop::check(step, file, &mut found);
             unenforceable::check(step, document, &mut found);
+            fragile_pipe::check(step, document.source, &mut found);
             unpriced_worker::check(step, document, files, &mut found);
             if step.builtin.is_some() {
                 unknown_tool::check(step.node, document.source, &mut found);

@@ -130,6 +130,7 @@ impl<H: Host> Walk<'_, H> {
                 workdir(self.frame.file, shell.workdir.as_ref()).iter().for_each(|it| self.template("workdir", it));
                 self.field("worktree", self.frame.file.worktree().map(|_| ""));
                 self.field("allowFailure", shell.allow_failure.then_some(""));
+                self.field("shell", shell.interpreter.as_ref().map(ToString::to_string).as_deref());
             }
             Action::If(branches) => {
                 self.field("if", Some(&branches.condition.text));
