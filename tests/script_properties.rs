@@ -39,7 +39,7 @@ const BASH_PLACES: [&str; 8] = [
 ];
 
 /// Where bash evaluates a value, however it is quoted. `@` is a ref, or a variable that holds one.
-const EVALUATED: [&str; 38] = [
+const EVALUATED: [&str; 39] = [
     "echo $((@ + 1))",
     "echo $[@]",
     "((@))",
@@ -73,7 +73,8 @@ const EVALUATED: [&str; 38] = [
     "echo >&@",
     "declare -i n=@",
     "declare -i n; n=@",
-    "RANDOM=@",
+    "OPTIND=@",
+    "n=0; read -r n <<<@; echo $((n))",
     "n=@; echo ${!n}",
     "n=@; m=$n; [[ m -gt 0 ]]",
     "f() { echo $(($1)); }; f @",
@@ -111,8 +112,11 @@ fn runs_despite_guard(text: &str, value: &str) -> bool {
 
 /// Each place with a ref in it, and with a variable that holds the ref.
 fn evaluating_scripts() -> impl Iterator<Item = String> {
-    let both = |place: &str| [place.replace('@', "{{v}}"), format!("x={{{{v}}}}; {}", place.replace('@', "\"$x\""))];
-    EVALUATED.into_iter().flat_map(both).chain(OPTIONS.map(String::from))
+    let forms = |place: &'static str| {
+        let through = ["\"$x\"", "$x"].map(|variable| format!("x={{{{v}}}}; {}", place.replace('@', variable)));
+        through.into_iter().chain([place.replace('@', "{{v}}")])
+    };
+    EVALUATED.into_iter().flat_map(forms).chain(OPTIONS.map(String::from))
 }
 
 const PAYLOADS: [&str; 7] = [
@@ -128,9 +132,13 @@ const PAYLOADS: [&str; 7] = [
 #[test]
 fn what_bash_would_run_is_refused() {
     for place in EVALUATED.into_iter().chain(OPTIONS) {
-        let unguarded = place.replace('@', "\"$LOOP_REF_0\"").replace("{{v}}", "\"$LOOP_REF_0\"");
-        let launch = ScriptLaunch { program: "bash".into(), args: vec!["-c".into(), unguarded], ..Default::default() };
-        assert!(PAYLOADS.iter().any(|value| run(launch.clone(), value).1), "nothing runs in {place}");
+        // Older versions take no quotes in some of these places.
+        let runs_unguarded = ["\"$LOOP_REF_0\"", "$LOOP_REF_0"].into_iter().any(|variable| {
+            let args = vec!["-c".into(), place.replace('@', variable).replace("{{v}}", variable)];
+            let launch = ScriptLaunch { program: "bash".into(), args, ..Default::default() };
+            PAYLOADS.iter().any(|value| run(launch.clone(), value).1)
+        });
+        assert!(runs_unguarded, "nothing runs in {place}");
     }
     for text in evaluating_scripts() {
         PAYLOADS.iter().for_each(|value| assert!(!runs_despite_guard(&text, value), "{value} ran in {text}"));
@@ -146,7 +154,8 @@ fn the_guard_lets_ordinary_values_through() {
         ("n={{v}}; n=${n%px}; echo $((n + 1))", "12px"),
         ("s={{v}}; echo $((${#s} + 1))", code),
         ("declare -A m; k={{v}}; m[$k]=1", "key"),
-        ("i=0; i=$((i + 1)); printf %s {{v}}", code),
+        ("i=0; i=$((i + 1)); [[ $i -lt 3 ]]; printf %s {{v}}", PAYLOADS[0]),
+        ("n=$(ls | wc -l); echo $((n + 1)) {{v}}", code),
         ("x={{v}}; [ \"$x\" = y ] || [ $? = 1 ]; read -p {{v}} y", PAYLOADS[5]),
     ] {
         assert_eq!(parse(text, None).unwrap().guard.check(&[("LOOP_REF_0", value)]), Ok(()), "{text}");
@@ -235,7 +244,7 @@ proptest! {
         if let Ok(script) = parse(&text, None) {
             let code = script.launch().args.concat();
             prop_assert!(!code.contains('\0') && code.matches("LOOP_REF_").count() == text.matches("{{v}}").count() || text.contains("{{'"));
-            script.locate(&format!("1\n{line}\n1\n0\n:\n\n"));
+            script.locate(&format!("52\n1\n{line}\n1\n0\n:\n\n"));
         }
         if let Ok(condition) = Condition::parse(&text, Default::default(), "") {
             prop_assert_eq!(condition.text, text);

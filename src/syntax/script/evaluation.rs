@@ -62,7 +62,8 @@ fn may_be_option(value: &str) -> bool {
     value.split_whitespace().any(|word| ["-v", "-p", "-n", "-f"].iter().any(|option| word.starts_with(option)))
 }
 
-/// Whether it has a substitution in a subscript, or in what could be the items of an array.
+/// Whether it has a substitution between brackets, or in what could be the items of an array. No name need stand before
+/// the bracket, as the script may add one or drop a space.
 fn holds_code(value: &str, is_subscript: bool) -> bool {
     let is_all_evaluated = is_subscript || value.starts_with('(') && value.ends_with(')');
     let (mut depth, mut quote, mut previous, mut is_escaped) = (0usize, None, ' ', false);
@@ -70,7 +71,7 @@ fn holds_code(value: &str, is_subscript: bool) -> bool {
         let substitutes = matches!((previous, c), (_, '`') | ('$', '(' | '{' | '\'') | ('<' | '>', '('));
         match c {
             _ if substitutes && (depth > 0 || is_all_evaluated) => return true,
-            '[' if depth == 0 && is_name_char(previous) => depth = 1,
+            '[' if depth == 0 => depth = 1,
             _ if depth == 0 || is_escaped => {}
             _ if quote == Some(c) => quote = None,
             _ if quote.is_some() => {}
@@ -97,6 +98,10 @@ struct Survey {
     assigned: FxHashMap<String, Vec<Expansion>>,
     /// Variables that are read as arithmetic.
     integers: Vec<String>,
+    /// Variables that are evaluated in any way.
+    evaluated: Vec<String>,
+    /// Variables that may be given something other than a number.
+    open: FxHashSet<String>,
     arrays: FxHashSet<String>,
     has_associative_array: bool,
     /// `declare name=value`, which reads the value as a list if the variable is an array.
@@ -106,6 +111,9 @@ struct Survey {
 impl Survey {
     fn command(&mut self, command: &Command) {
         command.assignments.iter().for_each(|word| self.assign(word));
+        // Any argument may name a variable to set, as that of `read` does.
+        self.open
+            .extend(command.words.iter().map(|word| word.text.clone()).filter(|text| text.chars().all(is_name_char)));
         let is_prefix = |word: &&Word| matches!(&*word.text, "command" | "builtin" | "-p" | "--");
         let prefixes = command.words.iter().take_while(is_prefix).count();
         let [name, arguments @ ..] = &command.words[prefixes..] else { return };
@@ -191,14 +199,17 @@ impl Survey {
             self.integers.push(name.into());
         }
         self.guard.builds_subscript |= has_open_subscript(&value);
+        if value.text.contains(char::is_alphabetic) || value.expansions.iter().any(|it| *it != Expansion::Number) {
+            self.open.insert(name.into());
+        }
         self.assigned.entry(name.into()).or_default().extend(value.expansions);
     }
 
     fn evaluate(&mut self, word: &Word, evaluation: Evaluation) {
-        self.guard.evaluates |= word.expansions.iter().any(|expansion| *expansion != Expansion::Number);
+        self.guard.evaluates |= word.expansions.contains(&Expansion::Other);
         self.guard.builds_subscript |= has_open_subscript(word);
         if evaluation == Evaluation::Name {
-            self.guard.evaluates |= word.text.contains('[');
+            self.guard.evaluates |= word.text.contains(['[', HOLE]);
             return self.refuse(word, "in the name of a variable");
         }
         self.refuse(word, "in arithmetic");
@@ -210,7 +221,7 @@ impl Survey {
         // A key may be any text, and `16#$n` may have letters.
         let may_be_text = evaluation == Evaluation::Subscript && self.has_associative_array || word.text.contains('#');
         for name in bare.chain(variables) {
-            self.guard.evaluates = true;
+            self.evaluated.push(name.into());
             if !may_be_text {
                 self.integers.push(name.into());
             }
@@ -232,6 +243,9 @@ impl Survey {
                 self.refuse(&value, "in place of an array's items");
             }
         }
+        // A counter, which the script only ever sets to numbers, can hold none of its values.
+        let is_counter = |name: &String| self.assigned.contains_key(name) && !self.open.contains(name);
+        self.guard.evaluates |= !self.evaluated.iter().all(is_counter);
         let mut seen = FxHashSet::default();
         while let Some(name) = self.integers.pop() {
             let sources = self.assigned.get(&name).map_or(&[][..], Vec::as_slice);

@@ -86,7 +86,7 @@ impl Script {
         if !self.has_parts() {
             return format!("{echo}{STRICT}");
         }
-        let facts = r#""$?" "$LINENO" "${PIPESTATUS[@]}" : "${BASH_SOURCE-}""#;
+        let facts = r#""${BASH_VERSINFO[0]}${BASH_VERSINFO[1]}" "$?" "$LINENO" "${PIPESTATUS[@]}" : "${BASH_SOURCE-}""#;
         let report = format!(r#"printf "%s\n" {facts} >&{REPORT_FD} || :"#);
         format!("{echo}{STRICT}set -E; trap '{{ case $BASH_SUBSHELL$- in 0*e*) {report};; esac; }} 2>/dev/null' ERR; ")
     }
@@ -135,10 +135,14 @@ impl Script {
     pub fn locate(&self, report: &str) -> Option<Location> {
         let (numbers, source) = report.strip_suffix('\n')?.split_once("\n:\n")?;
         let numbers: Vec<usize> = numbers.lines().map_while(|number| number.parse().ok()).collect();
-        let [code, number, ref statuses @ ..] = numbers[..] else { return None };
+        let [version, code, number, ref statuses @ ..] = numbers[..] else { return None };
         // The other names are those that versions of bash give a function of the script itself.
         if !matches!(source, "" | "environment" | "main" | "bash") {
             return Some(Location::File { number, path: source.into() });
+        }
+        // Before 5.1, bash counts a function's lines from the function.
+        if !source.is_empty() && version < 51 {
+            return Some(Location::Unknown);
         }
         let starts: Vec<usize> = self.text.match_indices('\n').map(|(at, _)| at + 1).collect();
         let line_of = |at: usize| 1 + starts.partition_point(|start| *start <= at);
