@@ -5,9 +5,10 @@ import { homedir } from 'node:os'
 import { sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from './engine.js'
-import type { Effects, Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
+import type { Effects, Exit, Launch, Outcome, Setting, WorkerJob, WorkerSession } from './generated/engine.js'
 import { type McpServerDef, type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Child, startProcess } from './process.js'
+import { Secrets } from './secrets/secrets.js'
 import { type Caller, mergeSettings, signInSources } from './sign-in.js'
 import type { Steering } from './steering.js'
 import { ownCommand, realPath, withPrivateDirectory, workerDirectory, workerEnvironment } from './worker-files.js'
@@ -48,13 +49,34 @@ export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: 
   }
 }
 
-/** The definitions of a job's servers, with each `${VAR}` expanded. */
-export function mcpServersOf(job: WorkerJob, env?: Caller['env']): Record<string, McpServerDef> {
+/** The definitions of a job's servers, with each `${VAR}` expanded. The run learns the secrets in them. */
+export function mcpServersOf(job: WorkerJob, host: WorkerHost, env?: Caller['env']): Record<string, McpServerDef> {
   if (!job.mcp) return {}
   const definitions = JSON.stringify(resolveMcpServers(job.mcp as McpSpec))
-  return JSON.parse(
+  const servers = JSON.parse(
     withEngine((engine) => engine.expandMcpServers(definitions, JSON.stringify(workerEnvironment(env)))),
   )
+  host.secrets.learnAll(servers)
+  return servers
+}
+
+/** How to start the session's program. The run learns the keys that it signs in with. */
+export function launchOf(session: WorkerSession, host: WorkerHost): Launch {
+  const launch = withEngine(() => session.launch())
+  for (const credential of launch.credentials) host.secrets.add(credential)
+  return launch
+}
+
+/**
+ * A provider's error may repeat the worker's key, which must not reach the journal. Other secrets stay in the text, as
+ * a retry may be given it.
+ */
+export function outcomeOf(session: WorkerSession, { credentials }: Launch, exit: Exit): Outcome {
+  const outcome = withEngine(() => session.finish(exit))
+  if (outcome.ending === 'ok') return outcome
+  const keys = new Secrets({})
+  for (const credential of credentials) keys.add(credential)
+  return { ...outcome, text: keys.maskKnown(outcome.text) }
 }
 
 /** As `survey`, for a job that `claude` or `codex` will run. */
@@ -76,7 +98,7 @@ export async function survey(
   env?: Caller['env'],
 ): Promise<Setting> {
   const cwd = workerDirectory(job.workdir, host)
-  const mcpServers = mcpServersOf(job, env)
+  const mcpServers = mcpServersOf(job, host, env)
   const jpeg = job.screenshot ? await host.screenshot() : null
   return {
     ...host.manner,
@@ -99,7 +121,8 @@ async function drive(
   host: WorkerHost,
   steering?: Steering,
 ): Promise<Outcome> {
-  const { args, defaults, env, settings, mcpConfig, copies } = withEngine(() => session.launch())
+  const launch = launchOf(session, host)
+  const { args, defaults, env, settings, mcpConfig, copies } = launch
   const merged = settings && mergeSettings(settings.text, steering?.args ?? [], setting.cwd)
   if (merged) writeFileSync(settings.path, merged.text, { mode: 0o600 })
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
@@ -127,8 +150,7 @@ async function drive(
       if (mcpConfig?.isReadOnce) rmSync(mcpConfig.path, { force: true })
       await act(() => session.read(bytes))
     }
-    const exit = await child.exit
-    return withEngine(() => session.finish(exit))
+    return outcomeOf(session, launch, await child.exit)
   } finally {
     steering?.connect(undefined)
     child.stop()

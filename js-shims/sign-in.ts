@@ -3,6 +3,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import { parseEnv } from 'node:util'
 import { ifExists } from './files.js'
 import type { ConfigFile, SignInSources } from './generated/engine.js'
 import { readLoopText } from './loop-text.js'
@@ -45,7 +46,13 @@ export async function signInSources(
   const names = ['config.toml', ...(caller.profile ? [`${caller.profile}.config.toml`] : [])]
   const user = await Promise.all(names.map((name) => readToml(join(configDir, name))))
   if (caller.provider) user.push([{ path: '', content: { model_provider: caller.provider } }])
-  return { ...common, user: user.flat(), project: [] }
+  return { ...common, env: { ...env, ...codexVariables(configDir) }, user: user.flat(), project: [] }
+}
+
+/** Codex adds the variables of its `.env` file to its own, except those named `CODEX_…`. */
+function codexVariables(configDir: string): SignInSources['env'] {
+  const variables = parseEnv(ifExists(() => readFileSync(join(configDir, '.env'), 'utf8')) ?? '')
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => !/^CODEX_/i.test(name)))
 }
 
 /** claude looks for local settings at the top of the repo's main checkout too. */
@@ -88,8 +95,11 @@ async function readToml(path: string): Promise<ConfigFile[]> {
   if (!existsSync(path)) return []
   const [text, { parse }] = [readLoopText(path), await import('smol-toml')]
   try {
-    // The round trip makes plain data of dates.
-    return [{ path, content: JSON.parse(JSON.stringify(parse(text))) }]
+    // The round trip makes plain data of dates and of 64-bit integers.
+    const json = JSON.stringify(parse(text, { integersAsBigInt: 'asNeeded' }), (_, value) =>
+      typeof value === 'bigint' ? Number(value) : value,
+    )
+    return [{ path, content: JSON.parse(json) }]
   } catch (error) {
     throw unreadable(path, `is not valid TOML at line ${(error as { line: number }).line}`)
   }

@@ -1,7 +1,6 @@
 // Handing a job to its worker's driver, and noting in the journal what was asked and spent.
 
 import type { Outcome, WorkerJob } from './generated/engine.js'
-import { type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { refuseInSandbox } from './overlay.js'
 import { withPage } from './page.js'
 import { identify } from './process-id.js'
@@ -30,21 +29,11 @@ async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Prom
   )
 }
 
-/** Those that the worker is given: the environment as it is by now, and the definitions of its MCP servers. */
-function learnSecrets({ run }: Scope, { mcp }: WorkerJob): void {
-  run.secrets.learnAll(process.env)
-  try {
-    run.secrets.learnAll(resolveMcpServers(mcp as McpSpec | null))
-  } catch {
-    // The driver says what is wrong with them.
-  }
-}
-
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
   const { run, path, session, signal, step } = scope
   const { sandbox = false, sessionID = null } = run.overlay
   if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
-  learnSecrets(scope, job)
+  run.secrets.learnAll(process.env)
   const driver = own ?? (await driverOf(job))
   const workdir =
     job.worktree === null
@@ -64,6 +53,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       cwd: run.cwd,
       origin: resolveWorkdir(run.cwd, job.workdir ?? '.'),
       manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0, projects: projectsOf(run, job.workdir) },
+      secrets: run.secrets,
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),

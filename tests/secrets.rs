@@ -28,6 +28,9 @@ fn a_name_says_that_a_value_is_a_secret() {
     }
     assert_eq!(by_name("Authorization", &format!("Bearer {RANDOM}\n")), Some(RANDOM));
     assert_eq!(by_name("AWS_SECRET_ACCESS_KEY", "/K7MDENG/bPxRfiCY9"), Some("/K7MDENG/bPxRfiCY9"));
+    for value in ["correct.horse.cat", "12.03.1987!", "K7MDENG/bPxRfiCY9a2.x", "https://hooks.example/T0/b1.json"] {
+        assert_eq!(by_name("password", value), Some(value));
+    }
 }
 
 #[test]
@@ -42,6 +45,11 @@ fn some_names_and_values_only_look_secret() {
         ("key", "PROJ-1234"),
         ("key", "reports/2024-01-15.json"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/account.json"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "project-1a2b3c4d5e6f.json"),
+        ("auth", "src/auth/login.ts"),
+        ("pat", "*.test.ts"),
+        ("next-auth", "^5.0.0-beta.25"),
+        ("jsonwebtoken", "9.0.2-rc.1"),
         ("PRIVATE_KEY", "~/.ssh/id_ed25519"),
         ("Authorization", "Bearer ${TRACKER_TOKEN}"),
         ("token", "{{other_token}}"),

@@ -7,7 +7,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import type { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { EXIT_GRACE_MS, surveyForProgram } from '../cli-worker.js'
+import { EXIT_GRACE_MS, launchOf, outcomeOf, surveyForProgram } from '../cli-worker.js'
 import { withEngine } from '../engine.js'
 import type { Effects, Launch, Outcome, WorkerJob, WorkerSession } from '../generated/engine.js'
 import { type Child, startProcess } from '../process.js'
@@ -95,7 +95,7 @@ export class Program {
   ) {
     this.#session = session
     this.keepsPermissions = task.settings !== undefined && task.job.tools === null
-    const launch = withEngine(() => session.launch())
+    const launch = launchOf(session, task.host)
     // The provider names the model.
     this.launch = { ...launch, args: without(launch.args, 2, (arg) => arg === '--model') }
     if (launch.mcpConfig) this.write(launch.mcpConfig.path, launch.mcpConfig.text, launch.mcpConfig.isReadOnce)
@@ -142,8 +142,7 @@ export class Program {
         if (addressee !== 'provider') await this.#exchange(`${line}\n`, child, request)
         if (addressee !== 'session') request.output.write(`${line}\n`)
       }
-      const exit = await child.exit
-      return withEngine(() => this.#session.finish(exit))
+      return outcomeOf(this.#session, this.launch, await child.exit)
     } finally {
       child.stop()
       await child.exit

@@ -133,10 +133,10 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
   })
 }
 
-function customSettings({ job, settings }: Task): Settings {
+function customSettings({ job, host, settings }: Task): Settings {
   const confined = job.tools && { permissionMode: 'default', allowedTools: job.tools }
   if (settings) return { ...settings, ...confined }
-  const mcpServers = mcpServersOf(job)
+  const mcpServers = mcpServersOf(job, host)
   return {
     ...(Object.keys(mcpServers).length > 0 && { mcpServers }),
     ...(confined ?? { permissionMode: 'bypassPermissions' }),

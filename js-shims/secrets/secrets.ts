@@ -102,12 +102,12 @@ export class Secrets {
   }
 
   mask(text: string, mask = MASK): string {
-    let [masked, at] = ['', 0]
-    for (const [start, end] of this.#spans(text)) {
-      if (start >= at) masked += text.slice(at, start) + mask
-      at = Math.max(at, end)
-    }
-    return at === 0 ? text : masked + text.slice(at)
+    return replaceSpans(text, findShapes(text).concat(this.#findKnown(text)), mask)
+  }
+
+  /** Leaves what only has the shape of a secret. */
+  maskKnown(text: string): string {
+    return replaceSpans(text, this.#findKnown(text), MASK)
   }
 
   /** A copy with every text in it masked, or the value itself if it holds no secret. */
@@ -142,20 +142,29 @@ export class Secrets {
     if (secret !== undefined) this.add(secret)
   }
 
-  /** By where they start. They may overlap. */
-  #spans(text: string): Span[] {
-    const spans = findShapes(text).concat((this.count > 0 && this.#search?.find(text)) || [])
+  #findKnown(text: string): Span[] {
+    const spans = (this.count > 0 && this.#search?.find(text)) || []
     for (const secret of this.#short) {
       for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1))
         spans.push([at, at + secret.length])
     }
-    return spans.sort(([a], [b]) => a - b)
+    return spans
   }
 }
 
 /** For what belongs to no run. It knows the environment and the shapes. */
 export function maskAnywhere<T>(value: T): T {
   return new Secrets().maskValue(value)
+}
+
+/** The spans may overlap. */
+function replaceSpans(text: string, spans: Span[], mask: string): string {
+  let [masked, at] = ['', 0]
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    if (start >= at) masked += text.slice(at, start) + mask
+    at = Math.max(at, end)
+  }
+  return at === 0 ? text : masked + text.slice(at)
 }
 
 function isData(value: unknown): value is object {

@@ -6,7 +6,7 @@ mod names;
 mod shapes;
 
 pub use labelled::labelled;
-pub use names::{Naming, by_name, naming};
+pub use names::{Naming, by_name, credentials_in, names_credential, naming};
 pub use shapes::shapes;
 
 /// A shorter value is never taken for a secret by its name, as it would turn up in text by chance.

@@ -11,6 +11,8 @@ const LAST_WORDS: &str = "pass pwd pat auth cookie credential credentials";
 const HARMLESS_KEYS: &str = "public publishable cache sort primary partition idempotency object issue gpg";
 /// With one of these last, a name is about a secret: `API_TOKEN_FILE`.
 const ABOUT: &str = "file path dir url uri endpoint name id arn ref type version hash";
+/// The extensions of files that keep keys.
+const KEY_FILES: &str = "json yaml yml toml pem p12 txt";
 const SHORTEST_RANDOM: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +55,7 @@ pub fn by_name<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let value = value.trim_ascii();
     let secret = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme));
     let secret = secret.map_or(value, |(_, rest)| rest.trim_ascii());
-    if secret.len() < SHORTEST || is_reference(secret) || is_path(secret) {
+    if secret.len() < SHORTEST || is_reference(secret) || is_path(secret) || is_version(secret) {
         return None;
     }
     let fits = match naming(name) {
@@ -63,6 +65,20 @@ pub fn by_name<'a>(name: &str, value: &'a str) -> Option<&'a str> {
         Naming::Secret => true,
     };
     fits.then_some(secret)
+}
+
+/// Whether a variable, header or parameter that signs a worker in holds a credential. There any key does, whatever its
+/// value. `sig` and `code` are Azure's.
+pub fn names_credential(name: &str) -> bool {
+    let name_in_lower_case = name.to_ascii_lowercase();
+    naming(name) != Naming::Plain
+        || ["key", "signature"].iter().any(|ending| name_in_lower_case.ends_with(ending))
+        || is_among(name, "sig code")
+}
+
+/// The secrets in the value of such a name: a token, or the second word of `Bearer TOKEN`.
+pub fn credentials_in(value: &str) -> impl Iterator<Item = String> {
+    value.split_ascii_whitespace().filter(|word| word.len() >= SHORTEST && !is_path(word)).map(String::from)
 }
 
 /// The word before the secret in an `Authorization` header.
@@ -98,8 +114,26 @@ pub fn looks_random(value: &str) -> bool {
         && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed)
 }
 
+/// As in `"next-auth": "5.0.0-beta.25"`.
+fn is_version(value: &str) -> bool {
+    let numbers = value.trim_start_matches(['v', '^', '~']).split(['-', '+']).next().unwrap_or("");
+    let is_number = |part: &str| (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
+    numbers.split('.').count() == 3 && numbers.split('.').all(is_number) && !looks_random(value)
+}
+
+/// Such as `account.json`, `src/auth.ts` or `*.test.ts`.
+fn is_file_name(value: &str) -> bool {
+    let Some((stem, extension)) = value.rsplit_once('.') else { return false };
+    let is_short = (1..=4).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_lowercase());
+    stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/*._-".contains(&byte))
+        && (is_among(extension, KEY_FILES) || is_short && stem.contains(['/', '*']) && !looks_random(stem))
+}
+
 /// A key in base64 may start with a slash too, but hardly ever with a folder's name between two.
 fn is_path(value: &str) -> bool {
+    if is_file_name(value) {
+        return true;
+    }
     let Some((first, rest)) = value.split_once('/') else { return false };
     let is_folder = |name: &str| name.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && name.len() > 2;
     matches!(first, "~" | "." | "..") || first.is_empty() && rest.split_once('/').is_some_and(|(top, _)| is_folder(top))

@@ -4,7 +4,7 @@ use js_sys::{Error, Function};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::worker::job::{Ending, Outcome, Worker, WorkerJob};
+use crate::worker::job::{Outcome, Worker, WorkerJob};
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::sign_in::{SignInCheck, SignInSources};
 use crate::worker::tools::{Lookup, Place};
@@ -40,14 +40,7 @@ impl WorkerSession {
     }
 
     pub fn read(&mut self, bytes: &[u8]) -> Result<Ts<Effects>, JsError> {
-        let mut effects = self.session.read(bytes);
-        let texts = effects.activities.iter_mut().flat_map(|it| [&mut it.text, &mut it.detail]).flatten();
-        texts.for_each(|text| self.launch.credentials.mask(text));
-        // A steered turn's error goes to the caller, and from there to the journal.
-        if effects.messages.contains(r#""is_error":true"#) {
-            self.launch.credentials.mask(&mut effects.messages);
-        }
-        Ok(effects.into_ts()?)
+        Ok(self.session.read(bytes).into_ts()?)
     }
 
     /// `command` is JSON.
@@ -56,11 +49,7 @@ impl WorkerSession {
     }
 
     pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
-        let mut outcome = self.session.finish(&exit.to_rust()?);
-        if outcome.ending != Ending::Ok {
-            self.launch.credentials.mask(&mut outcome.text);
-        }
-        Ok(outcome.into_ts()?)
+        Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Map;
 
-use super::sign_in::SECRET_LENGTH;
 use crate::Json;
+use crate::secret::SHORTEST;
 use crate::syntax::problem::quote;
 
 /// The fields in which `${VAR}` is expanded.
@@ -73,7 +73,7 @@ impl Servers {
                 ["env", "headers"].into_iter().filter_map(|key| definition[key].as_object()).flat_map(Map::values);
             for text in args.chain(maps).chain([&definition["url"]]).filter_map(Json::as_str) {
                 let pieces = text.split([' ', '/', '?', '&', '=', ':', '@']);
-                for secret in [text].into_iter().chain(pieces).filter(|piece| piece.len() >= SECRET_LENGTH) {
+                for secret in [text].into_iter().chain(pieces).filter(|piece| piece.len() >= SHORTEST) {
                     message = message.replace(secret, "…");
                 }
             }

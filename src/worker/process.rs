@@ -6,7 +6,7 @@ use tsify::Tsify;
 use super::claude::chat::ChatOptions;
 use super::job::{Activity, Ending, Outcome};
 use super::rulebook::Project;
-use super::sign_in::{Credentials, SignInSources};
+use super::sign_in::SignInSources;
 use crate::Json;
 
 /// One run of a worker, with no I/O.
@@ -70,8 +70,8 @@ pub struct Launch {
     /// claude's settings file.
     pub settings: Option<Secret>,
     pub copies: Vec<FileCopy>,
-    #[serde(skip)]
-    pub credentials: Credentials,
+    /// The keys that the worker signs in with, for the driver to mask.
+    pub credentials: Vec<String>,
 }
 
 /// A file to write before the launch, and to remove as soon as the worker can do without it.

@@ -6,9 +6,6 @@ use tsify::Tsify;
 
 use crate::Json;
 
-/// Shorter text is taken for no secret.
-pub const SECRET_LENGTH: usize = 8;
-
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null)]
@@ -49,34 +46,6 @@ pub struct SignInCheck {
     pub provider: Option<String>,
     /// The variable that holds that provider's key.
     pub key_variable: Option<String>,
-}
-
-/// The credentials that a worker was given, which must not reach the journal.
-#[derive(Clone, Debug, Default)]
-pub struct Credentials(Vec<String>);
-
-impl Credentials {
-    /// Takes a token, or a header's value such as `Bearer TOKEN`. A path to a key is no secret.
-    pub fn add(&mut self, value: &str) {
-        let is_secret = |word: &&str| word.len() >= SECRET_LENGTH && !word.starts_with('/');
-        self.0.extend(value.split_whitespace().filter(is_secret).map(String::from));
-    }
-
-    pub fn mask(&self, text: &mut String) {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                *text = text.replace(secret, "[secret]");
-            }
-        }
-    }
-}
-
-/// Whether a variable, header or parameter of this name holds a credential.
-pub fn names_credential(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "password", "passphrase", "sig", "signature", "code", "authorization", "cookie"]
-        .iter()
-        .any(|ending| name.ends_with(ending))
 }
 
 /// The words as a line for `sh`.

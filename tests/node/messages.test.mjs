@@ -94,3 +94,17 @@ test("a file's notify says how the run ended, unless it is skipped or the run is
     ],
   )
 })
+
+test('a notification holds no secret, whether from the environment or from a var', async (t) => {
+  const step = { action: 'shell', run: 'echo {{token}} $API_TOKEN >&2; false' }
+  const p = await project(t, { env: { API_TOKEN: 'of-the-environment' }, files: { 'a.loop': loopFile({ step }) } })
+  p.write(join(p.bin, 'osascript'), OSASCRIPT)
+  await p.script(`import { loadLoop, notify, notifyOn } from 'loop-sdk'
+    const { API_TOKEN } = process.env
+    await notify('Use ' + API_TOKEN, { title: API_TOKEN, subtitle: API_TOKEN })
+    await notifyOn(loadLoop('a.loop'), { onStepError: true, onError: false }).run({ vars: { token: 'given-as-a-var' } })`)
+  const [direct, failure] = said(p).map((args) => args.slice(3, 6))
+  assert.deepEqual(direct, ['Use [secret]', '[secret]', '[secret]'])
+  assert.match(failure[0], /^step failed: .*stderr: \[secret\] \[secret\]/s)
+  assert.doesNotMatch(failure[0], /of-the-environment|given-as-a-var/)
+})

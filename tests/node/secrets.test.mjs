@@ -195,6 +195,13 @@ test("a worker gets the real value, and what it does and says is masked, as are 
   assertMasked(await p.cli('show'), [GIVEN, header])
 })
 
+test("a variable with a plain name is a secret once an MCP definition gives it a secret's name", async (t) => {
+  const step = { prompt: 'Go', tools: ['mcp__files'], mcp: { files: mcpServer({ TOKEN: `\${TRACKER}` }) } }
+  const replies = [call('mcp__files__token'), ({ toolResults }) => toolResults[0].text.replace('token:', 'It is')]
+  const p = await project(t, { replies, env: { TRACKER: GIVEN }, files: { 'a.loop': loopFile({ step }) } })
+  assert.equal((await p.cli('run', 'a.loop', '--json')).json.outputs.step, 'It is [secret]')
+})
+
 test('-p masks a secret that is split between chunks, and loses nothing around it', async (t) => {
   const pem = `-----BEGIN PRIVATE ${'KEY'}-----\n${'MIIEvQ12'.repeat(8)}\n${'AbCd34ef'.repeat(8)}\n-----END PRIVATE KEY-----`
   const content = `first\n${EXPORTED} and ${KEY}\n${pem}\nlast`

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
-import { call, httpError } from '../kit/index.mjs'
+import { call, httpError, loopFile } from '../kit/index.mjs'
 import { signedOutProject } from '../kit/sign-in.mjs'
 
 const [KEY, PERSONAL] = ['key-of-the-company', 'sk-ant-oat01-personal']
@@ -194,6 +194,19 @@ test('CLAUDE_CONFIG_DIR is heeded, and a key that the provider repeats is neithe
   }
   assert.match(p.written(), /no access to production/)
   assert.doesNotMatch(p.written(), /key-of-the/)
+})
+
+test("a key in a worker's answer is masked, and a critique reaches the retry as it was written", async (t) => {
+  const critique = 'remove password="hunter2-x9"'
+  const answer = [bash('printenv ANTHROPIC_AUTH_TOKEN'), ({ toolResults }) => toolResults[0].text]
+  const p = await signedOutProject(t, { replies: ['Done', `RESULT: failed — ${critique}`, ...answer, 'RESULT: ok'] })
+  p.write(USER, { env: gateway(p) })
+  const work = { action: 'claudeCli', prompt: 'Go', tools: ['Bash'] }
+  p.write('a.loop', loopFile({ work, judge: { action: 'verify', assert: '{{work}} is right', target: 'work' } }))
+  const run = await p.cli('run', 'a.loop', '--json')
+  assert.deepEqual([run.code, run.json.outputs.work], [0, '[secret]'])
+  assert.ok(p.requests[2].prompt.includes(critique) && p.requests[4].prompt.includes(KEY))
+  assert.match((await p.cli('show')).stdout, /prompt: \[secret\] is right/)
 })
 
 test('settings that cannot be understood fail the step, and are not quoted', async (t) => {

@@ -70,6 +70,10 @@ test('a key that the provider repeats is neither shown nor recorded', async (t) 
     assert.match((await p.step(codexCli)).error, /\[secret\] has no access/)
     p.env.GATEWAY_KEY = KEY
   }
+  delete p.env.GATEWAY_KEY
+  p.write('~/.codex/.env', `GATEWAY_KEY=${KEY}`)
+  assert.match((await p.step(codexCli)).error, /\[secret\] has no access/)
+  assert.equal((await p.doctor('codex')).ready, true)
   assert.equal(p.written().includes(KEY), false)
 })
 
@@ -109,6 +113,15 @@ test("a step's model, and agent()'s profile and overrides, come before the file"
     p.requests.map(({ url, model }) => `${url.split('/')[1]} ${model}`),
     ['v1 steps-model', 'other users-model', 'own users-model', 'other users-model'],
   )
+})
+
+test("the file's own profile chooses the provider, and neither a region code nor a 64-bit number is refused", async (t) => {
+  const p = await signedOutProject(t)
+  const work = `[profiles.work]\nmodel_provider = "work"
+    [model_providers.work]\nname = "Work"\nbase_url = "${p.url}/work/v1"\nquery_params = { region_code = "eu" }`
+  p.write(CONFIG, config(p.url, work, 'profile = "work"\ntool_output_token_limit = 9223372036854775807'))
+  assert.equal((await p.step(codexCli)).error, undefined)
+  assert.equal(p.requests[0].url, '/work/v1/responses?region_code=eu')
 })
 
 test('a file that is broken, or whose key could only go in argv, fails the step and doctor', async (t) => {

@@ -3,8 +3,9 @@
 use serde_json::Map;
 
 use crate::Json;
+use crate::secret::{credentials_in, names_credential};
 use crate::worker::lines::text;
-use crate::worker::sign_in::{ConfigFile, Credentials, SignInCheck, SignInSources, names_credential, shell_line};
+use crate::worker::sign_in::{ConfigFile, SignInCheck, SignInSources, shell_line};
 use crate::worker::tools::glob;
 
 /// Commands that print or renew a credential.
@@ -147,15 +148,16 @@ impl SignIn {
     }
 
     /// Those of the files, and those that claude inherits in `env`.
-    pub fn credentials(&self, env: &Json) -> Credentials {
-        let mut credentials = Credentials::default();
+    pub fn credentials(&self, env: &Json) -> Vec<String> {
+        let mut credentials = Vec::new();
         let inherited = env.as_object().into_iter().flatten().filter(|(name, _)| is_among(VARIABLES, name));
         for (name, value) in self.env.iter().chain(inherited) {
-            if names_credential(name) || is_among("AWS_BEARER_TOKEN_*", name) {
-                credentials.add(text(value));
+            if names_credential(name) {
+                credentials.extend(credentials_in(text(value)));
             } else if is_among("*_HEADERS", name) {
                 let headers = text(value).lines().filter_map(|line| line.split_once(':'));
-                headers.filter(|(name, _)| names_credential(name.trim())).for_each(|(_, value)| credentials.add(value));
+                let keys = headers.filter(|(name, _)| names_credential(name.trim()));
+                credentials.extend(keys.flat_map(|(_, value)| credentials_in(value)));
             }
         }
         credentials

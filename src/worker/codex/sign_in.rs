@@ -6,9 +6,10 @@
 use serde_json::Map;
 
 use crate::Json;
+use crate::secret::{credentials_in, names_credential};
 use crate::syntax::file_path;
 use crate::worker::lines::{items, text};
-use crate::worker::sign_in::{Credentials, SignInCheck, SignInSources, names_credential, shell_line};
+use crate::worker::sign_in::{SignInCheck, SignInSources, shell_line};
 
 const KEYS: &str = "model_provider openai_base_url chatgpt_base_url model_catalog_json cli_auth_credentials_store \
     forced_login_method forced_chatgpt_workspace_id features.secret_auth_storage features.respect_system_proxy \
@@ -23,13 +24,13 @@ pub struct SignIn {
     /// Values for `-c`, by key.
     pub config: Map<String, Json>,
     pub env: Map<String, Json>,
-    pub credentials: Credentials,
+    pub credentials: Vec<String>,
 }
 
 impl SignIn {
     pub fn of(sources: &SignInSources, has_model: bool) -> Result<Self, String> {
         let mut user = Json::Null;
-        sources.user.iter().for_each(|file| merge(&mut user, &file.content));
+        sources.user.iter().for_each(|file| merge(&mut user, &with_profile(&file.content)));
         // Codex starts a relative path at the file that holds it, but in an argument at the worker's directory.
         let anchor = |path: Option<&mut Json>| {
             if let Some(Json::String(path)) = path.filter(|path| !text(path).starts_with(['/', '~'])) {
@@ -47,7 +48,7 @@ impl SignIn {
         }
         let id = user["model_provider"].as_str().unwrap_or("openai");
         for name in ["CODEX_API_KEY", text(&user["model_providers"][id]["env_key"])] {
-            own.credentials.add(text(&sources.env[name]));
+            own.credentials.extend(credentials_in(text(&sources.env[name])));
         }
         if let Some(mut provider) = user["model_providers"][id].as_object().cloned() {
             anchor(provider.get_mut("auth").and_then(|auth| auth.get_mut("cwd")));
@@ -80,7 +81,7 @@ impl SignIn {
         if let Some(token) = provider.remove("experimental_bearer_token")
             && !provider.contains_key("env_key")
         {
-            self.credentials.add(text(&token));
+            self.credentials.extend(credentials_in(text(&token)));
             provider.insert("env_key".into(), self.variable(text(&token)).into());
         }
         let Some(Json::Object(headers)) = provider.remove("http_headers") else { return };
@@ -90,7 +91,7 @@ impl SignIn {
             if !named.iter().any(|(name, variable)| is_same(name) && !text(&env[text(variable)]).trim().is_empty()) {
                 named.retain(|name, _| !is_same(name));
                 if names_credential(&header) {
-                    self.credentials.add(text(&value));
+                    self.credentials.extend(credentials_in(text(&value)));
                 }
                 named.insert(header, self.variable(text(&value)).into());
             }
@@ -104,6 +105,15 @@ impl SignIn {
         self.config.insert(format!("shell_environment_policy.set.{name}"), "".into());
         name
     }
+}
+
+/// Older versions of Codex let the file choose one of its own `[profiles]`, which may name the provider.
+fn with_profile(content: &Json) -> Json {
+    let mut whole = content.clone();
+    if let profile @ Json::Object(_) = &content["profiles"][text(&content["profile"])] {
+        merge(&mut whole, profile);
+    }
+    whole
 }
 
 fn merge(earlier: &mut Json, later: &Json) {
