@@ -11,6 +11,7 @@ import { loadLoop } from '../load.js'
 import type { Loop } from '../loop.js'
 import { printable, usesColor } from '../progress/format.js'
 import type { Events } from '../progress/plain.js'
+import { printError } from '../progress/print-line.js'
 import type { RunLog, RunOptions } from '../run.js'
 import { maskData } from '../run-log.js'
 import { importActions } from './actions.js'
@@ -141,17 +142,17 @@ export async function attempt(
   if (format === 'json') print(logAsJson(named(), 2))
   else if (format === 'stream-json') print(logAsJson({ type: 'result', ...named() }))
   else if (!silent) for (const line of whereTheWorkIs(log)) print(printable(line))
-  for (const { path, message } of log.warnings ?? []) console.error(printable(`warning: ${path}: ${message}`))
+  for (const { path, message } of log.warnings ?? []) printError(printable(`warning: ${path}: ${message}`))
   for (const [path, message] of (log.failedItems > 0 && failedItems) || []) {
-    console.error(printable(`error: item ${path} failed: ${message}`))
+    printError(printable(`error: item ${path} failed: ${message}`))
   }
   const alreadyOnScreen = live && process.stderr.isTTY && log.failedStep
   if (log.status === 'failed' && !alreadyOnScreen) {
-    console.error(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
+    printError(printable(`error: ${log.failedStep ? `step "${log.failedStep}" failed: ` : ''}${log.error}`))
   }
   if (!silent && log.calls) print('This was a free run: no worker, command, browser or message was started.')
   if (log.status === 'completed') return EXIT.done
-  if (saved) console.error(printable(nextCommands(saved, log, options.secrets)))
+  if (saved) printError(printable(nextCommands(saved, log, options.secrets)))
   if (log.status === 'suspended') return EXIT.suspended
   return stop.exitCode ?? (log.limitReached ? EXIT.limit : EXIT.failed)
 }

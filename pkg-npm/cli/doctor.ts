@@ -1,16 +1,15 @@
 import { execFile } from 'node:child_process'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { parseEnv } from 'node:util'
 import { findBrowser } from '../../js-shims/browser/find.js'
 import { INSTALL } from '../../js-shims/cli-worker.js'
 import { withEngine } from '../../js-shims/engine.js'
-import { ifExists } from '../../js-shims/files.js'
 import { loadMcpRegistry } from '../../js-shims/mcp-registry.js'
 import { signInSources } from '../../js-shims/sign-in.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { withPrivateDirectory } from '../../js-shims/worker-files.js'
 import { count, oneLine, painter } from '../progress/format.js'
+import { printLine } from '../progress/print-line.js'
 import { type Command, command, EXIT } from './command.js'
 
 const TIME_LIMIT_MS = 15_000
@@ -68,10 +67,7 @@ async function claudeProblem(): Promise<string | undefined> {
 async function codexProblem(): Promise<string | undefined> {
   const sources = await signInSources('codex', [])
   const { provider, keyVariable } = withEngine((engine) => engine.signInCheck(true, sources))
-  // Codex adds the variables of this file to its own.
-  const dotEnv = ifExists(() => readFileSync(join(sources.configDir, '.env'), 'utf8')) ?? ''
-  const env: Record<string, unknown> = { ...sources.env, ...parseEnv(dotEnv) }
-  if (keyVariable && !env[keyVariable]) return `but its provider "${provider}" needs ${keyVariable} to be set`
+  if (keyVariable && !sources.env[keyVariable]) return `but its provider "${provider}" needs ${keyVariable} to be set`
   return provider || sources.env.CODEX_API_KEY ? undefined : signedOut('codex', ['login', 'status'], 'login')
 }
 
@@ -129,7 +125,8 @@ export const doctor: Command = command({
     const paint = painter(process.stdout)
     const line = ({ name, neededBy, ready, detail }: Finding): string =>
       `${ready ? paint('green', '✓') : paint('yellow', '✗')} ${name.padEnd(13)}${paint('dim', neededBy.padEnd(27))}${detail}`
-    console.log(json ? JSON.stringify(findings, null, 2) : findings.map(line).join('\n'))
+    if (json) console.log(JSON.stringify(findings, null, 2))
+    else printLine(findings.map(line).join('\n'))
     return EXIT.done
   },
 })

@@ -1,5 +1,6 @@
 import { maskAnywhere } from '../../js-shims/secrets/secrets.js'
 import { errorMessage } from '../../js-shims/values.js'
+import { printError } from '../progress/print-line.js'
 import { type Command, EXIT, runCommand, UsageError } from './command.js'
 
 declare const PACKAGE_VERSION: string
@@ -70,7 +71,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 function report(error: unknown): number {
-  console.error(`error: ${maskAnywhere(errorMessage(error))}`)
+  printError(`error: ${maskAnywhere(errorMessage(error))}`)
   if (!(error instanceof UsageError)) return EXIT.failed
   console.error(`\n${error.help}`)
   return EXIT.usage

@@ -3,6 +3,7 @@ import { fstatSync } from 'node:fs'
 import { MAX_FILE_BYTES } from '../../js-shims/generated/constants.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { oneLine, printable } from '../progress/format.js'
+import { printError } from '../progress/print-line.js'
 import { Conversation } from '../query/conversation.js'
 import { MaskedStream } from '../query/masked-stream.js'
 import { isEvent, type LooperMessage, type ResultMessage } from '../query/messages.js'
@@ -75,9 +76,9 @@ export const print: Command = command({
     else if (!result.is_error) console.log(process.stdout.isTTY ? printable(result.result) : result.result)
     for (const { tool_name, tool_input } of result.permission_denials)
       console.error(`denied: ${summary(tool_name, tool_input)}`)
-    if (result.warning) console.error(printable(`warning: ${result.warning}`))
+    if (result.warning) printError(printable(`warning: ${result.warning}`))
     if (!result.is_error) return EXIT.done
-    console.error(printable(`error: ${result.result}`))
+    printError(printable(`error: ${result.result}`))
     return stop.exitCode ?? (result.subtype.startsWith('error_max_') ? EXIT.limit : EXIT.failed)
   },
 })
@@ -90,9 +91,8 @@ function summary(
 }
 
 function report(message: LooperMessage): void {
-  if (isEvent(message, 'tool_use')) console.error(`▸ ${summary(message.event.tool, message.event.input)}`)
-  if (isEvent(message, 'tool_result') && message.event.isError)
-    console.error(`  ✗ ${oneLine(message.event.content, 200)}`)
+  if (isEvent(message, 'tool_use')) printError(`▸ ${summary(message.event.tool, message.event.input)}`)
+  if (isEvent(message, 'tool_result') && message.event.isError) printError(`  ✗ ${oneLine(message.event.content, 200)}`)
   if (message.type === 'system' && message.subtype === 'api_retry') {
     console.error(
       oneLine(`the API call failed (${message.error}); retry ${message.attempt} of ${message.max_retries}`, 200),

@@ -6,6 +6,7 @@ import { type ShownStep, stepsOf, warningsOf } from '../../js-shims/journal/step
 import { type Summary, summarize } from '../../js-shims/journal/summary.js'
 import { toJson, toText } from '../../js-shims/values.js'
 import { dollars, duration, printable } from '../progress/format.js'
+import { printLine } from '../progress/print-line.js'
 import { type Command, command, EXIT } from './command.js'
 import { isOnTemporal, TEMPORAL_OPTIONS } from './temporal-options.js'
 
@@ -31,7 +32,7 @@ export const show: Command = command({
     ]
     const given = Object.entries(vars).map(([name, value]) => `${name} = ${toText(value)}`)
     const last = warnings.map(({ path, message }) => `warning: ${path}: ${message}`)
-    console.log(printable([[...head, ...given].join('\n'), ...steps.map(describe), ...last].join('\n\n')))
+    printLine(printable([[...head, ...given].join('\n'), ...steps.map(describe), ...last].join('\n\n')))
     return EXIT.done
   },
 })

@@ -3,6 +3,7 @@ import { resolve } from 'node:path'
 import { errorMessage } from '../../js-shims/values.js'
 import { type CheckResult, checkFile, type FileDiagnostic } from '../check.js'
 import { count, usesColor } from '../progress/format.js'
+import { printLine } from '../progress/print-line.js'
 import { ACTIONS_OPTION, importActions } from './actions.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 import { FORMATS } from './diagnostics.js'
@@ -50,7 +51,7 @@ export const validate: Command = command({
     else {
       for (const result of results) {
         if (result.report) console.error(result.report)
-        if (passes(result)) console.log(`${result.files[0]} is valid`)
+        if (passes(result)) printLine(`${result.files[0]} is valid`)
       }
       const fixable = diagnostics.filter((it) => it.fix).length
       if (fixable > 0 && !fix) console.error(`--fix can mend ${count(fixable, 'problem')}`)

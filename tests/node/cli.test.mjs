@@ -170,3 +170,15 @@ test("a run's warnings are in its last lines, and show has them later", async (t
   const { warnings } = (await p.cli('show', '--json')).json
   assert.deepEqual([warnings.length, warnings[0].path], [1, 'ask'])
 })
+
+test('in a pipe, the lines of stdout and stderr start with ASCII', async (t) => {
+  const p = await project(t, {
+    files: { '日本.loop': loopFile({ step: { action: 'shell', run: 'cat said >&2; false' } }) },
+  })
+  p.write('said', '✗ one\n✗ two')
+  for (const args of [['validate', '日本.loop'], ['run', '日本.loop'], ['show'], ['doctor']]) {
+    const { stdout, stderr } = await p.cli(...args)
+    assert.match(stdout + stderr, /\P{ASCII}/u)
+    assert.doesNotMatch(stdout + stderr, /^\P{ASCII}/mu)
+  }
+})

@@ -139,7 +139,7 @@ test('the tarball', async (t) => {
       p.requests.slice(-2).map(({ headers }) => headers['x-api-key']),
       ['from-the-helper', 'from-the-helper'],
     )
-    assert.match((await p.exec('npx', ['loop-sdk', 'doctor'])).stdout, /^✓ claude/m)
+    assert.match((await p.exec('npx', ['loop-sdk', 'doctor'])).stdout, /^ {3}✓ claude/m)
   })
 
   const { values, types: typeNames } = JSON.parse(

@@ -22,7 +22,7 @@ test('the answer goes to stdout and the activity to stderr, and stdin is plain t
   const replies = [call('Read', { file_path: 'a.txt' }), 'It says hi\nRESULT: ok', 'Two', 'Three']
   const p = await project(t, { replies, files: { 'a.txt': 'hi', 'secret.txt': 'hidden' } })
   const { code, stdout, stderr } = await p.exec('node', [CLI, '-p', 'Explain'], { input: '\ufeff@secret.txt\n' })
-  assert.deepEqual([code, stdout, stderr], [0, 'It says hi\n', '▸ Read a.txt\n'])
+  assert.deepEqual([code, stdout, stderr], [0, 'It says hi\n', '   ▸ Read a.txt\n'])
   assert.deepEqual([p.requests[0].prompt, p.requests[1].toolResults[0].isError], ['Explain\n\n@secret.txt\n', false])
   assert.ok(!p.requests[0].raw.includes('hidden'))
   assert.equal((await p.exec('node', [CLI, '-p'], { input: '/context' })).stdout, 'Two\n')
