@@ -77,7 +77,7 @@ impl Replies {
 
     fn close(&mut self) {
         let reply = std::mem::take(&mut self.open);
-        match (self.role != Role::Assistant).then(|| verdict::last(&reply, self.role)).flatten() {
+        match (self.role != Role::Assistant).then(|| verdict::last(&reply, self.role, self.calls_tool)).flatten() {
             Some((Verdict::Ok, line)) => {
                 let rest = [&reply[..line.start], &reply[line.end..]].concat();
                 let rest = rest.trim_start_matches(['\r', '\n']).trim_end();
@@ -111,7 +111,7 @@ impl Replies {
         let mut all = self.clone();
         all.close();
         let Self { role, verdict, mut answer, postscript, .. } = all;
-        if !postscript.is_empty() {
+        if !postscript.is_empty() && postscript.trim() != answer.trim() {
             answer.extend(["\n\n", postscript.trim()]);
         }
         match (verdict, role) {

@@ -28,8 +28,9 @@ pub fn resembles(line: &str) -> bool {
     read(line.trim_start_matches(|c: char| !c.is_ascii_alphabetic())).is_some() || failure_within(line).is_some()
 }
 
-/// The last verdict outside quotes and code fences, with the place of its line.
-pub(super) fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>)> {
+/// The last verdict outside quotes and code fences, with the place of its line. In a reply that calls a tool, a
+/// "Result: OK" that is not in capitals is about one check, and not the whole task.
+pub(super) fn last(reply: &str, role: Role, calls_tool: bool) -> Option<(Verdict<'_>, Range<usize>)> {
     let mut found = None;
     let mut fence: Option<&str> = None;
     // A fence that is never closed does not hide a failure.
@@ -50,6 +51,7 @@ pub(super) fn last(reply: &str, role: Role) -> Option<(Verdict<'_>, Range<usize>
             }
             (None, None) => match verdict {
                 Some(Verdict::Unclear) if role == Role::Worker => {}
+                Some(Verdict::Ok) if calls_tool && !line.contains(KEY) => {}
                 Some(verdict) if !line.starts_with('>') => found = Some((verdict, place)),
                 _ => {}
             },

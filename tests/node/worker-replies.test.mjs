@@ -54,6 +54,12 @@ test('data that claude demands after a failure is no answer', async (t) => {
   assert.deepEqual([code, error, requests.length], [1, 'claude reported: no access', 2])
 })
 
+test("a judge's note on one check does not pass the step", async (t) => {
+  const replies = [{ ...read, text: 'It builds.\n**Result:** OK\n\nNow the tests.' }, 'Three of the tests fail.']
+  const { code, error } = await runStep(t, { action: 'verify', assert: 'All is well', tools: ['Read'] }, { replies })
+  assert.deepEqual([code, error], [1, 'the judge gave no verdict. It said: Three of the tests fail.'])
+})
+
 test("a subagent's verdict is not the worker's", async (t) => {
   const delegate = call('Agent', { description: 'look', prompt: 'Look', subagent_type: 'general-purpose' })
   const replies = [delegate, 'RESULT: failed — not there', 'Found it myself.']

@@ -66,6 +66,7 @@ fn a_verdict_stands_until_a_later_one_replaces_it() {
         (&["42\nRESULT: ok", TOOL, "RESULT: failed — wrong"], Ending::Rejected, "claude reported: wrong"),
         (&["Stuck.\nRESULT: failed", TOOL, "42\nRESULT: ok"], Ending::Ok, "42"),
         (&["Stuck.\nRESULT: failed", TOOL, "RESULT: ok"], Ending::Ok, ""),
+        (&["RESULT: failed — x", TOOL, "Lint.\n**Result:** OK", TOOL, "Bye."], Ending::Rejected, "claude reported: x"),
         (&["```\nRESULT: ok", TOOL, "RESULT: failed — x"], Ending::Rejected, "claude reported: x"),
     ] {
         let outcome = both(script);
@@ -84,6 +85,8 @@ fn the_answer_is_not_lost_to_what_follows_it() {
         (&["41\nRESULT: ok", TOOL, "42\nRESULT: ok"], "42"),
         (&["41\nRESULT: ok", TOOL, "No, it is 42."], "41\n\nNo, it is 42."),
         (&["Yes.\nRESULT: ok", TOOL, "No.\nRESULT: ok"], "Yes.\n\nNo."),
+        (&["Paris.\nRESULT: ok", TOOL, "Paris.\nRESULT: ok"], "Paris."),
+        (&["Lint.\nResult: OK", TOOL, "Paris.\nResult: OK"], "Paris."),
     ] {
         let outcome = both(script);
         assert_eq!((outcome.ending, &*outcome.text), (Ending::Ok, answer), "{script:?}");
