@@ -1,4 +1,6 @@
-//! The little of Markdown that it takes to read a model's reply.
+//! The little of Markdown that it takes to read a prompt or a model's reply.
+
+use std::ops::Range;
 
 /// The backticks or tildes with which a trimmed line opens or closes a code block, if it does.
 pub fn fence(line: &str) -> Option<&str> {
@@ -8,7 +10,7 @@ pub fn fence(line: &str) -> Option<&str> {
     (marks.len() >= 3 && !info.contains('`')).then_some(marks)
 }
 
-/// What follows the marker in a line such as `- a.js` or `2. b.js`.
+/// What follows the marker in a line such as `- a.js` or `2. b.js`. A rule, such as `* * *`, is no item.
 pub fn list_item(line: &str) -> Option<&str> {
     let line = line.trim();
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -17,12 +19,36 @@ pub fn list_item(line: &str) -> Option<&str> {
         1..=9 => after_digits.strip_prefix(['.', ')']),
         _ => None,
     }?;
-    rest.starts_with([' ', '\t']).then(|| rest.trim_start())
+    let is_rule =
+        ['*', '-'].iter().any(|&mark| line.matches(mark).count() > 2 && line.trim_matches([mark, ' ']).is_empty());
+    (rest.starts_with([' ', '\t']) && !is_rule).then(|| rest.trim_start())
 }
 
 /// Whether a trimmed line closes the code block that `marks` opened.
 pub fn closes(line: &str, marks: &str) -> bool {
     fence(line) == Some(line) && line.starts_with(marks)
+}
+
+/// The code blocks, and the spans between backticks on one line, in order. What is never closed is not code.
+pub fn code(text: &str) -> Vec<Range<usize>> {
+    let (mut found, mut block, mut end) = (Vec::new(), None, 0);
+    for line in text.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        match (block, fence(line.trim())) {
+            (None, Some(marks)) => block = Some((start, marks)),
+            (None, None) => {
+                let mut ticks = line.match_indices('`').map(|(at, _)| start + at);
+                found.extend(std::iter::from_fn(|| Some(ticks.next()?..ticks.next()?)));
+            }
+            (Some((opened, marks)), _) if closes(line.trim(), marks) => {
+                found.push(opened..end);
+                block = None;
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 /// In columns.

@@ -14,6 +14,7 @@ use super::rulebook::Rulebook;
 use super::sandbox;
 use super::tools::{Lookup, Place};
 use crate::Json;
+use crate::syntax::markdown;
 
 const MOST_BYTES: usize = 256 << 10;
 /// claude skips a file of over 25,000 tokens.
@@ -26,10 +27,15 @@ const MEDIA: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
 /// The text of the file at an absolute path, None if no file is there, or else why it cannot be read as text.
 pub type Read<'a> = &'a dyn Fn(&str) -> Result<Option<String>, String>;
 
-/// What follows each `@` that starts a word and lies in an `authored` range, read as claude reads it.
+/// What follows each `@` that starts a word and lies in an `authored` range, outside code, read as claude reads it.
 pub fn find(prompt: &str, authored: &[Range<usize>]) -> Vec<String> {
     let mut seen = FxHashSet::default();
     let starts = authored.iter().flat_map(|it| prompt[it.clone()].match_indices('@').map(move |(at, _)| it.start + at));
+    // Only the author's backticks mark code, so each value counts as one plain character.
+    let own = authored.iter().map(|it| &prompt[it.clone()]).collect::<Vec<_>>().join("_");
+    let code = markdown::code(&own);
+    let is_prose = |at: usize| code.get(code.partition_point(|it| it.end <= at)).is_none_or(|it| at < it.start);
+    let starts = starts.zip(own.match_indices('@')).filter(|(_, (at, _))| is_prose(*at)).map(|(start, _)| start);
     let mention = |at: usize| {
         if prompt[..at].chars().next_back().is_some_and(|c| !c.is_whitespace() && !"。、？！".contains(c)) {
             return None;
@@ -109,10 +115,10 @@ pub fn attach(
     Ok(job)
 }
 
-/// Why a mention with no file fails its step. None for prose, such as `@alice`, `@types/node` or `@solana/web3.js`.
+/// Why a mention with no file fails its step. None for prose, such as `@alice`, `@solana/web3.js` or `@src/*.ts`.
 fn missing(name: &str, job: &WorkerJob, place: &Place, elsewhere: &[String], read: Read) -> Option<String> {
     let exists = |path: &str| matches!((place.look_up)(path), Lookup::Found(_));
-    if exists(&place.absolute(name)) {
+    if name.contains('*') || exists(&place.absolute(name)) {
         return None;
     }
     let is_relative = !name.starts_with(['/', '~']);

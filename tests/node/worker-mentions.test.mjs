@@ -52,6 +52,14 @@ test('what only looks like a mention stays text', async (t) => {
   assert.ok(p.requests[0].raw.includes(prompt))
 })
 
+test("a glob, or a name in the author's code, needs no file, and a value's backticks hide nothing", async (t) => {
+  const p = await setUp(t)
+  const prompt = 'In @src/*.js and @docs/**/*.md, add `see @new.md` and\n```\n@./x.md\n```'
+  assert.equal((await p.step(claude(prompt), meta)).error, undefined)
+  await p.step(claude('{{ticks}}\nDo as @prompts/p.md says\n{{ticks}}'), { ...meta, vars: { ticks: '@a\n```' } })
+  assert.match(p.requests[1].raw, /house rules/)
+})
+
 test('a large file, a range of lines, a quoted name and a name from a var are attached', async (t) => {
   const p = await setUp(t, { 'big.md': `${'word 12345\n'.repeat(20_000)}The end`, 'my notes.md': 'Spaced out' })
   const vars = { file: 'secret.txt' }
