@@ -6,7 +6,6 @@ use super::frame::{Attempt, Frame, Output};
 use super::journal::Order;
 use super::journal::group::{Items, Tries};
 use super::parallel::{self, Branch, keep_worst};
-use super::step::Running;
 use super::subloop::Loaded;
 use super::{Cause, Event, ItemEvent, Topic, items, recovery, render, step};
 use crate::Json;
@@ -15,8 +14,7 @@ use crate::plan::quantity::Unit;
 use crate::plan::{Each, Shape};
 use crate::syntax::template::Part;
 
-pub async fn run<H: Host>(running: &Running<'_, H>, each: &Each) -> Attempt<H::Value, H> {
-    let Running { frame, step, tries, .. } = *running;
+pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Attempt<H::Value, H> {
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
             [Part::Ref(variable)] if frame.file.plan.is_flow => super::flow::items(frame, variable)?,
@@ -26,7 +24,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, each: &Each) -> Attempt<H::V
         },
         shape => render::shape(frame, shape).await?,
     };
-    over(frame, each, &given, tries, step.recovery.skip).await
+    over(frame, each, &given, tries).await
 }
 
 /// Gives the items' outputs in order, with null for an item that failed or has no output.
@@ -35,7 +33,6 @@ pub async fn over<H: Host>(
     each: &Each,
     given: &H::Value,
     tries: Option<&Tries>,
-    may_fail: bool,
 ) -> Attempt<H::Value, H> {
     let host = frame.host();
     let items = items::of(frame, given).await?;
@@ -66,7 +63,7 @@ pub async fn over<H: Host>(
     } else {
         rounds.lane(frame).await?;
     }
-    if each.continue_on_error && !may_fail {
+    if each.continue_on_error {
         frame.run.ledger.failed_items.add(frame.path, rounds.tally.take());
     }
     Ok(host.list(rounds.slots.into_inner()))

@@ -63,6 +63,14 @@ impl FailedItems {
         total.retries.append(&mut tally.retries);
     }
 
+    /// Call it after a step under `onError: skip`. Its failure would be skipped, so none inside it fails the run.
+    pub(super) fn excuse(&self, step: &Path) {
+        let step = step.without_indexes();
+        let is_inside =
+            |each: &str| each.strip_prefix(&step).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        self.steps.borrow_mut().retain(|each, _| !is_inside(each));
+    }
+
     /// Fails a run, at its end, if every item of some `each` failed. A resume then tries those items again.
     pub(super) fn verdict<H: Host>(&self, frame: Frame<'_, H>) -> Attempt<(), H> {
         let steps = self.steps.take();

@@ -126,7 +126,7 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<H::Value, Failure<H::Value>> {
         let plan = Plan::default();
         let root = Root::new(&self.settings, &plan);
-        each::over(root.frame(self, scope), each, items, None, false).await
+        each::over(root.frame(self, scope), each, items, None).await
     }
 
     /// Resolves the refs in some text.

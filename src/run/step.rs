@@ -166,6 +166,9 @@ pub fn run<'a, H: Host>(
                 running.conclude(execute(&running).await, started).await
             }
         };
+        if step.recovery.skip && step.action.holds_steps() {
+            outer.run.ledger.failed_items.excuse(&path);
+        }
         result.inspect(|done| outer.run.ledger.failed_skills.note(running.frame, done))
     })
 }
@@ -223,7 +226,7 @@ async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
         Action::Wait { ms } => Box::pin(wait::run(frame, ms)).await,
         Action::Subloop(subloop) => Box::pin(subloop::run(frame, subloop)).await,
-        Action::Each(each) => Box::pin(each::run(running, each)).await.map(Some),
+        Action::Each(each) => Box::pin(each::run(frame, each, running.tries)).await.map(Some),
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,

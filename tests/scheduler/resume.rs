@@ -219,6 +219,15 @@ fn an_inner_each_is_judged_on_all_its_items_and_a_skip_lets_them_all_fail() {
 }
 
 #[test]
+fn a_skip_around_an_each_lets_its_items_all_fail() {
+    let each = "{name: e, action: each, items: [b], continueOnError: true, steps: [{name: s, action: act, failOn: b}]}";
+    let group = |name: &str, fields: &str| format!("## {name}\naction: parallel\n{fields}\nsteps: [{each}]\n");
+    assert_eq!(first("", &group("g", "onError: skip")).report.status, RunStatus::Completed);
+    let beside = group("g2", "") + &group("g", "onError: skip").replace("name: e,", "name: f,");
+    assert!(first("", &beside).error().starts_with("its only item failed"));
+}
+
+#[test]
 fn a_loop_timeout_that_is_no_duration_is_a_failed_run() {
     let ran = first("vars: {limit: soon}\ntimeout: '{{limit}}'", "## a\naction: act");
     assert!(ran.error().starts_with("the loop's \"timeout\""), "{}", ran.error());
