@@ -26,6 +26,11 @@ test('a failing line or stage fails the step, and the error names it', async (t)
     ['exec >/dev/null 2>&1 3>&1\nfalse\ntouch after', '1 at line 2: false'],
     ['. ./lib.sh\ntouch after', '1 at line 3 of ./lib.sh'],
     ['#!/usr/bin/env bash\nfalse\ntouch after', '1 at line 2: false'],
+    [
+      '#!/bin/bash\nset -u\nmain() {\n  sh test.sh\n}\nif [[ $BASH_SOURCE == "$0" ]]; then\nmain\nfi',
+      '3 at line 4: sh test.sh',
+    ],
+    ['echo $BASH_SOURCE\n. ./lib.sh', '1 at line 3 of ./lib.sh'],
     // No reader closed a pipe on it.
     ["sh -c 'exit 141'\ntouch after", "141 at line 1: sh -c 'exit 141'"],
   ]) {
@@ -47,6 +52,7 @@ test('what a script expects to fail does not fail it, and nor does a closed pipe
     ['false || true; [ -e none ] && echo no; echo end', 'end'],
     [`set +e; sh test.sh | cat; echo $? \${PIPESTATUS[@]}`, '1 failed\n3 3 0'],
     ['set +o pipefail; false | echo last', 'last'],
+    [`set -u; echo "$(dirname "\${BASH_SOURCE[0]}")" '$BASH_SOURCE' | cat`, '. $BASH_SOURCE'],
     ['sleep 600 & jobs -p | xargs kill; echo ended', 'ended'],
     ['echo note > /dev/stderr; echo out >> /dev/stdout', 'out'],
   ]) {

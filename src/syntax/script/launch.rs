@@ -103,6 +103,8 @@ impl Script {
             }
             // Node's pipes are sockets, which Linux cannot open by these names. With errexit that would end the script.
             edits.extend_from_slice(&self.tree.standard_streams);
+            // `bash -c` leaves BASH_SOURCE unset, so a script that compares it with `$0` would do nothing and succeed.
+            edits.extend(self.tree.own_names.iter().map(|range| (range.clone(), "0")));
             crate::sort::by(&mut edits, |a, b| a.0.start.cmp(&b.0.start));
         }
         let (mut text, mut done) = (String::new(), 0);

@@ -15,6 +15,8 @@ pub struct Tree {
     pub evaluated: Vec<(Word, Evaluation)>,
     /// Redirections such as `> /dev/stderr`, each with the form that names the descriptor.
     pub standard_streams: Vec<(Range<usize>, &'static str)>,
+    /// Each `BASH_SOURCE` or `BASH_SOURCE[0]` that is expanded, which names the script itself.
+    pub own_names: Vec<Range<usize>>,
     /// The script has a syntax error, or syntax that the parser does not know.
     pub is_doubtful: bool,
 }

@@ -130,6 +130,7 @@ impl Parser<'_> {
             self.refusing("inside ${ }", |it| it.parameter(quoting))
         } else if !name.is_empty() {
             self.at += name.len();
+            self.note_own_name(self.at - name.len());
             Expansion::Variable(name.into())
         } else if self.eat("#") || self.eat("?") || self.eat("$") || self.eat("!") {
             Expansion::Number
@@ -148,12 +149,14 @@ impl Parser<'_> {
     fn parameter(&mut self, quoting: Quoting) -> Expansion {
         let (is_length, is_indirect) = (self.eat("#"), self.eat("!"));
         let name = &self.rest()[..self.rest().find(|c| !is_name_char(c)).unwrap_or(self.rest().len())];
+        let start = self.at;
         self.at += name.len();
         let _ = name.is_empty() && (self.eat("@") || self.eat("*"));
         let is_whole_array = self.eat("[@]") || self.eat("[*]");
         if !is_whole_array && self.eat("[") {
             self.subscript();
         }
+        self.note_own_name(start);
         if is_indirect && !is_whole_array && !name.is_empty() {
             let mut target = Word::default();
             target.push(Expansion::Variable(name.into()));
@@ -177,6 +180,12 @@ impl Parser<'_> {
             (true, _) => Expansion::Number,
             (_, true) => Expansion::Variable(name.into()),
             _ => Expansion::Other,
+        }
+    }
+
+    fn note_own_name(&mut self, start: usize) {
+        if matches!(&self.text[start..self.at], "BASH_SOURCE" | "BASH_SOURCE[0]") {
+            self.tree.own_names.push(start..self.at);
         }
     }
 
