@@ -32,12 +32,23 @@ fn the_one_list_in_a_reply_is_used() {
         "Sure\n\n1. `a.js`\n\n2) **b.js**\n\nThanks",
         "## Files\n* a.js\n* b.js\n\nI ran:\n```sh\nls\n```",
         "Sure.\nHere are the files:\n\na.js\nb.js\n\nLet me know!",
+        "I searched the repo and found two.\n\na.js\nb.js\n\nBoth use the old API.",
+        "a.js\nb.js\n\nThese are all.",
+        "以下是文件：\n\na.js\nb.js",
+        "`a.js`\n`b.js`",
+        "Here:\n`a.js`\n`b.js`",
+        "Two:\n- a.js\n- b.js\n\n* * *\nDone.",
+        "What I did:\n- searched src\n- left out tests\n\n```json\n[\"a.js\", \"b.js\"]\n```",
+        "```json\n[\"a.js\", \"b.js\"]\n```\n\nNotes:\n1. I left out tests",
         "With these settings:\n{\"deep\": true}\nI found:\n[\"a.js\", \"b.js\"]",
         "[\"a.js\", \"b.js\"]\nThose are all.\n```json\n[\"a.js\", \"b.js\"]\n```",
     ] {
         assert_eq!(items(reply, Origin::Reply), Ok(lines("a.js\nb.js")), "{reply:?}");
     }
     assert_eq!(items("Nothing matches: []", Origin::Reply), Ok(vec![]));
+    assert_eq!(items("Nothing matches, so the list is `[]`.\n", Origin::Reply), Ok(vec![]));
+    let plan = "1. a\n\n   ```js\n   f()\n   ```\n2. b";
+    assert_eq!(items(plan, Origin::Reply).unwrap(), ["a\n   ```js\n   f()\n   ```", "b"]);
     assert_eq!(items("Do:\n1. a\n   - why\n2. b [\"x\"]", Origin::Reply).unwrap(), ["a\n   - why", "b [\"x\"]"]);
     assert_eq!(items("- **/*.js\n- **/a/**", Origin::Reply).unwrap(), ["**/*.js", "**/a/**"]);
     assert_eq!(items("Two:\n{\"a\":1}\n{\"a\":2}\nDone.", Origin::Reply).unwrap(), ["{\"a\":1}", "{\"a\":2}"]);
@@ -53,6 +64,9 @@ fn plain_lines_in_a_reply_all_stay() {
         "parse([\"a\"]) in x.js\nrows[0] in y.js",
         "[1, 2]\n[3, 4]",
         "Fix a.\n\nFix b.",
+        "Fix a.\nREADME.md",
+        "a.js\n\nmy notes.md",
+        "a.js\n\napp/(auth)",
         "-v\n--help\n1.5",
         "42",
     ] {
@@ -65,9 +79,16 @@ fn what_is_ambiguous_or_broken_is_an_error_that_shows_it() {
     for (reply, expected) in [
         ("Fix:\n[\"a\"]\nSkip:\n[\"b\"]", r#"more than one list: "[\"a\"]" and "[\"b\"]""#),
         ("Fix:\n- a\n\nSkip:\n- b", r#"more than one list: "- a" and "- b""#),
-        ("```json\n[1]\n```\n- a", r#"more than one list: "[1]" and "- a""#),
+        ("[1]\n- a", r#"more than one list: "[1]" and "- a""#),
+        ("1. a\n```json\n[1]\n```\n2. b", r#"more than one list: "1. a" and "[1]" and "2. b""#),
+        ("1. Set it to:\n   ```json\n   [1]\n   ```", r#"more than one list: "1. Set it to:" and "[1]""#),
         ("a.js\nb.js\n- note", r#"more than one list: "- note" and "a.js" and "b.js""#),
         ("Fix a.\nMake f return [1, 2].", r#"more than one list: "[1, 2]" and "Fix a.\nMake"#),
+        ("I read:\n- src/\n\nThe files are [\"a\"], as asked.", r#"more than one list: "- src/" and "[\"a\"]""#),
+        ("I read:\n- src/\n\nSo the answer is [].", r#"more than one list: "- src/" and "[]""#),
+        ("1. Login\n- form\n2. Logout", r#"more than one list: "1. Login" and "- form" and "2. Logout""#),
+        ("```jsonc\n[\n  \"a\" // why\n]\n```", "is not valid JSON"),
+        ("Here:\n```js\n['a', 'b']\n```", "is not valid JSON"),
         ("Here: [\"a\", \"b\"", "is not valid JSON (EOF"),
         ("Here:\n['a', 'b']", "is not valid JSON"),
         ("Here:\n{\"files\": [\"a\"]}", "it is JSON, but not an array"),

@@ -60,7 +60,7 @@ pub fn of(text: &str, search: Search) -> Vec<Candidate<'_>> {
     let mut scanner = Scanner { text, at: 0, found: Vec::new() };
     while let Some(line) = scanner.line() {
         if let Some(marks) = markdown::fence(line.trim()) {
-            scanner.code_block(line, marks);
+            scanner.code_block(line, marks, search);
         } else if search == Search::CodeBlocks {
             scanner.at += line.len();
         } else if search == Search::MarkdownLists && markdown::list_item(line).is_some() {
@@ -95,12 +95,18 @@ impl<'a> Scanner<'a> {
         self.found.push(Candidate { content, text, place: start..self.at, stands_out });
     }
 
-    /// No JSON string spans lines, so backticks inside one cannot end a block. One that is never closed runs to the end.
-    fn code_block(&mut self, opening: &str, marks: &str) {
-        let (start, language) = (self.at, opening.trim()[marks.len()..].trim().to_ascii_lowercase());
+    /// Moves past a code block, and gives its lines. No JSON string spans lines, so backticks inside one cannot end a
+    /// block. One that is never closed runs to the end.
+    fn take_block(&mut self, opening: &str, marks: &str) -> &'a str {
         self.at += opening.len();
         let lines = self.take_lines(&|line| !markdown::closes(line.trim(), marks));
         self.at += self.line().map_or(0, str::len);
+        lines
+    }
+
+    fn code_block(&mut self, opening: &str, marks: &str, search: Search) {
+        let (start, language) = (self.at, language(opening, marks));
+        let lines = self.take_block(opening, marks);
         let body = lines.trim();
         match (language.as_str(), json_text::problem(body)) {
             ("json" | "", None) => self.add(Content::Json, body, start, true),
@@ -111,19 +117,32 @@ impl<'a> Scanner<'a> {
                 self.add(Content::Broken(problem), body, start, true)
             }
             (_, None) if body.starts_with(['[', '{']) => self.add(Content::Json, body, start, false),
-            ("" | "text" | "txt" | "plaintext", _) => self.add(Content::Lines, lines.trim_end(), start, true),
-            _ => self.add(Content::Lines, lines.trim_end(), start, false),
+            // An array with comments or single quotes. Its lines are no items.
+            (_, Some(problem)) if search == Search::MarkdownLists && body.starts_with('[') && looks_like_json(body) => {
+                self.add(Content::Broken(problem), body, start, false)
+            }
+            _ => self.add(Content::Lines, lines.trim_end(), start, !is_code(&language)),
         }
     }
 
-    /// A code block under an item is a candidate of its own, as in "2. The result:" and then the JSON.
+    /// Code under an item is part of it. A block of JSON or text is a candidate of its own, as after "2. The result:".
+    /// Bullets after numbers, or numbers after bullets, are another list.
     fn markdown_list(&mut self, first: &str) {
         let (start, indent) = (self.at, markdown::indent(first));
-        let list = self.take_lines(&|line| {
-            let is_inside = markdown::indent(line) > indent && markdown::fence(line.trim()).is_none();
-            is_inside || line.trim().is_empty() || markdown::list_item(line).is_some()
-        });
-        self.add(Content::Lines, list.trim_end(), start, true);
+        let is_numbered = |line: &str| line.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        let has_numbers = is_numbered(first);
+        while let Some(line) = self.line() {
+            let is_inside = markdown::indent(line) > indent;
+            let is_item = markdown::list_item(line).is_some() && is_numbered(line) == has_numbers;
+            match markdown::fence(line.trim()) {
+                None if is_inside || is_item || line.trim().is_empty() => self.at += line.len(),
+                Some(marks) if is_inside && is_code(&language(line, marks)) => {
+                    self.take_block(line, marks);
+                }
+                _ => break,
+            }
+        }
+        self.add(Content::Lines, self.text[start..self.at].trim_end(), start, true);
     }
 
     /// Several lines of which each is an object or an array.
@@ -168,8 +187,9 @@ impl<'a> Scanner<'a> {
             Some(Ok(value)) => {
                 let json = value.get();
                 self.at += json.len();
-                // "See [1]", "[ ]" and "an empty {}" are prose.
-                let is_telling = json.contains(['"', ',']) && is_word_start;
+                // "See [1]", "[ ]" and "an empty {}" are prose, but a closing "so the list is []." is not.
+                let is_last = || self.text[self.at..].chars().all(|c| is_mark(c) || matches!(c, '.' | '\n'));
+                let is_telling = (json.contains(['"', ',']) || json == "[]" && is_last()) && is_word_start;
                 let stands_out = is_set_off && ends_line(&self.text[self.at..]) || json.contains('\n');
                 if stands_out || is_telling {
                     self.add(Content::Json, json, start, stands_out);
@@ -187,6 +207,14 @@ impl<'a> Scanner<'a> {
             None => self.at += 1,
         }
     }
+}
+
+fn language(opening: &str, marks: &str) -> String {
+    opening.trim()[marks.len()..].trim().to_ascii_lowercase()
+}
+
+fn is_code(language: &str) -> bool {
+    !matches!(language, "" | "json" | "text" | "txt" | "plaintext")
 }
 
 /// Space, or Markdown's marks for code and emphasis.
@@ -216,6 +244,21 @@ fn is_sentence(line: &str) -> bool {
     line.starts_with(['#', '>', '*']) || !line.ends_with(|c: char| c.is_alphanumeric() || "/`".contains(c))
 }
 
+fn is_path(line: &str) -> bool {
+    !line.contains(' ') && line.contains(['/', '.'])
+}
+
+/// The one paragraph of paths in a reply whose other lines are all sentences.
+pub fn paths_in_prose(reply: &str) -> Option<Candidate<'_>> {
+    let is_name = |line: &str| is_path(line.trim()) && !line.trim_end().ends_with(['.', '!', '?', ':', '。', '：']);
+    let is_prose = |line: &str| is_sentence(line) && !is_name(line);
+    let mut scanner = Scanner { text: reply, at: 0, found: Vec::new() };
+    let start = scanner.take_lines(&is_prose).len();
+    let text = scanner.take_lines(&is_name).trim_end();
+    let paths = Candidate { content: Content::Lines, text, place: start..start + text.len(), stands_out: true };
+    (!text.is_empty() && paths.is_in_own_paragraph(reply) && reply[scanner.at..].lines().all(is_prose)).then_some(paths)
+}
+
 /// The plain lines after a line such as "Here are the files:", without a sentence that signs off.
 pub fn introduced_lines(reply: &str) -> Option<Candidate<'_>> {
     let introduces = |line: &str| line.trim_end().trim_end_matches('*').ends_with(':');
@@ -237,7 +280,6 @@ pub fn introduced_lines(reply: &str) -> Option<Candidate<'_>> {
 pub fn unmarked_items<'a>(reply: &'a str, list: &Candidate) -> Vec<Candidate<'a>> {
     let around = list.around(reply).into_iter().flat_map(str::lines);
     let lines: Vec<&str> = around.filter(|line| !is_sentence(line)).map(str::trim).collect();
-    let is_path = |line: &&str| !line.contains(' ') && line.contains(['/', '.']);
-    let are_items = lines.len() > 2 || lines.iter().any(is_path);
+    let are_items = lines.len() > 2 || lines.iter().any(|line| is_path(line));
     lines.into_iter().filter(|_| are_items).map(Candidate::rival).collect()
 }

@@ -77,11 +77,13 @@ pub fn list(text: &str, origin: Origin) -> Result<List<'_>, String> {
             found
         }
     };
-    let Some(found) = only(found, "list")? else { return Ok(lines) };
+    let Some(found) = only(found, "list")? else {
+        return Ok(if origin == Origin::Reply { List { items: plain_lines(text), ..lines } } else { lines });
+    };
     let items = match found.content {
         Content::Json => Items::Json(json_text::items(found.text).ok_or_else(not_an_array)?),
         _ if found.text.lines().next().and_then(markdown::list_item).is_some() => Items::Texts(unmarked(found.text)),
-        _ => Items::Lines(found.text),
+        _ => plain_lines(found.text),
     };
     Ok(List { items, dropped: found.around(text) })
 }
@@ -118,14 +120,29 @@ fn lists_in_reply(reply: &str) -> Vec<Candidate<'_>> {
     if found.iter().any(|it| it.stands_out && !it.text.starts_with('{')) {
         found.retain(|it| it.content != Content::Json || !it.text.starts_with('{'));
     }
+    // Bullets before or after a block that holds an array are an account of the work. A block among them may be an example.
+    let is_bullets = |it: &Candidate| markdown::list_item(&reply[it.place.clone()]).is_some();
+    let is_block = |it: &Candidate| {
+        it.content == Content::Json && it.text.starts_with('[') && reply[it.place.start..].starts_with("```")
+    };
+    let mut prominent = found.iter().filter(|it| it.stands_out);
+    if [prominent.next(), prominent.next_back()].into_iter().flatten().any(is_block) {
+        found.retain(|it| !is_bullets(it));
+    }
+    // With an array in a sentence beside them, either could be meant.
+    if found.iter().all(|it| it.content == Content::Lines || !it.stands_out)
+        && found.iter().any(|it| it.stands_out && is_bullets(it))
+    {
+        found.iter_mut().for_each(|it| it.stands_out |= it.content == Content::Json);
+    }
     match found.as_slice() {
-        [] => found.extend(candidates::introduced_lines(reply)),
+        [] => found.extend(candidates::paths_in_prose(reply).or_else(|| candidates::introduced_lines(reply))),
         [list] if list.content == Content::Lines => {
             let others = candidates::unmarked_items(reply, list);
             found.iter_mut().for_each(|list| list.stands_out = true);
             found.extend(others);
         }
-        [array] if !array.stands_out && !array.is_in_own_paragraph(reply) => {
+        [array] if array.content == Content::Json && !array.stands_out && !array.is_in_own_paragraph(reply) => {
             found.push(Candidate { stands_out: false, ..Candidate::rival(reply.trim()) });
         }
         _ => {}
@@ -150,6 +167,15 @@ fn only<'a>(mut found: Vec<Candidate<'a>>, noun: &str) -> Result<Option<Candidat
             shown.extend((all.len() > SHOWN).then(|| format!("{} more", all.len() - SHOWN)));
             Err(format!("there is more than one {noun}: {}", shown.join(" and ")))
         }
+    }
+}
+
+/// The lines of a reply, without their backticks if every one is in them.
+fn plain_lines(text: &str) -> Items<'_> {
+    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
+    match lines().all(|line| line.starts_with('`') && markdown::plain(line) != line) {
+        true => Items::Texts(lines().map(|line| markdown::plain(line).into()).collect()),
+        false => Items::Lines(text),
     }
 }
 
