@@ -1,25 +1,17 @@
 // The object that the engine calls for everything but scopes. `src/wasm/imports.rs` is the other side.
 
 import { type Emitter, isThenable } from './emitter.js'
-import { awaitEngine, type Engine } from './engine.js'
-import type {
-  Caller,
-  Ended,
-  ErrandJob,
-  Event,
-  Outcome,
-  ShellJob,
-  ShellOutcome,
-  Topic,
-  WorkerJob,
-} from './generated/engine.js'
+import { exposeWorktree, RUN_LANE, worktreesInState } from './engine/worktree-list.js'
+import { awaitEngine, type Engine, withEngine } from './engine.js'
+import type { Caller, Ended, Event, Job, Lane, Topic, Worktree, WorktreeCreatedEvent } from './generated/engine.js'
 import type { Journal } from './journal/journal.js'
-import { platform } from './platform.js'
-import type { Scope } from './scope.js'
+import { lanesAround, type Scope } from './scope.js'
+import { performMasked } from './secrets/jobs.js'
 import type { Session } from './session.js'
 import { latestStamp } from './state.js'
 import { SuspendSignal } from './suspend-signal.js'
-import { breathe, deadline, sleep } from './timers.js'
+import { breathe, sleep } from './timers.js'
+import { asyncContext } from './util/event-loop.js'
 import { errorMessage, toError, toText } from './values.js'
 import type { Driver } from './work.js'
 
@@ -32,7 +24,6 @@ export interface UserCode {
   plugin?(scope: Scope, index: number, error: Error, step: { name: string; index: number }): unknown
   /** In place of the worker's own driver. */
   drive?: Driver
-  checkWorktree?(directory: string): unknown
   /** Compensates and saves, once a whole run has ended. */
   end?(scope: Scope, ended: Ended): unknown
   /** The listeners of the loop that is being run. */
@@ -48,10 +39,27 @@ export async function schedule<T>(
   const { run, path, depth } = scope
   const host = new Host(scope, code)
   try {
-    return await run.scratch.hold(() => awaitEngine((engine) => start(engine, host, { run: run.id, path, depth })))
+    return await run.scratch.hold(() => awaitEngine((engine) => start(engine, host, callerOf(scope))))
   } finally {
     host.enter(scope, path, depth)
   }
+}
+
+/** Makes a synchronous call into the scheduler, in which `perform` does each job at once. */
+export function callBlocking<T>(
+  scope: Scope,
+  perform: (job: Job) => unknown,
+  call: (engine: Engine, host: object, caller: Caller) => T,
+): T {
+  const host = new Host(scope, {})
+  const emit = host.emit.bind(host)
+  host.perform = (_, job) => perform(job)
+  host.emit = (...event) => void emit(...event)
+  return withEngine((engine) => call(engine, host, callerOf(scope)))
+}
+
+function callerOf({ run, path, depth }: Scope): Caller {
+  return { run: run.id, path, depth, isMocked: run.interceptor?.isMock === true, worktree: run.overlay }
 }
 
 let lanes = 0
@@ -61,7 +69,7 @@ class Host {
   readonly #depth: number
   readonly #code: UserCode
   /** The engine runs the tasks of all runs from one queue, so each call out must return to its own async context. */
-  readonly #context = platform.asyncContext()
+  readonly #context = asyncContext()
   readonly #clones = new Map<Scope, Session>()
 
   constructor(scope: Scope, code: UserCode) {
@@ -107,7 +115,7 @@ class Host {
   }
 
   directory(workdir: string): string {
-    return platform.resolveWorkdir(this.#run.cwd, workdir)
+    return this.#run.platform.resolveWorkdir(this.#run.cwd, workdir)
   }
 
   scratchUsed(): boolean {
@@ -115,7 +123,7 @@ class Host {
   }
 
   end(scope: Scope, ended: Ended): unknown {
-    const missing = this.#run.standIn?.missing
+    const missing = this.#run.interceptor?.missing
     if (missing && ended.status === 'completed') throw missing
     return this.#call(() => this.#code.end?.(scope, ended))
   }
@@ -125,11 +133,11 @@ class Host {
   }
 
   sleep(scope: Scope, ms: number): Promise<void> {
-    return (platform.sleep ?? sleep)(this.#run.standIn?.free ? 0 : ms, scope.signal)
+    return this.#run.interceptor?.isMock ? sleep(0, scope.signal) : this.#run.platform.sleep(scope, ms)
   }
 
   deadline(scope: Scope, ms: number): Promise<void> {
-    return platform.deadline?.(scope, ms) ?? deadline(ms, scope.signal)
+    return this.#run.platform.deadline(scope, ms)
   }
 
   breathe(): Promise<void> | undefined {
@@ -158,41 +166,46 @@ class Host {
     })
   }
 
-  readLoop(file: string): unknown {
-    return this.#run.readLoop(file)
+  lanes({ lane }: Scope): Lane[] {
+    return lanesAround(lane)
+  }
+
+  worktrees(scope: Scope, lane: string | undefined): [string, Worktree][] {
+    return [...this.#run.worktrees.entries(lane), ...(lane === RUN_LANE ? worktreesInState(scope) : [])]
+  }
+
+  setWorktree(lane: string, tree: Worktree): void {
+    this.#run.worktrees.set(lane, tree)
+  }
+
+  exposeWorktree(scope: Scope, workdir: string, tree: WorktreeCreatedEvent): void {
+    exposeWorktree(scope, workdir, tree)
   }
 
   openLane(scope: Scope, path: string, id: string | undefined): unknown {
     scope.lane = { id: id ?? `lane ${++lanes}`, path, parent: scope.lane }
     const clone = scope.session?.clone?.bind(scope.session)
-    if (!clone || this.#run.standIn?.free) return undefined
+    if (!clone || this.#run.interceptor?.isMock) return undefined
     return this.#call(async () => {
       scope.session = await clone(path.replaceAll(/\W+/g, '-').replace(/-$/, ''))
       this.#clones.set(scope, scope.session)
     })
   }
 
-  closeLane(scope: Scope, keep: boolean): unknown {
-    const { lane } = scope
+  closeLane(scope: Scope, hasSucceeded: boolean): unknown {
+    const leave = (): unknown => this.#run.platform.leaveLane?.(scope, hasSucceeded)
     const clone = this.#clones.get(scope)
-    const joining = keep && lane && this.#run.worktrees.has(lane.id) ? lane : undefined
-    if (!clone && !joining) return platform.leaveLane?.(scope, keep)
+    if (!clone) return leave()
     this.#clones.delete(scope)
     return this.#call(async () => {
       try {
-        await clone?.destroy()
+        await clone.destroy()
       } catch (error) {
-        void this.#run.notify('log', {
-          message: `the session was not closed: ${errorMessage(error)}`,
-          path: scope.path,
-        })
+        const message = `the session was not closed: ${errorMessage(error)}`
+        void this.#run.notify('log', { message, path: scope.path })
       }
-      if (joining) await platform.joinLane(scope, joining).finally(() => platform.leaveLane?.(scope, keep))
+      await leave()
     })
-  }
-
-  checkWorktree(workdir: string): unknown {
-    return this.#code.checkWorktree?.(this.directory(workdir))
   }
 
   enter(scope: Scope, path: string, depth: number): void {
@@ -200,36 +213,18 @@ class Host {
     scope.depth = depth
   }
 
-  work(scope: Scope, job: WorkerJob): unknown {
-    const real = (): Promise<Outcome> => platform.work(scope, job, this.#code.drive)
-    return this.#call(() => this.#run.standIn?.work(scope, job, real) ?? real())
-  }
-
-  shell(scope: Scope, job: ShellJob): unknown {
-    const { secrets } = this.#run
-    // An earlier step may have set a variable.
-    secrets.learnAll(globalThis.process?.env).learnAll(job.env)
-    const real = async (): Promise<ShellOutcome> => {
-      const outcome = await platform.shell(scope, job)
-      for (const printed of [outcome.stdout, outcome.stderr]) secrets.learnText(printed)
-      return outcome
+  perform(scope: Scope, job: Job): unknown {
+    const { platform, interceptor, secrets } = this.#run
+    const intercepted = (job: Job): unknown => {
+      const real = (): unknown => platform.perform(scope, job, this.#code)
+      return interceptor ? interceptor.perform(scope, job, real) : real()
     }
-    return this.#call(() => this.#run.standIn?.shell(scope, job, real) ?? real())
-  }
-
-  perform(scope: Scope, job: ErrandJob): unknown {
-    const message = job.action === 'send' && this.#run.secrets.maskValue({ title: job.title, text: job.text })
-    const real = (): Promise<unknown> => platform.perform(scope, { ...job, ...message })
-    return this.#call(() => this.#run.standIn?.perform(scope, job, real) ?? real())
+    const perform = (): unknown => performMasked(secrets, job, intercepted)
+    return job.kind === 'action' ? this.#try(scope, perform) : this.#call(perform)
   }
 
   callFunction(scope: Scope, index: number): unknown {
     return this.#try(scope, () => this.#code.function?.(scope, index))
-  }
-
-  callAction(scope: Scope, name: string, step: object): unknown {
-    const real = (): unknown => this.#code.action?.(scope, name, step)
-    return this.#try(scope, () => this.#run.standIn?.act(scope, name, real) ?? real())
   }
 
   callHandler(scope: Scope, index: number, error: unknown, step: string): unknown {

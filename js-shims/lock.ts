@@ -24,14 +24,20 @@ export class LockedDirectory {
    * Takes the lock, or gives the pid that has it. Each contender leaves a file named for its process and then looks
    * for a living rival, so at most one wins, and what a crash leaves counts for nothing. Two that meet both back off.
    */
-  lock(tries = LOCK_TRIES): number | undefined {
+  tryLock(): number | undefined {
     const { pid, started } = identify(process.pid)
     this.#lock = `lock-${pid}-${started}-${randomName()}`
     this.create(this.#lock, (path) => writeFileSync(path, '', { flag: 'wx' }))
     const rival = this.owner()
     if (rival === undefined) return undefined
     this.#release()
-    if (tries <= 1 || rival === pid) return rival
+    return rival
+  }
+
+  /** As `tryLock`, but tries again for a moment, in case the rival was only another contender. */
+  lock(tries = LOCK_TRIES): number | undefined {
+    const rival = this.tryLock()
+    if (rival === undefined || tries <= 1 || rival === process.pid) return rival
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10 + Math.random() * 40)
     return this.lock(tries - 1)
   }

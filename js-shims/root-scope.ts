@@ -1,4 +1,6 @@
 import type { Emitter } from './emitter.js'
+import type { Platform } from './engine/platform.js'
+import { defaultPlatform } from './platform/default.js'
 import { RunServices } from './run-services.js'
 import { Scope, type Vars } from './scope.js'
 import type { Secrets } from './secrets/secrets.js'
@@ -11,17 +13,18 @@ interface Start {
   state?: Map<string, unknown> | Record<string, unknown> | null
   emitter?: Emitter | null
   signal?: AbortSignal | null
+  platform?: Platform
+  /** Our own listeners, which print progress and keep the log file. */
+  observer?: Emitter
+  secrets?: Secrets
 }
 
 /** The scope that a run starts in. */
-export function rootScope(
-  { session, vars, state, emitter, signal }: Start,
-  observer?: Emitter,
-  secrets?: Secrets,
-): Scope {
+export function rootScope(start: Start): Scope {
+  const { session, vars, state, emitter, signal, platform = defaultPlatform, observer, secrets } = start
   return new Scope(
     {
-      run: new RunServices(emitter ?? undefined, observer, secrets),
+      run: new RunServices(platform, emitter ?? undefined, observer, secrets),
       state: new State(state instanceof Map ? state : new Map(Object.entries(state ?? {}))),
       session: session ?? null,
       signal: signal ?? new AbortController().signal,

@@ -1,24 +1,22 @@
 import type { Emitter } from './emitter.js'
+import type { Interceptor } from './engine/interceptor.js'
+import type { Platform } from './engine/platform.js'
+import { WorktreeList } from './engine/worktree-list.js'
 import type { Journal } from './journal/journal.js'
 import { Outside } from './journal/outside.js'
-import type { StandIn } from './mock/stand-in.js'
 import type { Overlay } from './overlay.js'
-import { platform } from './platform.js'
 import type { Scope } from './scope.js'
 import { Secrets } from './secrets/secrets.js'
-import type { Worktree } from './worktree/tree.js'
 
 let runs = 0
 
 /** What every scope of one run shares. A `Context` made by hand counts as a run of its own. */
 export class RunServices {
   readonly id = ++runs >>> 0
-  cwd = platform.cwd()
-  readonly scratch = platform.scratch()
-  /** Gives the text of a `loop:` file. */
-  readLoop = platform.readLoop
-  /** By lane, which is empty for the run itself, and then by repo. */
-  readonly worktrees = new Map<string, Map<string, Worktree>>()
+  readonly platform: Platform
+  cwd: string
+  readonly scratch: ReturnType<Platform['scratch']>
+  readonly worktrees = new WorktreeList()
   outside = new Outside()
   readonly secrets: Secrets
   overlay: Overlay = {}
@@ -28,19 +26,22 @@ export class RunServices {
   workers = 0
   journal: Journal | undefined
   /** Set for a run that is mocked or recorded. */
-  standIn: StandIn | undefined
+  interceptor: Interceptor | undefined
   /** Saves the state in the middle of a step. A run that is not saved anywhere has none. */
   saveState: ((scope: Scope) => void) | undefined
   /** Set to stop the run once its current steps have ended. */
   paused = false
   /** The outermost loop's listeners. */
   readonly emitter: Emitter | undefined
-  /** The listeners that show desktop notifications. A free run has none. */
+  /** The listeners that show desktop notifications. A mocked run has none. */
   notifier: Emitter | undefined
   /** Our own listeners, which print progress and keep the log file. */
   readonly #observer: Emitter | undefined
 
-  constructor(emitter: Emitter | undefined, observer: Emitter | undefined, secrets = new Secrets()) {
+  constructor(platform: Platform, emitter?: Emitter, observer?: Emitter, secrets = new Secrets()) {
+    this.platform = platform
+    this.cwd = platform.cwd()
+    this.scratch = platform.scratch()
     this.secrets = secrets
     this.emitter = emitter
     this.#observer = observer
@@ -58,9 +59,5 @@ export class RunServices {
     const heard = this.emitter?.notify(name, data)
     const shown = this.notifier?.notify(name, data)
     return shown ? shown.then(() => heard) : heard
-  }
-
-  setWorktree(lane: string, tree: Worktree): void {
-    this.worktrees.set(lane, (this.worktrees.get(lane) ?? new Map()).set(tree.repo, tree))
   }
 }

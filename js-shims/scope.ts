@@ -2,6 +2,7 @@
 // The engine holds scopes by handle, and user code sees one as a `Context`.
 
 import { followSignal } from './abort.js'
+import type { Lane } from './generated/engine.js'
 import type { OpenStep } from './journal/journal.js'
 import type { RunServices } from './run-services.js'
 import type { Session } from './session.js'
@@ -9,11 +10,13 @@ import { ABSENT, latestStamp, State } from './state.js'
 
 export type Vars = Record<string, unknown>
 
-/** A concurrent item, which has a page and worktrees of its own. */
-export interface Lane {
-  id: string
-  path: string
-  parent: Lane | undefined
+export interface NestedLane extends Lane {
+  parent: NestedLane | undefined
+}
+
+/** A lane and those that enclose it, outermost first. */
+export function lanesAround(lane: NestedLane | undefined): Lane[] {
+  return lane ? [...lanesAround(lane.parent), { id: lane.id, path: lane.path }] : []
 }
 
 export class Scope {
@@ -28,7 +31,7 @@ export class Scope {
   context: object | undefined
   /** The journaled step that it belongs to. */
   step: OpenStep | undefined
-  lane: Lane | undefined
+  lane: NestedLane | undefined
 
   readonly parent: Scope | undefined
   readonly #began = latestStamp()
@@ -114,6 +117,11 @@ export class Scope {
   /** Notes that user code has set or read a key, so that the journal saves it. */
   touch(how: 'set' | 'read', key: string): void {
     ;(this.step?.open ? this.step : this.run.journal?.loose)?.[how].add(key)
+  }
+
+  /** Its step has paid for a worker, so that step's record must reach the disk. */
+  markPaid(): void {
+    if (this.step) this.step.acted = true
   }
 
   stored(name: string): unknown {

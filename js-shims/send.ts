@@ -1,6 +1,6 @@
 // Messages to a phone.
 
-import type { ErrandJob } from './generated/engine.js'
+import type { SendJob } from './generated/engine.js'
 import { osascript } from './osascript.js'
 import { errorMessage } from './values.js'
 
@@ -14,8 +14,8 @@ const IMESSAGE = `tell application "Messages"
 send (item 1 of argv) to participant (item 2 of argv) of (1st account whose service type = iMessage)
 end tell`
 
-export async function send({ channel, to = '', title, text = '' }: ErrandJob, signal: AbortSignal): Promise<void> {
-  if (channel === 'ntfy') await ntfy(ntfyBody(to, title, text), signal)
+export async function send({ channel, to, title, text }: SendJob, signal: AbortSignal): Promise<void> {
+  if (channel === 'ntfy') await ntfy(ntfyBody(to, title ?? undefined, text), signal)
   else await osascript(IMESSAGE, [text, to], signal).catch(explain)
 }
 

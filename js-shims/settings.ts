@@ -18,7 +18,7 @@ export function readSettings(project: string): string | undefined {
 /** The settings that bind a worker: those for where its run started, and those for its workdir as written. */
 export function projectsOf(run: RunServices, workdir: string | null): Project[] {
   const starts = [run.cwd, ...(workdir === null ? [] : [resolveWorkdir(run.cwd, workdir)])]
-  const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()]).filter((tree) => !tree.outcome)
+  const trees = run.worktrees.open()
   const here = [...new Set(starts.flatMap(upToRepo))].map((root) => {
     if (!run.settings.has(root)) run.settings.set(root, readSettings(root))
     return { root, text: run.settings.get(root) }

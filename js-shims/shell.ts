@@ -16,13 +16,9 @@ import { existingDirectory, withPrivateDirectory } from './worker-files.js'
 const REPORT_CHARS = 8000
 
 export async function runShell(scope: Scope, job: ShellJob): Promise<ShellOutcome> {
-  const { run, path } = scope
+  const { run } = scope
   refuseInSandbox(run.overlay, 'shell')
-  const named = job.workdir ?? '.'
-  const workdir =
-    job.worktree === null ? named : await (await import('./worktree/enter.js')).enterForStep(scope, named, job.worktree)
-  const cwd = existingDirectory(run.cwd, workdir)
-  run.journal?.append({ type: 'prompt', path, prompt: job.shown })
+  const cwd = existingDirectory(run.cwd, job.worktree ?? job.workdir ?? '.')
   const launch = choose(job)
   const { file } = launch
   if (file === null) return runProgram(scope, job, launch, cwd)

@@ -1,4 +1,4 @@
-import { platform } from './platform.js'
+import { nextTurn } from './util/event-loop.js'
 
 /** A longer `setTimeout` fires at once. This is 24 days. */
 export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
@@ -33,7 +33,7 @@ let catchingUp: Promise<void> | undefined
  */
 export function catchUp(dueAt: number): Promise<void> | undefined {
   if (Date.now() - dueAt < LATE_MS) return catchingUp
-  catchingUp ??= new Promise<void>((resolve) => setTimeout(() => platform.nextTurn(resolve), CATCH_UP_MS)).then(() => {
+  catchingUp ??= new Promise<void>((resolve) => setTimeout(() => nextTurn(resolve), CATCH_UP_MS)).then(() => {
     catchingUp = undefined
   })
   return catchingUp
@@ -55,12 +55,12 @@ export function breathe(): Promise<void> | undefined {
   breath ??= new Promise((resolve) => {
     const resume = (): void => {
       // The turn after catching up lets the time limits that waited for it act first.
-      if (catchingUp) return void catchingUp.then(() => platform.nextTurn(resume))
+      if (catchingUp) return void catchingUp.then(() => nextTurn(resume))
       lastBreath = Date.now()
       breath = undefined
       resolve()
     }
-    platform.nextTurn(resume)
+    nextTurn(resume)
   })
   return breath
 }

@@ -1,4 +1,4 @@
-// Handing a job to its worker's driver, and noting in the journal what was asked and spent.
+// Handing a job to its worker's driver.
 
 import type { Outcome, WorkerJob } from './generated/engine.js'
 import { refuseInSandbox } from './overlay.js'
@@ -30,23 +30,16 @@ async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Prom
 }
 
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
-  const { run, path, session, signal, step } = scope
+  const { run, path, session, signal } = scope
   const { sandbox = false, sessionID = null } = run.overlay
   if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
   run.secrets.learnAll(process.env)
   const driver = own ?? (await driverOf(job))
-  const workdir =
-    job.worktree === null
-      ? job.workdir
-      : await (await import('./worktree/enter.js')).enterForStep(scope, job.workdir ?? '.', job.worktree)
+  const workdir = job.worktree ?? job.workdir
   const usesPage = job.screenshot || (job.browser && session?.prepareMcp !== undefined)
 
   const drive = async (): Promise<Outcome> => {
     if (job.browser) await session?.prepareMcp?.()
-    run.journal?.append({ type: 'prompt', path, prompt: job.prompt })
-    // A crash must not hide what a worker under a budget may have spent.
-    run.journal?.append({ type: 'share', path, share: job.share }, job.share.usd !== null || job.share.tokens !== null)
-    if (step) step.acted = true
     let started = false
     const host: WorkerHost = {
       signal,
@@ -66,9 +59,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
     run.workers++
     const outcome = await withFiles(driver, { ...job, workdir }, host).finally(() => run.workers--)
     // A worker that has no usage is charged its share, which one that never started must not be.
-    const usage = outcome.usage ?? (started ? undefined : NO_USAGE)
-    if (usage) run.journal?.append({ type: 'usage', path, usage })
-    return { ...outcome, usage }
+    return { ...outcome, usage: outcome.usage ?? (started ? undefined : NO_USAGE) }
   }
   return usesPage ? withPage(scope, drive) : drive()
 }

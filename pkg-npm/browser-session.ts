@@ -10,7 +10,7 @@ import { render } from './render.js'
 /** The session that a loop asks for. It starts no browser until a step needs one. */
 export async function sessionFor(needs: LoopNeeds, vars: Vars, headed: boolean | undefined): Promise<Session> {
   const { browserMode: mode, cdpUrl, browserProfile, inputs } = needs
-  const scope = rootScope({ vars: { ...inputs, ...vars } }, new Emitter())
+  const scope = rootScope({ vars: { ...inputs, ...vars }, observer: new Emitter() })
   const profile = (await render(scope, browserProfile)).trim() || undefined
   if (profile?.includes('{{'))
     throw new Error(`"browserProfile" is needed before the first step, so ${profile} must be a var`)

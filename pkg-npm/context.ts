@@ -152,7 +152,7 @@ function standaloneScope(options: ContextOptions): Scope {
   const observer = new Emitter<LoopEvents>()
   if (logger) observer.on('log', ({ message, data }) => logger.write(message, data))
   else printPlain(observer)
-  const scope = rootScope(options, observer)
+  const scope = rootScope({ ...options, observer })
   if (checkpointFile) {
     const { run, state } = scope
     run.saveState = run.outside.save = () => {

@@ -27,8 +27,12 @@ export async function effect<Result>(
   options: EffectOptions<Result> = {},
 ): Promise<Result> {
   const scope = Context.scope(ctx)
-  if (scope.run.standIn?.free) {
-    const mocked = await scope.run.standIn.act(scope, 'effect', () => undefined)
+  if (scope.run.interceptor?.isMock) {
+    const mocked = await scope.run.interceptor.perform(
+      scope,
+      { kind: 'action', action: 'effect', step: '{}' },
+      () => {},
+    )
     ctx.set(name, mocked)
     return mocked as Result
   }

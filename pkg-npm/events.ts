@@ -1,5 +1,5 @@
 import type * as engine from '../js-shims/generated/engine.js'
-import type { WorktreeCreatedEvent } from '../js-shims/worktree/record.js'
+import type { WorktreeCreatedEvent } from '../js-shims/generated/engine.js'
 
 export type {
   CheckpointSavedEvent,

@@ -72,7 +72,7 @@ async function execute(executor: SkillExecutor, { flow, initialVariables, signal
     const given = { ...seen }
     try {
       // A scope of its own, since in a flow no step's name hides a variable.
-      const refs = rootScope({ vars: { ...seen, lastResult: ctx.get('lastResult') } }, new Emitter())
+      const refs = rootScope({ vars: { ...seen, lastResult: ctx.get('lastResult') }, observer: new Emitter() })
       outcome = checked(
         await executor({
           skill,
@@ -99,7 +99,7 @@ async function execute(executor: SkillExecutor, { flow, initialVariables, signal
   // The variables go in as they are, since they need not be JSON.
   const text = JSON.stringify({ ...flow, variables: undefined }, null, 2)
   const source = { path: resolve('flow.jsonc'), text, customActions: ['skill'], skills: 'action' as const }
-  const error = await Loop.fromFile(flow.name ?? '', { source, actions: { skill }, onSuccess: 'keep' })
+  const error = await Loop.fromFile(flow.name ?? '', { source, actions: { skill } })
     .on('log', ({ message }) => console.warn(message))
     .run({ vars: variables, signal, quiet: true })
     .then(({ status, error }) => (status === 'completed' ? undefined : (error ?? status)), errorMessage)

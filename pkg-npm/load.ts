@@ -47,10 +47,10 @@ export function loadLoop(
   if (isFlowPath(path)) {
     const skills = skipPermissions ? 'unconfined' : 'confined'
     const { name } = parseFlowContent({ content: text })
-    return Loop.fromFile(name, { source: { ...source, skills }, actions: {}, onSuccess: 'keep' })
+    return Loop.fromFile(name, { source: { ...source, skills }, actions: {} })
   }
-  const { name, notify, onSuccess } = inspectLoop(text, customActions)
-  const loop = Loop.fromFile(name, { source, actions: { ...actions }, onSuccess })
+  const { name, notify } = inspectLoop(text, customActions)
+  const loop = Loop.fromFile(name, { source, actions: { ...actions } })
   return notify && !skipNotify ? notifyOn(loop, typeof notify === 'object' ? notify : {}) : loop
 }
 

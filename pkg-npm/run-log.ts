@@ -1,9 +1,8 @@
 // What a run gives back.
 
-import type { RunSummary } from '../js-shims/generated/engine.js'
+import type { RunSummary, Worktree } from '../js-shims/generated/engine.js'
 import type { Call } from '../js-shims/mock/answers.js'
 import type { Secrets } from '../js-shims/secrets/secrets.js'
-import type { Worktree } from '../js-shims/worktree/record.js'
 
 export interface RunLog extends RunSummary {
   loop: string

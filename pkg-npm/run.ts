@@ -1,14 +1,14 @@
 // Running a loop: setting up its scope and its store, and calling the scheduler.
 
 import { Emitter } from '../js-shims/emitter.js'
-import type { Budget, BuiltStep, Ended, LoopReport, LoopSource, OnSuccess } from '../js-shims/generated/engine.js'
+import type { Platform } from '../js-shims/engine/platform.js'
+import type { Budget, BuiltStep, Ended, LoopReport, LoopSource } from '../js-shims/generated/engine.js'
 import { schedule, type UserCode } from '../js-shims/host.js'
 import { attach } from '../js-shims/journal/attach.js'
 import { openCheckpoint } from '../js-shims/journal/checkpoint-store.js'
 import type { Store } from '../js-shims/journal/store.js'
 import type { Mocks } from '../js-shims/mock/answers.js'
 import type { Overlay } from '../js-shims/overlay.js'
-import { platform } from '../js-shims/platform.js'
 import { rootScope } from '../js-shims/root-scope.js'
 import type { Scope, Vars } from '../js-shims/scope.js'
 import type { Secrets } from '../js-shims/secrets/secrets.js'
@@ -59,6 +59,8 @@ export interface RunOptions {
   record?: string
   /** @internal In place of a checkpoint. */
   store?: Store
+  /** @internal In place of this machine. */
+  platform?: Platform
   /** @internal */
   overlay?: Overlay
   /** @internal It learns the run's secrets, for a caller that shows more than the run does. */
@@ -80,7 +82,7 @@ export interface LoopParts {
   defaults: Vars
   suspends?: true
   notifier?: Emitter<LoopEvents>
-  file?: { source: LoopSource; actions: ActionRegistry; onSuccess: OnSuccess }
+  file?: { source: LoopSource; actions: ActionRegistry }
 }
 
 /** The index of a run's own `onError`, which is not among the loop's handlers. */
@@ -93,19 +95,19 @@ export async function runLoop(
 ): Promise<RunLog> {
   if (options.mocks === undefined && !options.dryRun && options.record === undefined)
     return start(parts, options, onScope)
-  return (await import('./testing/stand-in-run.js')).runWithStandIn(parts, options, (changed, standIn) =>
+  return (await import('./testing/intercepted-run.js')).runIntercepted(parts, options, (changed, interceptor) =>
     start(parts, changed, (scope) => {
-      scope.run.standIn = standIn
+      scope.run.interceptor = interceptor
       onScope?.(scope)
     }),
   )
 }
 
 async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Scope) => void): Promise<RunLog> {
-  const { session, vars = {}, signal } = options
+  const { session, vars = {}, signal, platform, secrets } = options
   const head = logHead(parts.name, session?.id)
   const observer = new Emitter<LoopEvents>()
-  const scope = rootScope({ session, vars, signal, emitter: parts.emitter }, observer, options.secrets)
+  const scope = rootScope({ session, vars, signal, emitter: parts.emitter, observer, platform, secrets })
   for (const [name, limit] of Object.entries(options.budget ?? {})) {
     if (!['usd', 'tokens', 'calls'].includes(name) || (limit !== undefined && !(limit >= 0))) {
       throw new TypeError(`budget takes the numbers usd, tokens and calls, not ${name}: ${limit}`)
@@ -118,47 +120,28 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
   scope.guard()
   scope.run.overlay = options.overlay ?? {}
   onScope?.(scope)
-  platform.begin?.(scope.run)
-  if (!scope.run.standIn?.free) scope.run.notifier = parts.notifier
+  if (!scope.run.interceptor?.isMock) scope.run.notifier = parts.notifier
   try {
     if (parts.suspends && !store) throw cannotSuspend()
     if (!options.quiet) printPlain(observer)
     const finishLog = options.logDir ? logTo(options.logDir, head, observer) : undefined
     if (store) await attach(scope, store)
 
-    const wanted = options.overlay?.createPR ? 'pr' : (parts.file?.onSuccess ?? 'keep')
-    const isReal = !store?.history.planOnly && !scope.run.standIn?.free
-    const onSuccess = options.applyOnSuccess && isReal ? wanted : undefined
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
-      if (ended.status === 'failed' && options.compensateOnError) await compensateAll(scope, parts.compensations)
+      if (ended.haveStepsFailed && options.compensateOnError) await compensateAll(scope, parts.compensations)
       if (!store?.history.planOnly) scope.run.outside.collect()
       if (ended.status === 'suspended' || ended.status === 'completed') scope.run.outside.withdrawUnasked()
       if (!store?.history.planOnly) scope.run.scratch.removeIfEmpty()
-      let saved = ended
-      try {
-        if (ended.status === 'completed' && onSuccess && scope.run.worktrees.size > 0) {
-          saved = { ...ended, status: 'failed' }
-          await platform.finishRun(scope, onSuccess, parts.name)
-          saved = ended
-        }
-      } finally {
-        store?.end(scope, saved)
-      }
+      store?.end(scope, ended)
     }
-    const checkWorktree = async (directory: string): Promise<void> => {
-      if (onSuccess) await platform.checkOnSuccess(scope, directory, onSuccess)
-    }
-    const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, {
-      end,
-      checkWorktree,
-    })
+    const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, end)
 
     const { outside, scratch } = scope.run
     const waitingFor = outside.pending().map(([key]) => key)
-    const [worktree, ...others] = [...scope.run.worktrees].flatMap(([lane, trees]) =>
-      [...trees.values()].filter(({ outcome }) => !lane || !outcome || outcome === 'kept'),
-    )
+    const [worktree, ...others] = scope.run.worktrees
+      .entries()
+      .flatMap(([lane, tree]) => (!lane || !tree.outcome || tree.outcome === 'kept' ? tree : []))
     log = {
       ...head,
       finishedAt: new Date().toISOString(),
@@ -200,7 +183,7 @@ function callScheduler(
   scope: Scope,
   { startAt, stopAt, onError, store, budget, dryRun, overlay, applyOnSuccess }: RunOptions,
   session?: string,
-  hooks?: Pick<UserCode, 'end' | 'checkWorktree'>,
+  end?: UserCode['end'],
 ): Promise<LoopReport> {
   for (const [name, value] of Object.entries(parts.defaults)) {
     if (scope.bound(name) == null) scope.bindDefault(name, value)
@@ -219,9 +202,9 @@ function callScheduler(
     budget,
     dryRun,
     overlay,
-    needsAnItem: applyOnSuccess,
+    applyOnSuccess,
   }
-  const code = { ...userCode(parts, onError), ...hooks }
+  const code = { ...userCode(parts, onError), end }
   return schedule(scope, code, (engine, host, caller) => engine.runLoop(host, scope, caller, request))
 }
 

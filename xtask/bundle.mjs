@@ -18,7 +18,22 @@ import { root } from './shell.mjs'
 const nameOf = (file) => basename(file, extname(file))
 
 /**
- * For code that runs in a page or a Web Worker. Where a shim `NAME.ts` has a twin `NAME.web.ts`, it takes the twin.
+ * Where a shim `NAME.ts` has a twin `NAME.KIND.ts`, the build takes the twin.
+ * @param {string} kind
+ * @returns {import('esbuild').Plugin}
+ */
+export const twins = (kind) => ({
+  name: `${kind}-twins`,
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+      const twin = join(resolveDir, path.replace(/\.js$/, `.${kind}.ts`))
+      return existsSync(twin) ? { path: twin } : undefined
+    })
+  },
+})
+
+/**
+ * For code that runs in a page or a Web Worker.
  * @type {import('esbuild').BuildOptions}
  */
 export const browserOptions = {
@@ -30,17 +45,7 @@ export const browserOptions = {
   minify: true,
   loader: { '.wasm': 'base64' },
   logLevel: 'warning',
-  plugins: [
-    {
-      name: 'web-twins',
-      setup(build) {
-        build.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
-          const twin = join(resolveDir, path.replace(/\.js$/, '.web.ts'))
-          return existsSync(twin) ? { path: twin } : undefined
-        })
-      },
-    },
-  ],
+  plugins: [twins('web')],
 }
 
 /**

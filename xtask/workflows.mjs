@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
-import { browserOptions } from './bundle.mjs'
+import { browserOptions, twins } from './bundle.mjs'
 
 const UNSTAMPED = 'the build that has no stamp yet'
 
@@ -31,7 +31,7 @@ export async function bundleWorkflows(dist) {
     external: ['@temporalio/workflow'],
     inject: ['pkg-npm/temporal/workflow/globals.ts'],
     define: { BUILD: JSON.stringify(UNSTAMPED) },
-    plugins: [...(browserOptions.plugins ?? []), withoutNode],
+    plugins: [twins('workflow'), twins('web'), withoutNode],
     write: false,
   })
   const code = outputFiles[0]?.text ?? ''

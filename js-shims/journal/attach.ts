@@ -1,5 +1,4 @@
 import { rmSync } from 'node:fs'
-import { platform } from '../platform.js'
 import { isRunning } from '../process-id.js'
 import type { Scope } from '../scope.js'
 import { isOurs } from '../scratch.js'
@@ -24,9 +23,8 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   run.scratch.adopt(scratch)
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
-  for (const { lane, tree } of ofType(journal.past, 'worktree')) run.setWorktree(lane, tree)
-  const trees = [...run.worktrees.values()].flatMap((byRepo) => [...byRepo.values()])
-  history.worktreeLost = trees.some(({ outcome, path }) => !outcome && !platform.hasDirectory(path))
+  for (const { lane, tree } of ofType(journal.past, 'worktree')) run.worktrees.set(lane, tree)
+  history.worktreeLost = run.worktrees.open().some(({ path }) => !run.platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

@@ -1,11 +1,10 @@
 // The lines of a journal. docs/durability.md describes the format.
 
-import type { Entry, RunStatus, Share, Usage, Warning } from '../generated/engine.js'
+import type { Entry, RunRecord, RunStatus, Usage, Warning } from '../generated/engine.js'
 import type { Overlay } from '../overlay.js'
 import type { ProcessId } from '../process-id.js'
 import { NO_USAGE } from '../usage.js'
 import { isMap } from '../values.js'
-import type { Worktree } from '../worktree/tree.js'
 
 /** Encoded values by their key in the state. */
 export type Writes = Record<string, unknown>
@@ -116,13 +115,10 @@ export type JournalRecord =
   | ReleaseRecord
   | { type: 'effect'; key: string; record: unknown }
   | { type: 'wait'; key: string; record: unknown }
-  | { type: 'prompt'; path: string; prompt: string }
-  | { type: 'share'; path: string; share: Share }
-  | { type: 'usage'; path: string; usage: Usage }
+  | RunRecord
   | ChildRecord
   /** With no path, it was empty and has been removed. */
   | { type: 'scratch'; path?: string }
-  | { type: 'worktree'; lane: string; tree: Worktree }
   | { type: 'page'; lane: string; url: string }
 
 /** `marks.ts` explains `secrets`. */

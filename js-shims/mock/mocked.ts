@@ -1,14 +1,13 @@
 // A run that costs nothing and touches nothing.
 
-import type { ErrandJob, Outcome, ShellJob, ShellOutcome, WorkerJob } from '../generated/engine.js'
+import type { Interceptor } from '../engine/interceptor.js'
+import type { Job } from '../generated/engine.js'
 import type { Scope } from '../scope.js'
-import { NO_USAGE } from '../usage.js'
-import { toText } from '../values.js'
 import { type Answer, type Call, readAnswers } from './answers.js'
-import { errandCall, keysOf, type StandIn, shellCall, workCall } from './stand-in.js'
+import { keysOf, mockable } from './calls.js'
 
-export class Mocked implements StandIn {
-  readonly free = true
+export class Mocked implements Interceptor {
+  readonly isMock = true
   readonly #calls: Call[] = []
   missing: Error | undefined
   readonly #answers: Map<string, Answer[]>
@@ -20,28 +19,12 @@ export class Mocked implements StandIn {
     this.#dryRun = dryRun
   }
 
-  async work(scope: Scope, job: WorkerJob): Promise<Outcome> {
-    const { output, error, ending = 'rejected' } = this.#answer(scope, workCall(scope, job))
-    return { ending: error === undefined ? 'ok' : ending, text: error ?? toText(output), usage: NO_USAGE }
-  }
-
-  async shell(scope: Scope, job: ShellJob): Promise<ShellOutcome> {
-    const { output, error, exitCode, stderr } = this.#answer(scope, shellCall(scope, job))
-    return {
-      exitCode: exitCode ?? (error === undefined ? 0 : 1),
-      stdout: toText(output),
-      stderr: stderr ?? error ?? '',
-    }
-  }
-
-  async perform(scope: Scope, job: ErrandJob): Promise<unknown> {
-    outputOf(this.#answer(scope, errandCall(scope, job), {}))
-    return job.action === 'screenshot' ? new Uint8Array() : undefined
-  }
-
-  async act(scope: Scope, action: string): Promise<unknown> {
-    const usual = action === 'approve' ? { output: 'approved' } : undefined
-    return outputOf(this.#answer(scope, { path: scope.path, action, text: '' }, usual)) ?? undefined
+  async perform(scope: Scope, job: Job, real: () => unknown): Promise<unknown> {
+    const asked = mockable(job)
+    if (!asked) return real()
+    return asked.outcomeOf(
+      this.#answer(scope, { path: scope.path, action: asked.action, text: asked.text }, asked.usual),
+    )
   }
 
   /** What it adds to the run's log. */
@@ -72,9 +55,4 @@ export class Mocked implements StandIn {
     this.missing ??= error
     throw error
   }
-}
-
-function outputOf({ output, error }: Answer): unknown {
-  if (error !== undefined) throw new Error(error)
-  return output
 }

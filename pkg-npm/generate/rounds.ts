@@ -51,7 +51,7 @@ export async function draft<T>(
     }
   }
   const source = { path: 'generate.loop', text: DRAFTING, customActions: ['review'] }
-  const loop = Loop.fromFile('generate', { source, actions: { review }, onSuccess: 'keep' })
+  const loop = Loop.fromFile('generate', { source, actions: { review } })
   const log = await loop.run({ vars: { guide, request: description, model, problems: '' }, signal, quiet: true })
   if (log.status === 'completed') return { accepted: accepted as T, costUsd: log.usage.costUsd }
   const isInvalid = log.failedStep === 'rounds' && problems && !log.limitReached

@@ -2,12 +2,12 @@
 
 import { resolve } from 'node:path'
 import { withEngine } from '../../js-shims/engine.js'
+import { ask, runBlocking } from '../../js-shims/git/command.js'
 import { readLoopText } from '../../js-shims/loop-text.js'
 import type { Overlay } from '../../js-shims/overlay.js'
 import { readSettings } from '../../js-shims/settings.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { existingDirectory } from '../../js-shims/worker-files.js'
-import { ask } from '../../js-shims/worktree/git.js'
 import type { LoopDefinition } from '../client/types.js'
 import { check } from '../editor.js'
 import { describeLoop } from '../files.js'
@@ -64,7 +64,7 @@ function checkedText(
 function overlayOf({ stages, worktree, createPR, sandbox, timeoutMs }: LoopDefinition, project: string): Overlay {
   const { name, branch, directory = '.' } = typeof worktree === 'object' ? worktree : {}
   // git would expand `@{-1}`, and take a leading dash for an option.
-  if (branch && ask({ path: project }, ['check-ref-format', '--branch', branch]) !== branch) {
+  if (branch && runBlocking(ask({ path: project }, ['check-ref-format', '--branch', branch])) !== branch) {
     throw new Error(`worktree.branch: "${branch}" cannot be the name of a git branch`)
   }
   const isolated = Boolean(worktree || createPR)

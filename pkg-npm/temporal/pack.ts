@@ -7,7 +7,7 @@ import { readLoopText } from '../../js-shims/loop-text.js'
 import type { Vars } from '../../js-shims/scope.js'
 import { settingsAround } from '../../js-shims/settings.js'
 import { toJson } from '../../js-shims/values.js'
-import { checkFile, inspectLoop } from '../check.js'
+import { checkFile } from '../check.js'
 import { check } from '../editor.js'
 import { type DescribedStep, describeLoop } from '../files.js'
 import { isFlowPath } from '../source.js'
@@ -56,7 +56,6 @@ export function pack(file: string, options: StartOptions, given = options.vars):
     files: Object.fromEntries(checked.files.slice(1).map((other) => [other, readLoopText(other)])),
     settings: settingsAround('.'),
     vars: encode('a var', vars),
-    onSuccess: isFlow ? 'keep' : inspectLoop(text, customActions, true).onSuccess,
     browser: checked.browser,
     hasParallel: hasParallel(steps),
     budget,

@@ -4,21 +4,12 @@
 // scheduler resumes from the journal so far, and goes on until the run ends, waits at a gate, or has filled the leg's
 // history. So there is one scheduler and one budget, however long the run is.
 
-import type {
-  Budget,
-  ErrandJob,
-  LoopNeeds,
-  LoopSource,
-  OnSuccess,
-  ShellJob,
-  WorkerJob,
-} from '../../js-shims/generated/engine.js'
+import type { Budget, Job, LoopNeeds, LoopSource, Worktree } from '../../js-shims/generated/engine.js'
 import type { Delivery } from '../../js-shims/journal/directory.js'
 import type { Gate } from '../../js-shims/journal/outside.js'
 import type { JournalRecord } from '../../js-shims/journal/records.js'
 import type { TravellingSettings } from '../../js-shims/overlay.js'
-import type { Lane } from '../../js-shims/scope.js'
-import type { LoopFileStep } from '../files.js'
+import type { NestedLane } from '../../js-shims/scope.js'
 
 export const DEFAULT_QUEUE = 'loop-sdk'
 export const RUN_WORKFLOW = 'loopRun'
@@ -38,7 +29,6 @@ export interface RunRequest {
   files: Record<string, string>
   settings: TravellingSettings
   vars: Encoded
-  onSuccess: OnSuccess
   browser?: LoopNeeds
   /** It has steps that start at once within an item. */
   hasParallel: boolean
@@ -56,6 +46,7 @@ export interface Site {
   worker?: string
   /** That worker has files, a worktree or a page that later steps need. */
   isHeld?: boolean
+  hasWorktree?: boolean
   /** The lanes that have had a task here, and have not left since. */
   guests?: string[]
   /** What a restarted worker needs to find them again, by what each is about. */
@@ -95,16 +86,8 @@ export interface LegResult {
   carry: Carry
 }
 
-export type Task =
-  | { kind: 'work'; job: WorkerJob }
-  | { kind: 'shell'; job: ShellJob }
-  | { kind: 'errand'; job: ErrandJob }
-  | { kind: 'action'; step: LoopFileStep; state: Encoded }
-  | { kind: 'read'; file: string }
-  | { kind: 'check'; directory: string; onSuccess: OnSuccess }
-  | { kind: 'finish'; name: string; onSuccess: OnSuccess }
-  /** `claim` only finds a worker, `join` merges an item's worktrees, and `leave` closes an item's or the site's page. */
-  | { kind: 'claim' | 'join' | 'leave' }
+/** What a worker is asked to do. `claim` only finds a worker, and `leave` closes an item's or the site's page. */
+export type Task = Job | { kind: 'claim' | 'leave' }
 
 export interface Assignment {
   task: Task
@@ -113,9 +96,13 @@ export interface Assignment {
   /** Whether the lane is the site's own, and not an item that shares it. */
   isOwner: boolean
   path: string
-  lane?: Lane
+  lane?: NestedLane
   /** Given where a task may read them. */
   vars?: Encoded
+  /** A copy of the run's state, for a custom action. */
+  state?: Encoded
+  /** Those that the task may be in, each with its lane. */
+  worktrees: [string, Worktree][]
   records: JournalRecord[]
   settings: TravellingSettings
   browser?: LoopNeeds

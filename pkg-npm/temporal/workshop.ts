@@ -1,12 +1,12 @@
 // One site's state on its worker, and doing its tasks with the code that a local run uses.
 
 import { Emitter } from '../../js-shims/emitter.js'
+import type { Interceptor } from '../../js-shims/engine/interceptor.js'
+import type { ActionJob } from '../../js-shims/generated/engine.js'
 import { decode, encode } from '../../js-shims/journal/codec.js'
 import type { Journal } from '../../js-shims/journal/journal.js'
 import type { JournalRecord } from '../../js-shims/journal/records.js'
 import { readLoopText } from '../../js-shims/loop-text.js'
-import type { StandIn } from '../../js-shims/mock/stand-in.js'
-import { platform } from '../../js-shims/platform.js'
 import { rootScope } from '../../js-shims/root-scope.js'
 import type { Scope, Vars } from '../../js-shims/scope.js'
 import type { Session } from '../../js-shims/session.js'
@@ -23,17 +23,14 @@ import type { Seat } from './seat.js'
 const MOST_EVENTS = 100
 const LONGEST_TEXT = 2000
 
-const refuseWorker = (): never => {
-  throw new Error(
-    "on Temporal a custom action cannot start a worker, as the run's budget would not hold it. Make it a step",
-  )
-}
-const IN_ACTION: StandIn = {
-  free: false,
-  work: refuseWorker,
-  shell: (_scope, _job, real) => real(),
-  perform: (_scope, _job, real) => real(),
-  act: async (_scope, _action, real) => real(),
+const IN_ACTION: Interceptor = {
+  isMock: false,
+  perform(_, job, real): unknown {
+    if (job.kind !== 'worker') return real()
+    throw new Error(
+      "on Temporal a custom action cannot start a worker, as the run's budget would not hold it. Make it a step",
+    )
+  },
 }
 
 export class Workshop {
@@ -54,7 +51,7 @@ export class Workshop {
     run.overlay = { settings }
     run.journal = { past: records, append: (record: JournalRecord) => this.#note(record) } as unknown as Journal
     for (const record of records) if (record.type === 'scratch') run.scratch.adopt(record.path)
-    for (const name of ['agent', 'log', 'worktree:created']) {
+    for (const name of ['agent', 'log']) {
       emitter.on(name, ({ data: _, ...event }: Record<string, unknown>) => {
         if (typeof event.text === 'string') event.text = event.text.slice(0, LONGEST_TEXT)
         if (name !== 'agent' || this.#events.length < MOST_EVENTS) this.#events.push([name, event])
@@ -63,8 +60,7 @@ export class Workshop {
   }
 
   get isHeld(): boolean {
-    const { scratch, worktrees } = this.#root.run
-    return scratch.used || worktrees.size > 0 || this.#sessions.size > 0
+    return this.#root.run.scratch.used || this.#sessions.size > 0
   }
 
   /** Never rejects. */
@@ -95,62 +91,49 @@ export class Workshop {
   }
 
   async #do(assignment: Assignment, signal: AbortSignal): Promise<unknown> {
-    const { task, path, lane, records, isOwner } = assignment
+    const { task, path, lane, worktrees, isOwner } = assignment
     const scope = Object.assign(this.#root.fork(), {
       path,
       lane,
       signal,
       vars: decode(assignment.vars ?? '{}') as Vars,
     })
-    for (const record of records) {
-      if (record.type !== 'worktree' || scope.run.worktrees.get(record.lane)?.has(record.tree.repo)) continue
-      scope.run.setWorktree(record.lane, record.tree)
-    }
+    for (const [lane, tree] of worktrees) scope.run.worktrees.set(lane, tree)
     signal.throwIfAborted()
-    if (['work', 'errand', 'action'].includes(task.kind)) scope.session = await this.#session(assignment, scope.vars)
+    if (['worker', 'browser', 'action'].includes(task.kind)) scope.session = await this.#session(assignment, scope.vars)
     switch (task.kind) {
-      case 'work':
-        return platform.work(scope, task.job, undefined)
-      case 'shell':
-        return platform.shell(scope, task.job)
-      case 'errand':
-        return platform.perform(scope, task.job)
+      case 'claim':
+        return undefined
+      case 'leave':
+        return isOwner ? undefined : this.#leave([lane?.id ?? ''])
       case 'action':
-        return this.#act(scope, task)
-      case 'read': {
+        return this.#act(scope, task, assignment.state)
+      case 'readLoop': {
         const text = readLoopText(task.file)
         refuseSecrets(checkFile(task.file, { text, temporal: true }).diagnostics)
         return text
       }
-      case 'check':
-        return platform.checkOnSuccess(scope, platform.resolveWorkdir(scope.run.cwd, task.directory), task.onSuccess)
-      case 'join':
-        return lane && platform.joinLane(scope, lane)
-      case 'finish':
-        return platform.finishRun(scope, task.onSuccess, task.name)
-      case 'leave':
-        return isOwner ? undefined : this.#leave([lane?.id ?? ''])
-      case 'claim':
-        return undefined
+      default:
+        return scope.run.platform.perform(scope, task, {})
     }
   }
 
   /** It runs in a run of its own, which has no journal. */
   async #act(
     { run, path, signal, vars, session }: Scope,
-    task: Extract<Assignment['task'], { kind: 'action' }>,
+    { action: name, step }: ActionJob,
+    state: Assignment['state'],
   ): Promise<unknown> {
-    const name = String(task.step.action)
     const action = Object.hasOwn(this.#actions, name) ? this.#actions[name] : undefined
     if (!action) throw new Error(`the worker ${this.#seat.name} has no action "${name}". Start it with --actions`)
-    const given = new State(decode(task.state) as Map<string, unknown>)
+    const given = new State(decode(state ?? '') as Map<string, unknown>)
     const writes = new Map<string, unknown>()
-    const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter }, undefined, run.secrets), {
+    const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter, secrets: run.secrets }), {
       path,
       state: new State(writes, given),
     })
-    scope.run.standIn = IN_ACTION
-    const output = await action(Context.of(scope), task.step)
+    scope.run.interceptor = IN_ACTION
+    const output = await action(Context.of(scope), JSON.parse(step))
     signal.throwIfAborted()
     return { output, writes }
   }
@@ -176,7 +159,7 @@ export class Workshop {
 
   /** The workflow writes a task's own records. */
   #note(record: JournalRecord): void {
-    if (record.type === 'worktree' || record.type === 'page') this.#records.push(record)
+    if (record.type === 'page') this.#records.push(record)
     if (record.type !== 'child') return
     this.#forgetters.set(record.path, [...(this.#forgetters.get(record.path) ?? []), this.#seat.remember(record)])
   }

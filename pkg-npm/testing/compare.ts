@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { structuredPatch } from 'diff'
-import { keysOf } from '../../js-shims/mock/stand-in.js'
+import { keysOf } from '../../js-shims/mock/calls.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import { isMap, toJson, toText } from '../../js-shims/values.js'
 import type { RunLog } from '../run.js'

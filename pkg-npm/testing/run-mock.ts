@@ -1,11 +1,13 @@
 // A mocked run of a loop's text. It reads no file, so it works in a browser too.
 
 import { Emitter } from '../../js-shims/emitter.js'
+import type { Platform } from '../../js-shims/engine/platform.js'
 import { withEngine } from '../../js-shims/engine.js'
 import type { LoopSource } from '../../js-shims/generated/engine.js'
 import { schedule } from '../../js-shims/host.js'
 import type { Mocks } from '../../js-shims/mock/answers.js'
 import { Mocked } from '../../js-shims/mock/mocked.js'
+import { defaultPlatform } from '../../js-shims/platform/default.js'
 import { rootScope } from '../../js-shims/root-scope.js'
 import { errorMessage } from '../../js-shims/values.js'
 import { parseFlowContent } from '../flows-file.js'
@@ -36,11 +38,10 @@ export async function runMock(text: string, options: MockOptions = {}): Promise<
   const emitter = new Emitter()
   if (onEvent) for (const event of PROGRESS_EVENTS) emitter.on(event, (data) => onEvent(event, data))
 
-  const scope = rootScope({ vars, signal, emitter })
-  scope.run.standIn = mocked
-  scope.run.readLoop = readerOf(files)
+  const scope = rootScope({ vars, signal, emitter, platform: withFiles(files) })
+  scope.run.interceptor = mocked
   const head = logHead(name)
-  const request = { name, file, steps: [], plugins: [], session: head.session, dryRun, needsAnItem: true }
+  const request = { name, file, steps: [], plugins: [], session: head.session, dryRun, applyOnSuccess: true }
   scope.guard()
   try {
     const { summary } = await schedule(scope, { emitter }, (engine, host, caller) =>
@@ -74,12 +75,17 @@ function readMocks(mocks: MockOptions['mocks']): unknown {
   }
 }
 
-/** The engine asks for paths that have no `./` in front. */
-function readerOf(files: Record<string, string>): (path: string) => string {
+/** Reading a `loop:` file is the one job that mocks pass on. */
+function withFiles(files: Record<string, string>): Platform {
+  // The engine asks for paths that have no `./` in front.
   const texts = new Map(Object.entries(files).map(([path, text]) => [path.replace(/^\.\//, ''), text]))
-  return (path) => {
-    const text = texts.get(path)
-    if (typeof text !== 'string') throw new Error(`cannot read ${path}: "files" has no text for it`)
-    return text
+  return {
+    ...defaultPlatform,
+    perform(_, job): string {
+      const file = job.kind === 'readLoop' ? job.file : job.kind
+      const text = texts.get(file)
+      if (typeof text !== 'string') throw new Error(`cannot read ${file}: "files" has no text for it`)
+      return text
+    },
   }
 }

@@ -219,7 +219,7 @@ fn action_name(action: &Action) -> &str {
         Action::Parallel(_) => "parallel",
         Action::Custom { action, .. } => action,
         Action::Call { .. } => "function",
-        Action::Errand(errand) => errand.action,
+        Action::Browser(fields) | Action::Send(fields) => fields.action,
         Action::Shell(_) => "shell",
         Action::If(_) => "if",
         Action::While(_) => "while",

@@ -24,6 +24,7 @@ pub fn lower(document: &Document, custom_actions: &[String]) -> Plan {
         mode: Mode::of(meta),
         is_mode_written: meta.get("mode").is_some(),
         worktree: read::is_set(meta, "worktree"),
+        on_success: OnSuccess::of(meta),
         budget: meta.get("budget").and_then(|budget| read::budget(budget).ok()).unwrap_or_default(),
         timeout: meta.get("timeout").and_then(|limit| read::quantity(limit, Unit::Duration, document.source).ok()),
         time_limit_ms: None,
@@ -121,7 +122,8 @@ impl Lowering<'_> {
             Verb::Parallel => {
                 Action::Parallel(Parallel { steps: self.steps(step.children()), tools: tools(node) }.into())
             }
-            Verb::Send | Verb::Browser => Action::Errand(self.errand(step)),
+            Verb::Browser => Action::Browser(self.text_fields(step)),
+            Verb::Send => Action::Send(self.text_fields(step)),
         }
     }
 
@@ -139,7 +141,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn errand(&self, step: Written) -> Errand {
+    fn text_fields(&self, step: Written) -> TextFields {
         let (action, fields) = step.builtin.map_or(("", &[][..]), |action| (action.name, action.fields));
         let given = fields.iter().filter(|field| field.name != "prompt").filter_map(|field| {
             let node = step.get(field.name)?;
@@ -148,7 +150,7 @@ impl Lowering<'_> {
                 if field.templated { self.template(Some(node)) } else { Template::literal(node.text()?) },
             ))
         });
-        Errand { action, fields: given.collect() }
+        TextFields { action, fields: given.collect() }
     }
 
     fn settings(&self, map: &Node) -> WorkerSettings {

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 pub use budget::Budget;
+pub use mode::OnSuccess;
 pub use step::*;
 
 use crate::Json;
@@ -35,6 +36,7 @@ pub struct Plan {
     pub mode: Mode,
     pub is_mode_written: bool,
     pub worktree: bool,
+    pub on_success: OnSuccess,
     pub budget: Budget,
     pub timeout: Option<quantity::Quantity>,
     /// The runner's, which holds beside the loop's own.

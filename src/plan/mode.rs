@@ -1,4 +1,4 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::{Mode, read};
@@ -17,9 +17,10 @@ impl Mode {
 }
 
 /// What becomes of a successful run's branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "lowercase")]
 pub enum OnSuccess {
+    #[default]
     Keep,
     Merge,
     Pr,
@@ -27,8 +28,14 @@ pub enum OnSuccess {
 
 impl OnSuccess {
     pub fn of(meta: &Node) -> Self {
-        let named =
-            [("merge", Self::Merge), ("pr", Self::Pr)].into_iter().find(|(word, _)| read::is(meta, "onSuccess", word));
-        named.map_or(Self::Keep, |(_, choice)| choice)
+        [Self::Merge, Self::Pr].into_iter().find(|it| read::is(meta, "onSuccess", it.name())).unwrap_or_default()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Keep => "keep",
+            Self::Merge => "merge",
+            Self::Pr => "pr",
+        }
     }
 }

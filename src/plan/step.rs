@@ -61,7 +61,8 @@ pub enum Action {
         function: u32,
         keep_output: bool,
     },
-    Errand(Errand),
+    Browser(TextFields),
+    Send(TextFields),
     Shell(Box<Shell>),
     If(Box<If>),
     While(Box<While>),
@@ -89,9 +90,9 @@ pub struct Prompt {
     pub time_limit: Option<f64>,
 }
 
-/// A browser action or `send`, with the fields that it was given.
+/// An action whose fields are all text, with those that it was given.
 #[derive(Debug)]
-pub struct Errand {
+pub struct TextFields {
     pub action: &'static str,
     pub fields: Vec<(&'static str, Template)>,
 }

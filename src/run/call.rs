@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::frame::{Frame, Output};
 use super::{interrupt, step};
 use crate::Json;
-use crate::host::{Callee, Host};
+use crate::host::{ActionJob, Callee, Host, Job};
 
 pub async fn function<H: Host>(frame: Frame<'_, H>, function: u32, keep_output: bool) -> Output<H> {
     let output = frame.catch(frame.host().call(frame.scope, frame.path, Callee::Function(function)).await)?;
@@ -15,9 +15,8 @@ pub async fn function<H: Host>(frame: Frame<'_, H>, function: u32, keep_output: 
 
 /// A custom action's output is what it returns, or else what it stored under its own name.
 pub async fn action<H: Host>(frame: Frame<'_, H>, name: &Rc<str>, action: &Rc<str>, step: &Json) -> Output<H> {
-    let host = frame.host();
-    let began = host.stamp();
-    let output = frame.catch(host.call(frame.scope, frame.path, Callee::Action { action, step }).await)?;
+    let began = frame.host().stamp();
+    let output = frame.perform(&Job::Action(ActionJob::new(action, step))).await?;
     interrupt::note_return(frame);
     Ok(output.or_else(|| step::stored_since(frame, name, began)))
 }

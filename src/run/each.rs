@@ -7,7 +7,7 @@ use super::journal::Order;
 use super::journal::group::{Items, Tries};
 use super::parallel::{self, Branch, keep_worst};
 use super::subloop::Loaded;
-use super::{Cause, Event, ItemEvent, Topic, items, recovery, render, step};
+use super::{Cause, Event, Failure, ItemEvent, Topic, items, recovery, render, step};
 use crate::Json;
 use crate::host::Host;
 use crate::plan::quantity::Unit;
@@ -64,7 +64,7 @@ pub async fn over<H: Host>(
         rounds.lane(frame).await?;
     }
     if each.continue_on_error {
-        frame.run.ledger.failed_items.add(frame.path, rounds.tally.take());
+        frame.run.shared.failed_items.add(frame.path, rounds.tally.take());
     }
     Ok(host.list(rounds.slots.into_inner()))
 }
@@ -147,7 +147,7 @@ impl<H: Host> Rounds<'_, H> {
                 if !(self.each.continue_on_error && eligible && journaled.as_ref().map_or(Ok(true), absorb)?) {
                     return Err(failure);
                 }
-                frame.run.ledger.failed_items.count_one();
+                frame.run.shared.failed_items.count_one();
                 let retry = journaled.as_ref().map(|(items, item)| items.forgotten(frame, item));
                 self.tally.borrow_mut().fail(&path, &failure.message, retry);
                 None
@@ -171,8 +171,9 @@ impl<H: Host> Rounds<'_, H> {
         let output = self.body.run(frame).await;
         if self.isolated {
             let keep = output.is_ok() && !frame.trail.is_some_and(|trail| trail.memory.plan_only());
+            let joined = if keep { Box::pin(frame.worktrees().join()).await } else { Ok(()) };
             let closed = frame.catch(host.close_lane(scope, keep).await);
-            return output.and_then(|output| closed.map(|()| output));
+            return output.and_then(|output| joined.map_err(Failure::from).and(closed).map(|()| output));
         }
         output
     }

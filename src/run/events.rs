@@ -4,6 +4,7 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use super::{Path, RunStatus, Warning};
+use crate::host::git::Worktree;
 use crate::worker::job::Usage;
 
 /// Events in groups, so that the scheduler can ask whether anyone listens before it builds one.
@@ -55,6 +56,25 @@ pub enum Event<'a> {
     Log(LogEvent<'a>),
     #[serde(rename = "usage")]
     Usage(UsageEvent<'a>),
+    #[serde(rename = "worktree:created")]
+    WorktreeCreated(WorktreeCreatedEvent<'a>),
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct WorktreeCreatedEvent<'a> {
+    /// The top of the user's checkout.
+    pub repo: &'a str,
+    pub path: &'a str,
+    pub branch: &'a str,
+    /// The commit that it started from.
+    pub base_ref: &'a str,
+}
+
+impl<'a> From<&'a Worktree> for WorktreeCreatedEvent<'a> {
+    fn from(Worktree { repo, path, branch, base_ref, .. }: &'a Worktree) -> Self {
+        Self { repo, path, branch, base_ref }
+    }
 }
 
 #[derive(Serialize, Tsify)]

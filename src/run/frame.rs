@@ -1,7 +1,11 @@
+use serde::de::DeserializeOwned;
+
 use super::allowance::Allowance;
+use super::journal::RunRecord;
 use super::journal::Trail;
+use super::worktree::Worktrees;
 use super::{Cause, Event, Failure, Path, Run, Topic};
-use crate::host::{Host, Thrown, Values};
+use crate::host::{Host, Job, Thrown, Values};
 use crate::plan::Plan;
 
 /// Where a step runs. A nested step gets a copy with some parts replaced.
@@ -77,11 +81,37 @@ impl<'a, H: Host> Frame<'a, H> {
     pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {
         result.map_err(|error| match Failure::thrown(self.host(), error) {
             // A refusal that passes through JS comes back as a plain error, which a skip would get past.
-            failure if failure.cause == Cause::Error && self.run.ledger.has_refused.get() => {
+            failure if failure.cause == Cause::Error && self.run.shared.ledger.has_refused.get() => {
                 failure.with_cause(Cause::Budget)
             }
             failure => failure,
         })
+    }
+
+    pub async fn perform(self, job: &Job) -> Output<H> {
+        self.catch(self.host().perform(self.scope, self.path, job).await)
+    }
+
+    /// As [`Frame::perform`], for a job whose outcome is data that the scheduler reads.
+    pub async fn perform_as<T: DeserializeOwned>(self, job: &Job) -> Attempt<T, H> {
+        let outcome = self.perform(job).await?;
+        self.catch(self.host().decode(outcome))
+    }
+
+    pub fn append_record(self, record: &RunRecord<'_>) -> Attempt<(), H> {
+        self.catch(self.host().append_record(self.scope, record))
+    }
+
+    pub fn worktrees(self) -> Worktrees<'a, H> {
+        let (host, options, state) = (self.host(), &self.run.settings.worktree, &self.run.shared.worktrees);
+        Worktrees { host, scope: self.scope, path: self.path, options, state, is_blocking: false }
+    }
+
+    /// Where a workdir is in the worktree, if this step runs in one.
+    pub async fn enter_worktree(self, workdir: Option<&str>) -> Attempt<Option<String>, H> {
+        let Some(file) = self.file.worktree().filter(|_| !self.run.settings.is_mocked) else { return Ok(None) };
+        let directory = Box::pin(self.worktrees().enter(workdir.unwrap_or("."), &file.plan.name)).await?;
+        self.unless_aborted().map(|()| Some(directory))
     }
 
     pub fn listens(self, topic: Topic) -> bool {

@@ -25,7 +25,7 @@ pub async fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H
     }
 
     let text = frame.catch(host.read(given))?;
-    let List { items, dropped } = extract::list(&text, frame.run.ledger.origins.of(&text))
+    let List { items, dropped } = extract::list(&text, frame.run.shared.origins.of(&text))
         .map_err(|problem| format!("\"items\" is not a list: {problem}"))?;
     let dropped: Vec<String> = dropped.into_iter().map(str::trim).filter(|it| !it.is_empty()).map(excerpt).collect();
     if !dropped.is_empty() {

@@ -10,14 +10,10 @@ use crate::worker::job::{Share, Usage};
 /// Less than this is no share at all, and rounding leaves such crumbs.
 const CRUMB: f64 = 1e-9;
 
-/// The calls that a run's JS steps make share its ledger, and a resume starts from what earlier attempts spent.
+/// A resume starts from what earlier attempts spent.
 #[derive(Default)]
 pub struct Ledger {
     usage: RefCell<Usage>,
-    pub(super) failed_items: super::failed_items::FailedItems,
-    pub(super) failed_skills: super::flow::FailedSkills,
-    pub(super) origins: super::origins::Origins,
-    pub warnings: super::warnings::Warnings,
     /// It has turned a worker away, or stopped one.
     pub(super) has_refused: Cell<bool>,
     budget: Cell<Budget>,
@@ -122,11 +118,6 @@ impl Ledger {
 
     pub fn usage(&self) -> Usage {
         self.usage.borrow().clone()
-    }
-
-    /// The items that failed under `continueOnError`.
-    pub fn failed_items(&self) -> u32 {
-        self.failed_items.count()
     }
 }
 

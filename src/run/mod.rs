@@ -7,11 +7,11 @@ pub mod access;
 pub mod allowance;
 mod ansi;
 mod branch;
+mod browser;
 mod call;
 mod condition;
 mod each;
 mod ending;
-mod errand;
 mod events;
 pub mod expect;
 mod failed_items;
@@ -30,8 +30,10 @@ mod prompt;
 mod recovery;
 mod render;
 mod repeat;
+mod send;
 mod sequence;
 mod set_variable;
+mod shared;
 mod shell;
 mod step;
 mod subloop;
@@ -40,6 +42,7 @@ mod verify;
 mod wait;
 mod warnings;
 mod work;
+pub mod worktree;
 
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
@@ -47,12 +50,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use errand::ErrandJob;
 pub use events::*;
 pub use failure::{Cause, Failure};
 pub use ledger::Ledger;
 pub use path::Path;
 pub use recovery::backoff_delay;
+pub use shared::Shared;
 pub use shell::{ShellJob, ShellOutcome};
 pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
 pub use warnings::Warning;
@@ -68,7 +71,7 @@ use journal::{Order, Trail};
 pub struct Run<'a, H: Host> {
     host: &'a H,
     settings: Settings,
-    ledger: Rc<Ledger>,
+    shared: Rc<Shared>,
     /// For each `while`, by its address, the stamps of what it wrote when it last ran.
     visits: RefCell<FxHashMap<usize, RangeInclusive<Stamp>>>,
     /// How often the user's JS has returned after its signal aborted, and so perhaps with its work half done.
@@ -90,14 +93,17 @@ pub struct Settings {
     /// Outputs are placeholders: check none, and come to every step once.
     pub dry_run: bool,
     pub is_distributed: bool,
+    /// Its jobs are answered by mocks, so it makes no worktree.
+    pub is_mocked: bool,
+    pub worktree: worktree::WorktreeOptions,
 }
 
 impl<'a, H: Host> Run<'a, H> {
-    pub fn new(host: &'a H, settings: Settings, ledger: Rc<Ledger>) -> Self {
+    pub fn new(host: &'a H, settings: Settings, shared: Rc<Shared>) -> Self {
         Self {
             host,
             settings,
-            ledger,
+            shared,
             visits: RefCell::default(),
             late_returns: Cell::new(0),
             files: RefCell::default(),

@@ -82,7 +82,7 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
         prompt: text,
         model: render::setting(frame, model(frame.file, prompt)).await?,
         workdir: render::setting(frame, workdir(frame.file, prompt.settings.workdir.as_ref())).await?,
-        worktree: frame.file.worktree().map(|file| file.plan.name.clone()),
+        worktree: None,
         browser,
         tools,
         mcp,

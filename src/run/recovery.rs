@@ -93,7 +93,7 @@ pub async fn report<H: Host>(
     delay: f64,
     failure: &mut Failure<H::Value>,
 ) {
-    running.frame.run.ledger.warnings.withdraw(running.frame.path);
+    running.frame.run.shared.warnings.withdraw(running.frame.path);
     if let Some(place) = running.place() {
         let event = Event::StepRetry(StepRetry { place, plugin, attempt, delay });
         running.frame.emit(event, Some(&failure.error(running.frame.host()))).await;

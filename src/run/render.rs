@@ -71,7 +71,7 @@ fn read_fields<H: Host>(
         value = match host.kind(&value) {
             Kind::Text => {
                 let text = frame.catch(host.read(&value))?;
-                let origin = frame.run.ledger.origins.of(&text);
+                let origin = frame.run.shared.origins.of(&text);
                 return parse(frame, json_text::read_fields(&text, origin, &fields[at..]).map_err(missing)?);
             }
             kind => match frame.catch(host.field(&value, &host.constant(field)))? {

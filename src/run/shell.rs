@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::frame::{Attempt, Frame};
+use super::journal::RunRecord;
 use super::{Cause, Failure, access, ansi, ending, render};
 use crate::Json;
-use crate::host::Host;
+use crate::host::{Host, Job};
 use crate::plan::{Shell, Step};
 use crate::syntax::script::{self, Location, Script, ScriptLaunch};
 use crate::syntax::template::Part;
@@ -57,7 +58,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> At
     let script = Script::parse(&shell.run, step.span, shell.interpreter.as_ref())
         .map_err(|problem| format!("\"run\" {problem}"))?;
     let job = job(frame, shell, &script).await?;
-    let mut outcome = frame.catch(frame.host().shell(frame.scope, frame.path, &job).await)?;
+    frame.append_record(&RunRecord::Prompt { path: frame.path, prompt: &job.shown })?;
+    let mut outcome: ShellOutcome = frame.perform_as(&Job::Shell(job)).await?;
     if !outcome.stderr.is_empty() {
         outcome.stderr = script.without_additions(&outcome.stderr);
     }
@@ -171,7 +173,7 @@ async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell, script: &Script) -> At
         fallback: script.fallback(),
         env,
         stdin,
+        worktree: frame.enter_worktree(workdir.as_deref()).await?,
         workdir,
-        worktree: frame.file.worktree().map(|file| file.plan.name.clone()),
     })
 }

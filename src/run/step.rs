@@ -10,8 +10,8 @@ use super::journal::group::{self, Tries};
 use super::journal::leaf;
 use super::{
     Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
-    StepStatus, Topic, branch, call, condition, each, ending, errand, expect, log, origins, parallel, prompt, recovery,
-    repeat, set_variable, shell, subloop, verify, wait,
+    StepStatus, Topic, branch, browser, call, condition, each, ending, expect, log, origins, parallel, prompt,
+    recovery, repeat, send, set_variable, shell, subloop, verify, wait,
 };
 use crate::extract::Origin;
 use crate::host::{Host, Kind, Stamp};
@@ -167,9 +167,9 @@ pub fn run<'a, H: Host>(
             }
         };
         if step.recovery.skip && step.action.holds_steps() {
-            outer.run.ledger.failed_items.excuse(&path);
+            outer.run.shared.failed_items.excuse(&path);
         }
-        result.inspect(|done| outer.run.ledger.failed_skills.note(running.frame, done))
+        result.inspect(|done| outer.run.shared.failed_skills.note(running.frame, done))
     })
 }
 
@@ -230,7 +230,8 @@ async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,
-        Action::Errand(errand) => Box::pin(errand::run(frame, errand)).await,
+        Action::Browser(fields) => Box::pin(browser::run(frame, fields)).await,
+        Action::Send(fields) => Box::pin(send::run(frame, fields)).await.map(Some),
     }
 }
 
@@ -250,7 +251,7 @@ pub fn accept<H: Host>(frame: Frame<'_, H>, step: &Step, output: Option<H::Value
     let output = check(frame, step, output)?;
     if let Some(value) = output.as_ref().filter(|_| !step.name.is_empty()) {
         host.store(frame.scope, &step.name, value);
-        frame.run.ledger.origins.note(host, step, value);
+        frame.run.shared.origins.note(host, step, value);
         if let Action::SetVariable { key, .. } = &step.action {
             host.store(frame.scope, key, value);
         }
@@ -271,7 +272,7 @@ pub fn check<H: Host>(frame: Frame<'_, H>, step: &Step, mut output: Option<H::Va
             |schema: &str, json: Option<&str>| host.schema_problem(schema, json),
         );
         let origin = match origins::of_step(step) {
-            Origin::Other => frame.run.ledger.origins.of(&text),
+            Origin::Other => frame.run.shared.origins.of(&text),
             own => own,
         };
         let checked = expect::check(&step.name, &text, origin, contract, &matches, &schema)?;
@@ -329,7 +330,9 @@ pub fn for_each_output<'a>(step: &'a Step, visit: &mut dyn FnMut(&'a Step)) {
 fn has_output(step: &Step) -> bool {
     match &step.action {
         Action::Log { .. } | Action::Wait { .. } | Action::Parallel(_) | Action::Call { .. } => false,
-        Action::Errand(errand) => table::builtin(errand.action, &[]).is_some_and(|action| action.has_output),
+        Action::Browser(fields) | Action::Send(fields) => {
+            table::builtin(fields.action, &[]).is_some_and(|action| action.has_output)
+        }
         _ => true,
     }
 }

@@ -8,7 +8,7 @@ use super::interrupt::Deadline;
 use super::journal::Digest;
 use super::{Cause, Settings, render, sequence};
 use crate::check;
-use crate::host::Host;
+use crate::host::{Host, Job};
 use crate::limits::SUBLOOP_DEPTH;
 use crate::plan::read::Language;
 use crate::plan::{Body, Plan, Source, Subloop};
@@ -28,7 +28,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
 
 /// Applies a file's budget and defaults. A run has one account, so a file that it calls cannot have a tighter one.
 pub fn begin_file<H: Host>(frame: Frame<'_, H>) -> Result<(), String> {
-    let (host, plan, ledger) = (frame.host(), frame.file.plan, &frame.run.ledger);
+    let (host, plan, ledger) = (frame.host(), frame.file.plan, &frame.run.shared.ledger);
     if frame.path.depth() == 0 {
         ledger.tighten(plan.budget);
     } else if ledger.budget().least(plan.budget) != ledger.budget() {
@@ -106,7 +106,7 @@ fn refuse_cycle(file: &File, path: &str) -> Result<(), String> {
 /// Reads the file every time, since an earlier step may have written it, but parses the same text only once.
 async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<(u64, Rc<Plan>), H> {
     let (host, run) = (frame.host(), frame.run);
-    let text = frame.catch(host.read_loop(path).await)?;
+    let text: String = frame.perform_as(&Job::ReadLoop { file: path.into() }).await?;
     let hash = Digest::new().text(&text).finish();
     if let Some(known) = run.files.borrow().get(path).filter(|(known, _)| *known == hash) {
         return Ok(known.clone());

@@ -15,7 +15,7 @@ use super::{
     Topic, render, subloop,
 };
 use crate::host::{Callee, Host};
-use crate::plan::Step;
+use crate::plan::{OnSuccess, Step};
 use crate::syntax::template::{Part, Template};
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ pub struct LoopOptions {
     pub memory: Option<Memory>,
     /// Where it is saved, for events.
     pub checkpoint: Option<String>,
-    /// An `each` whose items all failed fails the run, once the later steps have run.
-    pub needs_an_item: bool,
+    /// Once the steps have run, fail if every item of some `each` failed, and otherwise publish the worktrees.
+    pub apply_on_success: bool,
 }
 
 pub struct Report<V> {
@@ -74,8 +74,11 @@ pub struct StepResult {
 
 /// How a run ended, for its checkpoint.
 #[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Ended<'a> {
     pub status: RunStatus,
+    /// False for a run that failed only while it was being published.
+    pub have_steps_failed: bool,
     /// The names of the top-level steps that are behind it, if it is journaled.
     pub passed: Vec<&'a str>,
     /// The path of the last of those.
@@ -85,8 +88,11 @@ pub struct Ended<'a> {
 pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<Report<H::Value>, String> {
     let (host, plan) = (frame.host(), frame.file.plan);
     subloop::begin_file(frame)?;
-    if plan.worktree && options.session.is_some() {
-        check_worktree(frame).await.map_err(|refusal| refusal.message.clone())?;
+    let is_real = !frame.run.settings.is_mocked && !options.memory.as_ref().is_some_and(Memory::plan_only);
+    let wanted = if frame.run.settings.worktree.create_pr { OnSuccess::Pr } else { plan.on_success };
+    let on_success = (options.apply_on_success && is_real).then_some(wanted);
+    if let Some(on_success) = on_success.filter(|_| plan.worktree) {
+        check_worktree(frame, on_success).await?;
     }
     if let Some(trail) = frame.trail {
         start::run(frame, *trail).map_err(|refusal| refusal.message.clone())?;
@@ -108,9 +114,9 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     }
     // A last step that saw the signal and returned early has not done its work.
     let result = result.and_then(|()| frame.unless_aborted());
-    let result =
-        result.and_then(|()| if options.needs_an_item { frame.run.ledger.failed_items.verdict(frame) } else { Ok(()) });
-    let mut failure = result.and_then(|()| Ok(frame.run.ledger.failed_skills.verdict()?)).err();
+    let result = result
+        .and_then(|()| if options.apply_on_success { frame.run.shared.failed_items.verdict(frame) } else { Ok(()) });
+    let mut failure = result.and_then(|()| Ok(frame.run.shared.failed_skills.verdict()?)).err();
     let mut status = match failure.as_ref().map(|failure| failure.cause) {
         None => RunStatus::Completed,
         Some(Cause::Cancelled | Cause::Paused) => RunStatus::Cancelled,
@@ -121,13 +127,21 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
 
     let passed = &plan.steps[..steps.iter().take_while(|step| step.status != StepStatus::Error).count()];
     let names = passed.iter().take_while(|_| frame.trail.is_some()).map(|step| &*step.name).collect();
-    let ended = Ended { status, passed: names, after: passed.last().map_or("", Step::label) };
+    let have_steps_failed = status == RunStatus::Failed;
+    if let Some(on_success) = on_success.filter(|_| status == RunStatus::Completed)
+        && let Err(why) = Box::pin(frame.worktrees().publish(on_success, &plan.name)).await
+    {
+        (status, failure) = if frame.aborted() {
+            frame.log(&why).await;
+            (RunStatus::Cancelled, Some(Failure::cancelled()))
+        } else {
+            (RunStatus::Failed, Some(why.into()))
+        };
+    }
+    let ended = Ended { status, have_steps_failed, passed: names, after: passed.last().map_or("", Step::label) };
     if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
         if status == RunStatus::Failed {
             frame.log(&unsaved.message).await;
-        } else if status == RunStatus::Completed && frame.aborted() {
-            frame.log(&unsaved.message).await;
-            (status, failure) = (RunStatus::Cancelled, Some(Failure::cancelled()));
         } else {
             (status, failure) = (RunStatus::Failed, Some(unsaved));
         }
@@ -149,9 +163,9 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
                 .iter()
                 .filter(|step| matches!(step.status, StepStatus::Ok | StepStatus::Recovered))
                 .count(),
-            usage: frame.run.ledger.usage(),
-            failed_items: frame.run.ledger.failed_items(),
-            warnings: frame.run.ledger.warnings.list(),
+            usage: frame.run.shared.ledger.usage(),
+            failed_items: frame.run.shared.failed_items.count(),
+            warnings: frame.run.shared.warnings.list(),
         };
         frame.emit(Event::LoopComplete(event), None).await;
     }
@@ -235,7 +249,7 @@ async fn run_steps<H: Host>(
 }
 
 /// A workdir that a step has yet to give is checked when it is first used.
-async fn check_worktree<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+async fn check_worktree<H: Host>(frame: Frame<'_, H>, on_success: OnSuccess) -> Result<(), String> {
     let none = Template::default();
     let workdir = frame.file.plan.workers.workdir.as_ref().unwrap_or(&none);
     let is_unknown =
@@ -243,7 +257,7 @@ async fn check_worktree<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
     if workdir.parts.iter().any(is_unknown) {
         return Ok(());
     }
-    frame.catch(frame.host().check_worktree(render::silently(frame, workdir).trim()).await)
+    Box::pin(frame.worktrees().check(render::silently(frame, workdir).trim(), on_success)).await
 }
 
 fn outputs<H: Host>(frame: Frame<'_, H>) -> Vec<(Rc<str>, H::Value)> {

@@ -28,7 +28,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
     recovery::report(running, "reflexion", 1, 0.0, &mut rejection).await;
     let (answer, path) = (frame.host().stored(frame.scope, &target.name), frame.path.sibling(target.label()));
     let again = Frame { path: &path, ..frame };
-    frame.run.ledger.warnings.withdraw(&path);
+    frame.run.shared.warnings.withdraw(&path);
     let deadline = Deadline::new(again, target.timeout.as_ref()).await?;
     let work = Box::pin(prompt::reflect(
         deadline.inside(again),

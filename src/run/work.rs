@@ -3,16 +3,17 @@
 use std::pin::pin;
 
 use super::frame::{Attempt, Frame};
+use super::journal::RunRecord;
 use super::{Cause, Event, Failure, Topic, UsageEvent, interrupt};
-use crate::host::Host;
-use crate::worker::job::{Ending, Outcome, Share, WorkerJob, reports_cost};
+use crate::host::{Host, Job};
+use crate::worker::job::{Ending, Outcome, Share, Usage, WorkerJob, reports_cost};
 
 /// More often than this, it is probably the job that kills its machines.
 const MOST_LOSSES: u32 = 3;
 
 /// `job.share` comes with the step's own cap, if it has one. What the worker used is charged however it ends.
 pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H::Value, H> {
-    let (host, ledger, own) = (frame.host(), &*frame.run.ledger, job.share.tokens);
+    let (host, ledger, own) = (frame.host(), &frame.run.shared.ledger, job.share.tokens);
     let refuse = |message| {
         ledger.has_refused.set(true);
         Failure::new(Cause::Budget, message)
@@ -21,7 +22,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
     if !priced && ledger.budget().counts_only_dollars() {
         return Err(refuse("this worker reports no cost, so the budget needs \"tokens\" or \"calls\" too".into()));
     }
-    let (nothing, mut losses) = (Default::default(), 0);
+    job.worktree = frame.enter_worktree(job.workdir.as_deref()).await?;
+    let mut losses = 0;
     let (outcome, reserved) = loop {
         frame.unless_aborted()?;
         let reserved = ledger.reserve(frame.lanes).await.map_err(refuse)?;
@@ -30,17 +32,22 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
 
         let scope = host.fork(frame.scope);
         host.guard(&scope);
-        let work = Box::pin(host.work(&scope, frame.path, &job));
+        let work = Box::pin(perform(Frame { scope: &scope, ..frame }, &job));
         let (outcome, _) = interrupt::race(host, &scope, work, pin!(ledger.until(&|| ledger.spent().is_some()))).await;
         host.release(&scope);
         // If the host threw, no worker started.
-        ledger.settle(reserved, job.share, outcome.as_ref().map_or(Some(&nothing), |outcome| outcome.usage.as_ref()));
-        match frame.catch(outcome)? {
+        let usage = outcome.as_ref().map_or(Some(Usage::default()), |outcome| outcome.usage.clone());
+        ledger.settle(reserved, job.share, usage.as_ref());
+        let recorded =
+            usage.iter().try_for_each(|usage| frame.append_record(&RunRecord::Usage { path: frame.path, usage }));
+        match outcome.and_then(|outcome| recorded.map(|()| outcome))? {
             Outcome { ending: Ending::Lost, .. } if losses < MOST_LOSSES => losses += 1,
             outcome => break (outcome, reserved),
         }
     };
-    if let Some(usage) = outcome.usage.as_ref().filter(|usage| **usage != nothing && frame.listens(Topic::Usage)) {
+    if let Some(usage) =
+        outcome.usage.as_ref().filter(|usage| **usage != Usage::default() && frame.listens(Topic::Usage))
+    {
         frame.emit(Event::Usage(UsageEvent { usage, path: frame.path }), None).await;
     }
     let is_over_own = |cap: &f64| {
@@ -51,7 +58,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         (Ending::Ok, ..) => {
             if let Some(warning) = outcome.warning {
                 frame.log(&format!("warning: {warning}")).await;
-                ledger.warnings.add(frame.path, warning);
+                frame.run.shared.warnings.add(frame.path, warning);
             }
             return Ok(host.text(&outcome.text));
         }
@@ -65,4 +72,12 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         (Ending::Failed | Ending::Lost, ..) => (Cause::Error, outcome.text),
     };
     Err(Failure::new(cause, message))
+}
+
+/// The share is journaled first, so that a crash cannot hide the call.
+async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<Outcome, H> {
+    frame.append_record(&RunRecord::Prompt { path: frame.path, prompt: &job.prompt })?;
+    frame.append_record(&RunRecord::Share { path: frame.path, share: job.share })?;
+    frame.host().mark_paid(frame.scope);
+    frame.perform_as(&Job::Worker(job.clone())).await
 }

@@ -13,7 +13,6 @@ use crate::describe::graph;
 use crate::describe::survey::Plans;
 use crate::plan::Mode;
 use crate::plan::files::Files;
-use crate::plan::mode::OnSuccess;
 use crate::plan::read::Language;
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
@@ -97,7 +96,6 @@ pub fn resolve_mode(meta: &JsValue) -> Answer {
 #[serde(rename_all = "camelCase")]
 pub struct LoopOutline {
     name: String,
-    on_success: OnSuccess,
     /// As the front matter has it, or null.
     #[tsify(type = "unknown")]
     notify: Json,
@@ -109,7 +107,6 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Opt
     let document = files.entry();
     plain(&LoopOutline {
         name: document.name().unwrap_or_default().into(),
-        on_success: OnSuccess::of(&document.meta),
         notify: document.meta.get("notify").map_or(Json::Null, Node::to_json),
     })
 }

@@ -4,16 +4,17 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use js_sys::{Array, JSON, Object, Promise, RegExp};
+use serde::de::DeserializeOwned;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use super::imports::{JsHost, JsScope};
 use crate::Json;
-use crate::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
-use crate::run::journal::{Entry, EntryStatus, Seq};
-use crate::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
-use crate::worker::job::{Outcome, WorkerJob};
+use crate::host::git::Worktree;
+use crate::host::{Callee, Host, Job, Journal, Kind, Lane, Scopes, Stamp, Values, WorktreeList};
+use crate::run::journal::{Entry, EntryStatus, RunRecord, Seq};
+use crate::run::{Ended, Event, Path, Topic, WorktreeCreatedEvent};
 
 type Thrown<T> = Result<T, JsValue>;
 type Constant = (Rc<str>, Rc<JsValue>);
@@ -128,6 +129,10 @@ impl Values for WasmHost {
 
     fn error(&self, message: &str) -> JsValue {
         JsError::new(message).into()
+    }
+
+    fn decode<T: DeserializeOwned>(&self, value: Option<JsValue>) -> Thrown<T> {
+        Ok(serde_wasm_bindgen::from_value(value.unwrap_or(JsValue::NULL))?)
     }
 
     fn append(&self, head: &JsValue, tail: &JsValue) -> Thrown<JsValue> {
@@ -257,6 +262,15 @@ impl Journal for WasmHost {
         self.js.journal().record(scope, &to_json(entry)?, strict, durable, output.unwrap_or(&JsValue::UNDEFINED))
     }
 
+    fn append_record(&self, _: &JsScope, record: &RunRecord<'_>) -> Thrown<()> {
+        let Some(journal) = self.js.journal_if_any() else { return Ok(()) };
+        journal.append(&to_js(record)?, record.is_durable())
+    }
+
+    fn mark_paid(&self, scope: &JsScope) {
+        scope.mark_paid();
+    }
+
     fn close_step(&self, scope: &JsScope) {
         self.js.journal().close_step(scope);
     }
@@ -279,6 +293,24 @@ impl Journal for WasmHost {
 
     fn scratch_used(&self) -> bool {
         self.js.scratch_used()
+    }
+}
+
+impl WorktreeList for WasmHost {
+    fn lanes(&self, scope: &JsScope) -> Vec<Lane> {
+        self.decode(Some(self.js.lanes(scope))).unwrap_or_default()
+    }
+
+    fn worktrees(&self, scope: &JsScope, lane: Option<&str>) -> Vec<(String, Worktree)> {
+        self.decode(Some(self.js.worktrees(scope, lane))).unwrap_or_default()
+    }
+
+    fn set_worktree(&self, lane: &str, tree: &Worktree) {
+        self.js.set_worktree(lane, &to_js(tree).unwrap_or_default());
+    }
+
+    fn expose_worktree(&self, scope: &JsScope, workdir: &str, tree: &WorktreeCreatedEvent<'_>) {
+        self.js.expose_worktree(scope, workdir, &to_js(tree).unwrap_or_default());
     }
 }
 
@@ -327,23 +359,15 @@ impl Host for WasmHost {
         settle(self.js.end(scope, &to_js(ended)?)).await.map(drop)
     }
 
-    async fn read_loop(&self, file: &str) -> Thrown<String> {
-        self.read(&settle(self.js.read_loop(file)).await?)
-    }
-
     async fn open_lane(&self, scope: &JsScope, path: &Path<'_>, id: Option<&str>) -> Thrown<()> {
         settle(self.js.open_lane(scope, &path.to_string(), id)).await.map(drop)
     }
 
-    async fn close_lane(&self, scope: &JsScope, keep: bool) -> Thrown<()> {
-        settle(self.js.close_lane(scope, keep)).await.map(drop)
+    async fn close_lane(&self, scope: &JsScope, has_succeeded: bool) -> Thrown<()> {
+        settle(self.js.close_lane(scope, has_succeeded)).await.map(drop)
     }
 
-    async fn check_worktree(&self, workdir: &str) -> Thrown<()> {
-        settle(self.js.check_worktree(workdir)).await.map(drop)
-    }
-
-    async fn perform(&self, scope: &JsScope, path: &Path<'_>, job: &ErrandJob) -> Thrown<Option<JsValue>> {
+    async fn perform(&self, scope: &JsScope, path: &Path<'_>, job: &Job) -> Thrown<Option<JsValue>> {
         self.enter(scope, path);
         settle(self.js.perform(scope, &to_js(job)?)).await.map(defined)
     }
@@ -352,22 +376,9 @@ impl Host for WasmHost {
         self.enter(scope, path);
         let result = match callee {
             Callee::Function(function) => self.js.call_function(scope, function),
-            Callee::Action { action, step } => self.js.call_action(scope, &self.name(action), &self.data(step)),
             Callee::Handler { function, error, step } => self.js.call_handler(scope, function, error, step),
             Callee::Plugin { plugin, error, step, index } => self.js.call_plugin(scope, plugin, error, step, index),
         };
         settle(result).await.map(defined)
-    }
-
-    async fn shell(&self, scope: &JsScope, path: &Path<'_>, job: &ShellJob) -> Thrown<ShellOutcome> {
-        self.enter(scope, path);
-        let outcome = settle(self.js.shell(scope, &to_js(job)?)).await?;
-        Ok(Ts::<ShellOutcome>::new_unchecked(outcome).to_rust().map_err(JsError::from)?)
-    }
-
-    async fn work(&self, scope: &JsScope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome> {
-        self.enter(scope, path);
-        let outcome = settle(self.js.work(scope, &to_js(job)?)).await?;
-        Ok(Ts::<Outcome>::new_unchecked(outcome).to_rust().map_err(JsError::from)?)
     }
 }

@@ -20,6 +20,8 @@ extern "C" {
     pub fn guard(this: &JsScope);
     #[wasm_bindgen(method)]
     pub fn release(this: &JsScope);
+    #[wasm_bindgen(method, js_name = markPaid)]
+    pub fn mark_paid(this: &JsScope);
     #[wasm_bindgen(method)]
     pub fn abort(this: &JsScope);
     #[wasm_bindgen(method, getter)]
@@ -66,6 +68,16 @@ extern "C" {
     /// Only asked for in a run that has one.
     #[wasm_bindgen(method, getter)]
     pub fn journal(this: &JsHost) -> JsJournal;
+    #[wasm_bindgen(method, getter, js_name = journal)]
+    pub fn journal_if_any(this: &JsHost) -> Option<JsJournal>;
+    #[wasm_bindgen(method)]
+    pub fn lanes(this: &JsHost, scope: &JsScope) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub fn worktrees(this: &JsHost, scope: &JsScope, lane: Option<&str>) -> JsValue;
+    #[wasm_bindgen(method, js_name = setWorktree)]
+    pub fn set_worktree(this: &JsHost, lane: &str, tree: &JsValue);
+    #[wasm_bindgen(method, js_name = exposeWorktree)]
+    pub fn expose_worktree(this: &JsHost, scope: &JsScope, workdir: &str, tree: &JsValue);
     #[wasm_bindgen(method)]
     pub fn stamp(this: &JsHost) -> f64;
     #[wasm_bindgen(method)]
@@ -76,30 +88,20 @@ extern "C" {
     pub fn sleep(this: &JsHost, scope: &JsScope, ms: f64) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch)]
     pub fn deadline(this: &JsHost, scope: &JsScope, ms: f64) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    pub fn shell(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method)]
     pub fn breathe(this: &JsHost) -> Option<js_sys::Promise>;
     #[wasm_bindgen(method, catch)]
     pub fn emit(this: &JsHost, event: &JsValue, error: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch)]
     pub fn end(this: &JsHost, scope: &JsScope, ended: &JsValue) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch, js_name = readLoop)]
-    pub fn read_loop(this: &JsHost, file: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = openLane)]
     pub fn open_lane(this: &JsHost, scope: &JsScope, path: &str, id: Option<&str>) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch, js_name = checkWorktree)]
-    pub fn check_worktree(this: &JsHost, workdir: &str) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch)]
     pub fn perform(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = closeLane)]
-    pub fn close_lane(this: &JsHost, scope: &JsScope, keep: bool) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch)]
-    pub fn work(this: &JsHost, scope: &JsScope, job: &JsValue) -> Result<JsValue, JsValue>;
+    pub fn close_lane(this: &JsHost, scope: &JsScope, has_succeeded: bool) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = callFunction)]
     pub fn call_function(this: &JsHost, scope: &JsScope, function: u32) -> Result<JsValue, JsValue>;
-    #[wasm_bindgen(method, catch, js_name = callAction)]
-    pub fn call_action(this: &JsHost, scope: &JsScope, action: &JsValue, step: &JsValue) -> Result<JsValue, JsValue>;
     #[wasm_bindgen(method, catch, js_name = callHandler)]
     pub fn call_handler(
         this: &JsHost,
@@ -147,6 +149,8 @@ extern "C" {
         durable: bool,
         output: &JsValue,
     ) -> Result<u32, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub fn append(this: &JsJournal, record: &JsValue, durable: bool) -> Result<(), JsValue>;
     #[wasm_bindgen(method, js_name = closeStep)]
     pub fn close_step(this: &JsJournal, scope: &JsScope);
     #[wasm_bindgen(method, catch)]

@@ -1,6 +1,7 @@
 //! The boundary with JS, and the only place where `JsValue` appears.
 
 mod agent;
+mod caller;
 mod editor;
 mod files;
 mod flow;
@@ -14,6 +15,7 @@ mod secret;
 mod source;
 mod tree;
 mod worker;
+mod worktree;
 mod yaml;
 
 #[wasm_bindgen::prelude::wasm_bindgen]

@@ -1,13 +1,10 @@
 //! The scheduler's entry points.
 
-use std::cell::RefCell;
-use std::rc::{Rc, Weak};
-
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
+use super::caller::{Caller, Membership};
 use super::files::compile;
 use super::host::{self, WasmHost};
 use super::imports::{JsHost, JsScope};
@@ -17,18 +14,9 @@ use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
 use crate::run::journal::{History, Memory};
-use crate::run::{Cause, Ledger, LoopOptions, Run, RunStatus, Settings, StepResult, Warning};
+use crate::run::{Cause, LoopOptions, Run, RunStatus, Settings, StepResult, Warning};
 use crate::syntax::template::Template;
 use crate::worker::job::Usage;
-
-/// Who calls the scheduler: a new run, or a JS step of a run that is going on.
-#[derive(Deserialize, Tsify)]
-pub struct Caller {
-    /// The same for every call that belongs to one run.
-    run: u32,
-    path: String,
-    depth: usize,
-}
 
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -60,7 +48,7 @@ pub struct LoopRequest {
     #[tsify(optional)]
     overlay: Option<PlanOverlay>,
     #[tsify(optional)]
-    needs_an_item: Option<bool>,
+    apply_on_success: Option<bool>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -118,33 +106,6 @@ pub struct RunSummary {
     limit_reached: Option<bool>,
 }
 
-thread_local! {
-    static LEDGERS: RefCell<FxHashMap<u32, Weak<Ledger>>> = RefCell::default();
-}
-
-/// A caller's share in its run's ledger, which lasts as long as any call of that run.
-struct Account {
-    run: u32,
-    ledger: Rc<Ledger>,
-}
-
-impl Account {
-    fn open(caller: Ts<Caller>) -> Result<(Self, Settings), JsError> {
-        let Caller { run, path, depth } = caller.to_rust()?;
-        let ledger = LEDGERS.with_borrow(|ledgers| ledgers.get(&run)?.upgrade()).unwrap_or_default();
-        LEDGERS.with_borrow_mut(|ledgers| ledgers.insert(run, Rc::downgrade(&ledger)));
-        Ok((Self { run, ledger }, Settings { path, depth, ..Settings::default() }))
-    }
-}
-
-impl Drop for Account {
-    fn drop(&mut self) {
-        if Rc::strong_count(&self.ledger) == 1 {
-            LEDGERS.with_borrow_mut(|ledgers| ledgers.remove(&self.run));
-        }
-    }
-}
-
 #[wasm_bindgen(js_name = runLoop)]
 pub async fn run_loop(
     host: JsHost,
@@ -166,9 +127,9 @@ pub async fn run_loop(
         budget,
         dry_run,
         overlay,
-        needs_an_item,
+        apply_on_success,
     } = request.to_rust()?;
-    let (account, mut settings) = Account::open(caller)?;
+    let (member, mut settings) = Membership::open(caller)?;
     let mut plan = Plan::default();
     if let Some(LoopSource { path, text, custom_actions, max_turns_cap, skills, distributed }) = file {
         let is_distributed = distributed.unwrap_or_default();
@@ -184,7 +145,7 @@ pub async fn run_loop(
     builder::extend(&mut plan.steps, steps);
 
     let host = WasmHost::new(host);
-    let run = Run::new(&host, settings, account.ledger.clone());
+    let run = Run::new(&host, settings, member.shared.clone());
     let options = LoopOptions {
         session,
         start_at,
@@ -193,7 +154,7 @@ pub async fn run_loop(
         on_error,
         memory: history.map(Memory::new),
         checkpoint,
-        needs_an_item: needs_an_item.unwrap_or_default(),
+        apply_on_success: apply_on_success.unwrap_or_default(),
     };
     let mut report = run.run_loop(&scope, &plan, &options).await.map_err(|refusal| JsError::new(&refusal))?;
 
@@ -202,9 +163,9 @@ pub async fn run_loop(
         status: report.status,
         steps: report.steps,
         outputs: host::object(report.outputs.iter().map(|(name, value)| (name, value.clone()))),
-        usage: account.ledger.usage(),
-        failed_items: account.ledger.failed_items(),
-        warnings: account.ledger.warnings.list(),
+        usage: member.shared.ledger.usage(),
+        failed_items: member.shared.failed_items.count(),
+        warnings: member.shared.warnings.list(),
         error: report
             .failure
             .as_ref()
@@ -232,8 +193,8 @@ pub async fn run_each(
     items: JsValue,
     continue_on_error: bool,
 ) -> Result<JsValue, JsValue> {
-    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
-    let run = Run::new(&host, settings, account.ledger.clone());
+    let (host, (member, settings)) = (WasmHost::new(host), Membership::open(caller)?);
+    let run = Run::new(&host, settings, member.shared.clone());
     run.run_each(&scope, &builder::each(continue_on_error), &items).await.map_err(|mut failure| failure.error(&host))
 }
 
@@ -246,16 +207,16 @@ pub async fn run_prompt(
     prompt: Ts<BuiltPrompt>,
 ) -> Result<JsValue, JsValue> {
     let step = prompt.to_rust().map_err(JsError::from)?.lower();
-    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
-    let run = Run::new(&host, settings, account.ledger.clone());
+    let (host, (member, settings)) = (WasmHost::new(host), Membership::open(caller)?);
+    let run = Run::new(&host, settings, member.shared.clone());
     run.run_step(&scope, &step).await.map(Option::unwrap_or_default).map_err(|mut failure| failure.error(&host))
 }
 
 /// Resolves the refs in some text, as a built-in step's field would.
 #[wasm_bindgen(js_name = renderText)]
 pub async fn render_text(host: JsHost, scope: JsScope, caller: Ts<Caller>, text: String) -> Result<JsValue, JsValue> {
-    let (host, (account, settings)) = (WasmHost::new(host), Account::open(caller)?);
-    let run = Run::new(&host, settings, account.ledger.clone());
+    let (host, (member, settings)) = (WasmHost::new(host), Membership::open(caller)?);
+    let run = Run::new(&host, settings, member.shared.clone());
     run.render(&scope, &Template::parse(&text, Default::default(), ""))
         .await
         .map_err(|mut failure| failure.error(&host))

@@ -30,7 +30,7 @@ pub struct WorkerJob {
     pub model: Option<String>,
     /// As written: it may be relative or start with `~`. Without one, the worker gets the run's scratch directory.
     pub workdir: Option<String>,
-    /// If set, the workdir stands for its place in the run's worktree, which is named after this loop.
+    /// The workdir's place in the run's worktree. If it is set, the worker runs there.
     pub worktree: Option<String>,
     /// The allowlist. Without one, the worker skips permissions.
     pub tools: Option<Vec<String>>,

@@ -260,11 +260,11 @@ test('a clean-up that fails only warns, and a resume publishes nothing more', as
 test('a kill at any point of a clean-up loses no file, in a run or in an item', async (t) => {
   const killer = `const fs = require('node:fs')
     let left = Number(process.env.KILL_AT)
-    for (const name of ['renameSync', 'rmSync']) {
-      const real = fs[name]
-      fs[name] = (path, ...rest) => {
+    for (const [owner, name] of [[fs, 'renameSync'], [fs.promises, 'rm']]) {
+      const real = owner[name]
+      owner[name] = (path, ...rest) => {
         if (!String(path).includes('.loopdeloop') || left-- > 0) return real(path, ...rest)
-        const files = name === 'rmSync' ? fs.readdirSync(path, { recursive: true }) : []
+        const files = name === 'rm' ? fs.readdirSync(path, { recursive: true }) : []
         for (const file of files) if (file.endsWith('.txt')) fs.unlinkSync(path + '/' + file)
         process.kill(process.pid, 'SIGKILL')
       }

@@ -24,7 +24,7 @@ fn no_retry_or_skip_gets_past_a_spent_budget() {
     for (budget, spent) in [("usd: 3", "$3"), ("calls: 3", "3 calls")] {
         let ran = Test::default().run(&format!("budget: {{{budget}}}"), &each(9, 1));
         assert_eq!((ran.error(), ran.host.jobs.borrow().len()), (&*format!("the budget of {spent} is spent"), 3));
-        assert_eq!((ran.report.failure.unwrap().cause, ran.ledger.failed_items()), (Cause::Budget, 0));
+        assert_eq!((ran.report.failure.unwrap().cause, ran.shared.failed_items.count()), (Cause::Budget, 0));
     }
     assert_eq!(Test::default().run("budget: {usd: 3, calls: 3}", &each(3, 1)).report.status, RunStatus::Completed);
 }
@@ -35,7 +35,7 @@ fn running_workers_never_hold_more_than_is_left() {
     assert_eq!(shares(&Test::default().run("budget: {usd: 9, calls: 3}", &each(3, 1))), [4.5, 4.0, 7.0]);
     let ran = Test::default().run("budget: {usd: 128}", &each(200, 64));
     assert_eq!(shares(&ran)[..64], [2.0; 64]);
-    assert_eq!((ran.error(), ran.ledger.usage().cost_usd), ("the budget of $128 is spent", 128.0));
+    assert_eq!((ran.error(), ran.shared.ledger.usage().cost_usd), ("the budget of $128 is spent", 128.0));
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn failed_items_are_null_and_counted() {
         "## e\naction: each\nitems: [a, b, c]\ncontinueOnError: true\nsteps: [{name: s, action: act, failOn: b, give: y}]",
     );
     assert_eq!(ran.output("e"), json!(["y", null, "y"]));
-    assert_eq!(ran.ledger.failed_items(), 1);
+    assert_eq!(ran.shared.failed_items.count(), 1);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_cancel_stops_everything_at_once_whatever_would_recover() {
         test.host.cancel_at = Some(500.0);
         let ran = test.run("", &format!("## a\n{steps}\n## after\naction: log\nmessage: reached"));
         assert_eq!((ran.report.status, ran.host.now()), (RunStatus::Cancelled, 500.0), "{steps}");
-        assert_eq!((ran.logs().len(), ran.ledger.failed_items()), (0, 0), "{steps}");
+        assert_eq!((ran.logs().len(), ran.shared.failed_items.count()), (0, 0), "{steps}");
         assert_eq!(ran.report.steps[0].status, StepStatus::Error);
     }
 }

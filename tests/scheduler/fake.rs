@@ -9,11 +9,15 @@ use std::task::{Context, Poll, Waker};
 
 use futures_util::FutureExt;
 use loop_core::Json;
-use loop_core::host::{Callee, Host, Journal, Kind, Scopes, Stamp, Values};
-use loop_core::run::journal::{Entry, Seq};
-use loop_core::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
+use loop_core::host::git::Worktree;
+use loop_core::host::{Callee, Host, Job, Journal, Kind, Lane, Scopes, Stamp, Values, WorktreeList};
+use loop_core::run::journal::{Entry, RunRecord, Seq};
+use loop_core::run::{Ended, Event, Path, ShellJob, Topic, WorktreeCreatedEvent};
 use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
+use serde::de::DeserializeOwned;
 use serde_json::json;
+
+use crate::fake_git::Git;
 
 type Table = Rc<RefCell<BTreeMap<Rc<str>, (Stamp, Json)>>>;
 
@@ -28,6 +32,7 @@ pub struct Scope {
     signals: RefCell<Vec<Rc<Cell<bool>>>>,
     /// What the open step has stored.
     writes: RefCell<Option<Writes>>,
+    lanes: RefCell<Vec<Lane>>,
 }
 
 impl Scope {
@@ -40,6 +45,7 @@ impl Scope {
             states: RefCell::new(vec![Table::default()]),
             signals: RefCell::new(vec![Rc::default()]),
             writes: RefCell::default(),
+            lanes: RefCell::default(),
         }
     }
 
@@ -62,6 +68,10 @@ pub struct Fake {
     pub trace: RefCell<Vec<String>>,
     pub logs: RefCell<Vec<String>>,
     pub journal: RefCell<Vec<(Entry, Writes)>>,
+    pub records: RefCell<Vec<Json>>,
+    pub git: Rc<Git>,
+    /// By lane. There is one repo.
+    pub worktrees: RefCell<BTreeMap<String, Worktree>>,
     calls: RefCell<BTreeMap<String, u64>>,
     stamp: Cell<Stamp>,
     now: Cell<f64>,
@@ -129,6 +139,9 @@ impl Values for Fake {
     }
     fn parse_json(&self, json: &str) -> Result<Json, Json> {
         serde_json::from_str(json).map_err(|error| json!(error.to_string()))
+    }
+    fn decode<T: DeserializeOwned>(&self, value: Option<Json>) -> Result<T, Json> {
+        Ok(serde_json::from_value(value.unwrap_or_default()).unwrap())
     }
     fn error(&self, message: &str) -> Json {
         json!(message)
@@ -236,6 +249,11 @@ impl Journal for Fake {
         journal.push((Entry { seq, ..entry.clone() }, scope.writes.borrow().clone().unwrap_or_default()));
         Ok(seq)
     }
+    fn append_record(&self, _: &Scope, record: &RunRecord<'_>) -> Result<(), Json> {
+        self.records.borrow_mut().push(json!(record));
+        Ok(())
+    }
+    fn mark_paid(&self, _: &Scope) {}
     fn close_step(&self, scope: &Scope) {
         scope.writes.take();
     }
@@ -307,11 +325,9 @@ impl Host for Fake {
         Ok(())
     }
 
-    async fn read_loop(&self, file: &str) -> Result<String, Json> {
-        self.files.get(file).cloned().ok_or_else(|| json!(format!("no file {file}")))
-    }
-
-    async fn open_lane(&self, _: &Scope, _: &Path<'_>, _: Option<&str>) -> Result<(), Json> {
+    async fn open_lane(&self, scope: &Scope, path: &Path<'_>, id: Option<&str>) -> Result<(), Json> {
+        let path = path.to_string();
+        scope.lanes.borrow_mut().push(Lane { id: id.unwrap_or(&path).into(), path });
         Ok(())
     }
 
@@ -319,19 +335,45 @@ impl Host for Fake {
         Ok(())
     }
 
-    async fn check_worktree(&self, _: &str) -> Result<(), Json> {
-        Ok(())
+    async fn call(&self, _: &Scope, _: &Path<'_>, _: Callee<'_, Json>) -> Result<Option<Json>, Json> {
+        panic!("a file has no functions to call")
     }
 
-    async fn perform(&self, _: &Scope, _: &Path<'_>, job: &ErrandJob) -> Result<Option<Json>, Json> {
-        let mut fields = json!(job);
-        fields.as_object_mut().unwrap().retain(|_, value| !value.is_null());
-        self.logs.borrow_mut().push(fields.to_string());
-        Ok(None)
+    async fn perform(&self, scope: &Scope, path: &Path<'_>, job: &Job) -> Result<Option<Json>, Json> {
+        Ok(Some(match job {
+            Job::Worker(job) => json!(self.work(scope, job).await),
+            Job::Shell(job) => self.shell(scope, job).await,
+            Job::Action(job) => return self.act(scope, path, serde_json::from_str(&job.step).unwrap()).await,
+            Job::ReadLoop { file } => json!(self.files.get(file).ok_or_else(|| json!(format!("no file {file}")))?),
+            Job::Git(job) => {
+                self.sleep(scope, 1.0).await;
+                self.git.perform(job)?
+            }
+            Job::Browser(_) | Job::Send(_) => {
+                let mut fields = json!(job);
+                fields.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+                self.logs.borrow_mut().push(fields.to_string());
+                return Ok(None);
+            }
+        }))
     }
+}
 
-    async fn call(&self, scope: &Scope, path: &Path<'_>, callee: Callee<'_, Json>) -> Result<Option<Json>, Json> {
-        let Callee::Action { step, .. } = callee else { panic!("a file has only custom actions to call") };
+impl WorktreeList for Fake {
+    fn lanes(&self, scope: &Scope) -> Vec<Lane> {
+        scope.lanes.borrow().clone()
+    }
+    fn worktrees(&self, _: &Scope, lane: Option<&str>) -> Vec<(String, Worktree)> {
+        self.worktrees.borrow().clone().into_iter().filter(|(id, _)| lane.is_none_or(|lane| lane == id)).collect()
+    }
+    fn set_worktree(&self, lane: &str, tree: &Worktree) {
+        self.worktrees.borrow_mut().insert(lane.into(), tree.clone());
+    }
+    fn expose_worktree(&self, _: &Scope, _: &str, _: &WorktreeCreatedEvent<'_>) {}
+}
+
+impl Fake {
+    async fn act(&self, scope: &Scope, path: &Path<'_>, step: Json) -> Result<Option<Json>, Json> {
         let calls = *self.calls.borrow_mut().entry(path.to_string()).and_modify(|calls| *calls += 1).or_insert(1);
         self.note(format!("act {path}"));
         self.sleep(scope, step["ms"].as_f64().unwrap_or_default()).await;
@@ -348,22 +390,25 @@ impl Host for Fake {
         Ok(step.get("give").cloned())
     }
 
-    /// A command takes a second and prints itself. `below N` fails until it has run N times at any path.
-    async fn shell(&self, scope: &Scope, _: &Path<'_>, job: &ShellJob) -> Result<ShellOutcome, Json> {
+    /// A command takes a second and prints itself. `below N` fails until it has run N times at any path, and
+    /// `write NAME TEXT` changes a file in its worktree.
+    async fn shell(&self, scope: &Scope, job: &ShellJob) -> Json {
         let calls =
             *self.calls.borrow_mut().entry(job.launch.args.concat()).and_modify(|calls| *calls += 1).or_insert(1);
         self.sleep(scope, 1000.0).await;
+        if let Some((name, text)) = job.shown.strip_prefix("write ").and_then(|rest| rest.split_once(' ')) {
+            self.git.write(job.worktree.as_ref().unwrap(), name, text);
+        }
         let fails = job.shown.strip_prefix("below ").is_some_and(|needed| calls < needed.parse().unwrap());
-        Ok(ShellOutcome {
-            exit_code: if fails { 2 } else { 0 },
-            stdout: format!("{}\n", job.shown),
-            stderr: format!("call {calls}"),
-            was_stopped: self.aborted(scope),
-            ..ShellOutcome::default()
+        json!({
+            "exitCode": if fails { 2 } else { 0 },
+            "stdout": format!("{}\n", job.shown),
+            "stderr": format!("call {calls}"),
+            "wasStopped": self.aborted(scope),
         })
     }
 
-    async fn work(&self, scope: &Scope, _: &Path<'_>, job: &WorkerJob) -> Result<Outcome, Json> {
+    async fn work(&self, scope: &Scope, job: &WorkerJob) -> Outcome {
         let before = self.jobs.borrow().len();
         self.jobs.borrow_mut().push(job.clone());
         self.sleep(scope, 1000.0).await;
@@ -372,12 +417,12 @@ impl Host for Fake {
             Some(worker) => worker(job, before),
             None => (Ending::Ok, "done".into()),
         };
-        Ok(Outcome {
+        Outcome {
             ending,
             warning: text.ends_with('?').then(|| text.clone()),
             text: text.clone(),
             usage: (text != "died")
                 .then(|| Usage { cost_usd: if ending == Ending::Cancelled { 0.0 } else { 1.0 }, ..Usage::default() }),
-        })
+        }
     }
 }

@@ -3,17 +3,19 @@
 mod budgets;
 mod control;
 mod deciding;
-mod errands;
 mod fake;
+mod fake_git;
+mod jobs;
 mod resume;
 mod values;
 mod workers;
+mod worktrees;
 
 use std::rc::Rc;
 
 use fake::{Fake, Scope};
 use loop_core::run::journal::{History, Memory};
-use loop_core::run::{Ledger, LoopOptions, Report, Run, RunStatus, Settings};
+use loop_core::run::{LoopOptions, Report, Run, RunStatus, Settings, Shared};
 use loop_core::{Json, check};
 
 /// A loop file with some front matter besides its name.
@@ -33,7 +35,7 @@ struct Test {
 struct Ran {
     host: Fake,
     report: Report<Json>,
-    ledger: Rc<Ledger>,
+    shared: Rc<Shared>,
 }
 
 impl Test {
@@ -49,16 +51,16 @@ impl Test {
         let plan = check::load(&file(front, steps), &options).unwrap_or_else(|problems| panic!("{problems}"));
         let settings =
             Settings { file: Some("/main.loop".into()), custom_actions, max_turns_cap, ..Default::default() };
-        let (scope, ledger) = (Scope::root(&vars), Rc::<Ledger>::default());
-        let run = Run::new(&host, settings, ledger.clone());
+        let (scope, shared) = (Scope::root(&vars), Rc::<Shared>::default());
+        let run = Run::new(&host, settings, shared.clone());
         let options = LoopOptions {
             session: Some("s".into()),
             memory: history.map(Memory::new),
-            needs_an_item: true,
+            apply_on_success: true,
             ..Default::default()
         };
         let report = host.block_on(&scope, run.run_loop(&scope, &plan, &options)).unwrap();
-        Ran { host, report, ledger }
+        Ran { host, report, shared }
     }
 }
 

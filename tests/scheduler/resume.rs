@@ -18,7 +18,7 @@ fn first(front: &str, steps: &str) -> Ran {
 }
 
 impl Ran {
-    fn resumed(&self, history: History) -> Test {
+    pub fn resumed(&self, history: History) -> Test {
         let journal = self.host.journal.borrow().clone();
         let test = journaled(History { entries: journal.iter().map(|(entry, _)| entry.clone()).collect(), ..history });
         test.host.journal.replace(journal);
@@ -116,8 +116,8 @@ fn a_failure_that_the_run_got_past_is_not_tried_again_until_it_is_edited() {
     };
     let ran = first("", &steps("failOn: b"));
     let again = ran.resume("", &steps("failOn: b"));
-    assert_eq!((again.ran().as_str(), again.ledger.failed_items(), again.output("e")), ("", 1, ran.output("e")));
-    assert_eq!(ran.resume("", &steps("failOn: c")).ledger.failed_items(), 0);
+    assert_eq!((again.ran().as_str(), again.shared.failed_items.count(), again.output("e")), ("", 1, ran.output("e")));
+    assert_eq!(ran.resume("", &steps("failOn: c")).shared.failed_items.count(), 0);
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_rejection_gives_the_step_before_one_more_try() {
     let prompts = jobs(&ran, |job| job.prompt.clone());
     assert!(prompts[2].starts_with("write\n") && prompts[2].contains("v1") && prompts[2].contains("too short"));
     assert_eq!((prompts[1].as_str(), prompts[3].as_str()), ("v1 is good", "v2 is good"));
-    assert_eq!((ran.output("draft"), ran.ledger.usage().cost_usd), (json!("v2"), 4.0));
+    assert_eq!((ran.output("draft"), ran.shared.ledger.usage().cost_usd), (json!("v2"), 4.0));
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_judge_that_crashes_is_retried_without_reflexion() {
 #[test]
 fn a_turn_limit_is_told_apart_and_still_charged() {
     let ran = scripted(&[(Ending::Limit, "out of turns")]).run("", "## s\naction: claudeCli\nprompt: x");
-    assert_eq!((ran.report.failure.as_ref().unwrap().cause, ran.ledger.usage().cost_usd), (Cause::Limit, 1.0));
+    assert_eq!((ran.report.failure.as_ref().unwrap().cause, ran.shared.ledger.usage().cost_usd), (Cause::Limit, 1.0));
 }
 
 #[test]

@@ -40,7 +40,7 @@ export async function dispatch(
     startToCloseTimeout: '365d',
     heartbeatTimeout: heartbeatMs,
     // A prompt that goes again costs money, so that is the scheduler's to decide.
-    retry: { maximumAttempts: worker || assignment.task.kind === 'work' ? 1 : 4 },
+    retry: { maximumAttempts: worker || assignment.task.kind === 'worker' ? 1 : 4 },
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     allowEagerDispatch: false,
   })

@@ -46,8 +46,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
 
   const [world, vars] = [new World(request, input), decode(request.vars) as Vars]
   temporal.setHandler(temporal.defineQuery<Carry>(CARRY_QUERY), () => world.carry(false))
-  const actions = request.source.customActions.map((name) => [name, name === 'approve' ? approveAction : world.action])
-  const loop = Loop.fromFile(request.name, { ...request, actions: Object.fromEntries(actions) })
+  const loop = Loop.fromFile(request.name, { source: request.source, actions: { approve: approveAction } })
   for (const name of RUN_EVENTS) {
     loop.on(name, (data: object) => {
       const { error, data: _, ...fields } = data as Record<string, unknown>
@@ -62,6 +61,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
     vars,
     store,
     secrets,
+    platform: world.platform,
     session: new NullSession('cli'),
     budget: request.budget,
     signal: cancelling.signal,

@@ -1,8 +1,7 @@
 // Which worker gets a task. The run, and each concurrent item, stays with the worker that took its first one.
 
 import { decode, encode } from '../../../js-shims/journal/codec.js'
-import type { JournalRecord } from '../../../js-shims/journal/records.js'
-import type { Lane, Scope } from '../../../js-shims/scope.js'
+import { lanesAround, type NestedLane, type Scope } from '../../../js-shims/scope.js'
 import type { Assignment, Receipt, RunRequest, Site, Task } from '../protocol.js'
 import { type Absence, dispatch } from './dispatch.js'
 
@@ -37,6 +36,8 @@ export class Sites {
     const site = this.#sites.get(id) ?? { records: {} }
     this.#sites.set(id, site)
     site.guests = [...new Set(site.guests).add(scope?.lane?.id ?? ROOT)]
+    // A worktree is on one machine, so from now on no other worker can take over.
+    site.hasWorktree ||= task.kind === 'git' && task.op === 'create'
     for (let absences = 1; ; absences++) {
       // Tasks that may start at once must first agree on a worker.
       if (id === ROOT || this.#request.hasParallel) await this.#claim(id, site, scope)
@@ -44,7 +45,7 @@ export class Sites {
       const answer = await dispatch(this.#assignment(id, site, scope, task), worker, this.#request, scope?.signal)
       if (typeof answer !== 'string') return this.#accept(site, answer, scope)
       // The scheduler must charge it before it goes again.
-      const isLost = answer === ('died' satisfies Absence) && task.kind === 'work'
+      const isLost = answer === ('died' satisfies Absence) && task.kind === 'worker'
       this.#missed(site, worker, isLost ? 0 : absences, scope)
       if (isLost) return LOST
     }
@@ -80,11 +81,12 @@ export class Sites {
     const assignment = this.#assignment(id, site, scope, { kind: 'leave' })
     // The work is done, and a failure to tidy up must not undo that.
     await dispatch(assignment, site.worker, this.#request, undefined).catch(() => {})
-    if (assignment.isOwner) site.isHeld = Object.values(site.records).some(({ type }) => type !== 'page')
+    if (assignment.isOwner)
+      site.isHeld = site.hasWorktree || Object.values(site.records).some(({ type }) => type !== 'page')
   }
 
   /** An item works where those around it have left something, and else on its own. */
-  #ownerOf(lane: Lane | undefined): string {
+  #ownerOf(lane: NestedLane | undefined): string {
     if (!lane || this.#sites.get(lane.id)?.worker) return lane?.id ?? ROOT
     const outer = this.#ownerOf(lane.parent)
     return this.#sites.get(outer)?.isHeld ? outer : lane.id
@@ -111,10 +113,10 @@ export class Sites {
 
   #assignment(id: string, site: Site, scope: Scope | undefined, task: Task): Assignment {
     const { settings, browser } = this.#request
-    const lanes = new Set([ROOT])
-    for (let lane = scope?.lane; lane; lane = lane.parent) lanes.add(lane.id)
-    const isWanted = (record: JournalRecord): boolean =>
-      task.kind === 'finish' || !('lane' in record) || lanes.has(record.lane)
+    const lanes = [ROOT, ...lanesAround(scope?.lane).map((lane) => lane.id)]
+    const records = Object.values(site.records).filter((record) => !('lane' in record) || lanes.includes(record.lane))
+    const worktrees = lanes.flatMap((lane) => scope?.run.worktrees.entries(lane) ?? [])
+    const state = task.kind === 'action' ? encode('the state', new Map(scope?.state.entries())) : undefined
     const vars = task.kind === 'action' || browser ? encode('the vars', scope?.vars ?? {}) : undefined
     const place = {
       site: `${this.#run} ${id}`,
@@ -122,7 +124,7 @@ export class Sites {
       path: scope?.path ?? '',
       lane: scope?.lane,
     }
-    return { task, ...place, vars, records: Object.values(site.records).filter(isWanted), settings, browser }
+    return { task, ...place, vars, state, records, worktrees, settings, browser }
   }
 
   #accept(
@@ -130,22 +132,9 @@ export class Sites {
     { worker, isHeld, value, error, secrets = [], records, events }: Receipt,
     scope: Scope | undefined,
   ): unknown {
-    Object.assign(site, { worker, isHeld: isHeld || site.isHeld })
+    Object.assign(site, { worker, isHeld: isHeld || site.isHeld || site.hasWorktree })
     for (const secret of secrets) scope?.run.secrets.add(secret)
-    for (const record of records) {
-      const key =
-        record.type === 'worktree'
-          ? `${record.lane} ${record.tree.repo}`
-          : record.type === 'page'
-            ? `page ${record.lane}`
-            : record.type
-      site.records[key] = record
-      if (record.type !== 'worktree' || !scope) continue
-      const { lane, tree } = record
-      if (lane !== ROOT && tree.outcome === 'merged') delete site.records[key]
-      scope.run.setWorktree(lane, tree)
-      scope.run.journal?.append(record)
-    }
+    for (const record of records) site.records[record.type === 'page' ? `page ${record.lane}` : record.type] = record
     for (const [name, data] of events) void scope?.run.notify(name, data)
     if (error !== undefined) throw new Error(error)
     return value === undefined ? undefined : decode(value)
@@ -167,7 +156,5 @@ export class Sites {
 }
 
 function usesWorktree(task: Task): boolean {
-  return task.kind === 'work' || task.kind === 'shell'
-    ? task.job.worktree !== null
-    : ['check', 'join', 'finish'].includes(task.kind)
+  return task.kind === 'git' || ('worktree' in task && task.worktree !== null)
 }

@@ -1,13 +1,14 @@
-// The platform of a run in a workflow. Each workflow has its own copy of every module, so it can fill `platform` in.
+// The platform of a run in a workflow: each job is an activity, and each wait is a Temporal timer.
 
 import { CancellationScope, sleep as timer, workflowInfo } from '@temporalio/workflow'
-import type { Outcome, ShellOutcome, WorkerJob } from '../../../js-shims/generated/engine.js'
-import { encode } from '../../../js-shims/journal/codec.js'
-import { type Platform, platform } from '../../../js-shims/platform.js'
+import type { Platform } from '../../../js-shims/engine/platform.js'
+import type { Job } from '../../../js-shims/generated/engine.js'
+import type { UserCode } from '../../../js-shims/host.js'
+import { defaultPlatform } from '../../../js-shims/platform/default.js'
 import type { RunServices } from '../../../js-shims/run-services.js'
 import type { Scope } from '../../../js-shims/scope.js'
+import { nextTurn } from '../../../js-shims/util/event-loop.js'
 import { Context } from '../../context.js'
-import type { LoopFileStep } from '../../files.js'
 import type { Carry, LegInput, RunRequest } from '../protocol.js'
 import { Sites } from './sites.js'
 
@@ -16,6 +17,7 @@ const LEG_BYTES = 16 << 20
 const LONGEST_TIMER_MS = 100 * 365 * 86_400_000
 
 export class World {
+  readonly platform: Platform
   isPaused = false
   readonly #request: RunRequest
   readonly #sites: Sites
@@ -23,63 +25,33 @@ export class World {
   readonly #deadlines: Map<string, number>
   /** The time limits that are running, and when each ends. */
   readonly #limits = new Map<() => void, number>()
-  #run: RunServices | undefined
-  /** It has begun something that the next leg will not do again. Without that, legs could follow each other for ever. */
-  #hasAdvanced = false
+  /** The run, once it has begun something that the next leg will not repeat. A pause before that could recur for ever. */
+  #advanced: RunServices | undefined
 
   constructor(request: RunRequest, { run, carry }: LegInput) {
     const sites = new Sites(request, run, carry.sites)
     ;[this.#request, this.#sites, this.#deadlines] = [request, sites, new Map(Object.entries(carry.deadlines))]
     this.#inherited = { ...carry.deadlines }
-    const scratch = platform.scratch()
-    const remote: Partial<Platform> = {
-      nextTurn: (task) => void Promise.resolve().then(task),
-      share: listenFreely,
-      hasDirectory: () => true,
-      scratch: () => Object.defineProperty({ ...scratch }, 'used', { get: () => sites.scratch !== undefined }),
-      sleep: (...what) => {
-        this.#hasAdvanced = true
-        return sleep(...what)
+    const scratch = defaultPlatform.scratch()
+    this.platform = {
+      ...defaultPlatform,
+      perform: (scope, job, code) => this.#perform(scope, job, code),
+      sleep: (scope, ms) => {
+        this.#advanced = scope.run
+        return sleep(ms, scope.signal)
       },
       deadline: (scope, ms) => this.#deadline(scope, ms),
-      readLoop: (file) => request.files[file] ?? (this.#ask(undefined, { kind: 'read', file }) as Promise<string>),
-      work: (scope, job) => this.#work(scope, job),
-      async shell(scope, job): Promise<ShellOutcome> {
-        scope.run.journal?.append({ type: 'prompt', path: scope.path, prompt: job.shown })
-        return (await ask(scope, { kind: 'shell', job })) as ShellOutcome
-      },
-      perform: (scope, job) => ask(scope, { kind: 'errand', job }),
-      async joinLane(scope, lane): Promise<void> {
-        // Every leg passes through the items that earlier ones have merged.
-        const trees = [...(scope.run.worktrees.get(lane.id)?.values() ?? [])]
-        if (trees.some(({ outcome }) => !outcome)) await ask(scope, { kind: 'join' })
-      },
+      hasDirectory: () => true,
+      scratch: () => Object.defineProperty({ ...scratch }, 'used', { get: () => sites.scratch !== undefined }),
       leaveLane: (...what) => sites.leave(...what),
-      checkOnSuccess: async (scope, directory, onSuccess) =>
-        void (await ask(scope, { kind: 'check', directory, onSuccess })),
-      finishRun: async (scope, onSuccess, name) => void (await ask(scope, { kind: 'finish', onSuccess, name })),
-      begin: (run) => {
-        this.#run = run
-      },
     }
-    const ask = this.#ask.bind(this)
-    Object.assign(platform, remote)
-  }
-
-  /** A custom action gets a copy of the state, and what it sets comes back. */
-  readonly action = async (ctx: Context, step: LoopFileStep): Promise<unknown> => {
-    const scope = Context.scope(ctx)
-    const task = { kind: 'action', step, state: encode('the state', new Map(scope.state.entries())) } as const
-    const { output, writes } = (await this.#ask(scope, task)) as { output: unknown; writes: Map<string, unknown> }
-    for (const [key, value] of writes) ctx.set(key, value)
-    return output
   }
 
   /** The steps that are running then end, and no more start. */
   pauseIfFull(): void {
     const { historyLength, historySize } = workflowInfo()
-    if (!this.#run || !this.#hasAdvanced || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
-    this.isPaused = this.#run.paused = true
+    if (!this.#advanced || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
+    this.isPaused = this.#advanced.paused = true
   }
 
   leave(): Promise<void> {
@@ -95,22 +67,23 @@ export class World {
     return { sites: this.#sites.toCarry(), deadlines: goesOn ? Object.fromEntries(this.#deadlines) : {} }
   }
 
-  #ask(...what: Parameters<Sites['ask']>): Promise<unknown> {
-    this.#hasAdvanced ||= !['check', 'read'].includes(what[1].kind)
+  #perform(scope: Scope, job: Job, code: UserCode): unknown {
+    if (job.kind === 'readLoop' && Object.hasOwn(this.#request.files, job.file)) return this.#request.files[job.file]
+    // A gate touches nothing but the journal, which is here.
+    if (job.kind === 'action' && job.action === 'approve') return code.action?.(scope, job.action, JSON.parse(job.step))
+    // Every leg does these again.
+    if (job.kind !== 'readLoop' && job.kind !== 'git') this.#advanced = scope.run
     this.pauseIfFull()
     // The scheduler sets a limit just after it starts the work.
-    platform.nextTurn(() => this.#expireLimits())
-    return this.#sites.ask(...what)
+    nextTurn(() => this.#expireLimits())
+    return job.kind === 'action' ? this.#act(scope, job) : this.#sites.ask(scope, job)
   }
 
-  async #work(scope: Scope, job: WorkerJob): Promise<Outcome> {
-    const [{ journal }, { path, step }] = [scope.run, scope]
-    journal?.append({ type: 'prompt', path, prompt: job.prompt })
-    if (step) step.acted = true
-    const outcome = (await this.#ask(scope, { kind: 'work', job })) as Outcome
-    journal?.append({ type: 'share', path, share: job.share })
-    if (outcome.usage) journal?.append({ type: 'usage', path, usage: outcome.usage })
-    return outcome
+  /** A custom action gets a copy of the state, and what it sets comes back. */
+  async #act(scope: Scope, job: Job): Promise<unknown> {
+    const { output, writes } = (await this.#sites.ask(scope, job)) as { output: unknown; writes: Map<string, unknown> }
+    for (const [key, value] of writes) Context.of(scope).set(key, value)
+    return output
   }
 
   /** Temporal's timers take a second at least, and a leg may be over sooner. */
@@ -149,10 +122,4 @@ async function sleep(ms: number, signal: AbortSignal): Promise<void> {
   signal.addEventListener('abort', cancel)
   await scope.run(() => timer(Math.min(ms, LONGEST_TIMER_MS))).catch(() => {})
   signal.removeEventListener('abort', cancel)
-}
-
-/** The sandbox's signals are Node's, without the module that would lift their limit of ten listeners. */
-function listenFreely(signal: AbortSignal): void {
-  const limit = Object.getOwnPropertySymbols(signal).find((it) => it.description === 'events.maxEventTargetListeners')
-  if (limit) Object.assign(signal, { [limit]: 0 })
 }

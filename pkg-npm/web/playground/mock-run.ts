@@ -30,7 +30,7 @@ async function addCalls(visits: Map<string, Visit>, calls: Call[], mocks: Mocks,
   const mocked = new Mocked(mocks, dryRun)
   for (const { path, action, text } of calls) {
     const scope = { path, run: { notify(): void {} } } as unknown as Scope
-    const output = await mocked.act(scope, action).catch(() => undefined)
+    const output = await mocked.perform(scope, { kind: 'action', action, step: '{}' }, () => {}).catch(() => undefined)
     visits.get(path)?.parts.push({ name: 'Asked', text }, { name: 'Output', text: toText(output) })
   }
 }

@@ -82,7 +82,7 @@ impl<'a> Flow<'_, 'a> {
                 bound.extend(subloop.vars.iter().map(|(name, value)| (&**name, self.shape(value))));
                 None
             }
-            Action::Errand(errand) => (errand.action == "screenshot").then_some(step.name),
+            Action::Browser(fields) | Action::Send(fields) => (fields.action == "screenshot").then_some(step.name),
             _ => None,
         };
         bound.iter_mut().for_each(|(name, source)| *source = self.sources.insert(name, *source).flatten());

@@ -9,7 +9,7 @@ use siphasher::sip::SipHasher13;
 use crate::Json;
 use crate::host::Host;
 use crate::plan::quantity::Quantity;
-use crate::plan::{Action, Body, Prompt, Shape, Source, Step};
+use crate::plan::{Action, Body, Prompt, Shape, Source, Step, TextFields};
 use crate::run::access::{model, workdir};
 use crate::run::frame::Frame;
 use crate::run::render;
@@ -104,9 +104,9 @@ impl<H: Host> Walk<'_, H> {
             Action::Prompt(prompt) => {
                 self.prompt(["claudeCli", "codexCli", "agent", "opencode"][prompt.worker as usize], prompt)
             }
-            Action::Errand(errand) => {
-                self.field("action", Some(errand.action));
-                errand.fields.iter().for_each(|(name, text)| self.template(name, text));
+            Action::Browser(TextFields { action, fields }) | Action::Send(TextFields { action, fields }) => {
+                self.field("action", Some(action));
+                fields.iter().for_each(|(name, text)| self.template(name, text));
             }
             Action::Verify(verify) => self.prompt("verify", &verify.assertion),
             Action::Log { message } => self.template("log", message),

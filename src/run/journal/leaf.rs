@@ -67,7 +67,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Atte
     entry.wrote = wrote(frame, step);
     entry.duration_ms = Some(host.now() - started);
     (entry.status, entry.error) = ending(&result);
-    entry.warning = frame.run.ledger.warnings.of(&entry.path);
+    entry.warning = frame.run.shared.warnings.of(&entry.path);
     match trail.record(frame, &entry, None) {
         Ok(seq) => trail.order.pass(Entry { seq, ..entry }),
         Err(unsaved) => result = Err(unsaved),
@@ -109,11 +109,11 @@ pub(super) async fn reuse<H: Host>(
     let began = frame.host().stamp();
     frame.catch(frame.host().restore(frame.scope, past.seq))?;
     let status = past.status.finished().unwrap_or(StepStatus::Ok);
-    past.warning.iter().for_each(|warning| frame.run.ledger.warnings.add(frame.path, warning.clone()));
+    past.warning.iter().for_each(|warning| frame.run.shared.warnings.add(frame.path, warning.clone()));
     trail.order.pass(past);
     running.report_skip(SkipReason::Checkpoint, None).await;
     let output = step::stored_since(frame, &step.name, began);
-    output.iter().for_each(|output| frame.run.ledger.origins.note(frame.host(), step, output));
+    output.iter().for_each(|output| frame.run.shared.origins.note(frame.host(), step, output));
     Ok(Done { status, output, error: None, reused: true })
 }
 
@@ -122,7 +122,7 @@ pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Attempt<(), H> {
     let Some(trail) = frame.trail else { return Ok(()) };
     let Some(mut entry) = trail.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
     entry.wrote = wrote(frame, target);
-    entry.warning = frame.run.ledger.warnings.of(&entry.path);
+    entry.warning = frame.run.shared.warnings.of(&entry.path);
     entry.seq = trail.record(frame, &entry, None)?;
     trail.order.pass(entry);
     Ok(())
@@ -144,8 +144,8 @@ fn kind(step: &Step) -> EntryKind {
     match &step.action {
         Action::Prompt(_) | Action::Verify(_) | Action::Shell(_) => EntryKind::Worker,
         Action::Custom { action, .. } if &**action == "approve" => EntryKind::Gate,
-        Action::Errand(errand) if matches!(errand.action, "navigate" | "scroll" | "screenshot") => EntryKind::Plain,
-        Action::Custom { .. } | Action::Errand(_) => EntryKind::Action,
+        Action::Browser(fields) if matches!(fields.action, "navigate" | "scroll" | "screenshot") => EntryKind::Plain,
+        Action::Custom { .. } | Action::Browser(_) | Action::Send(_) => EntryKind::Action,
         Action::Call { .. } => EntryKind::Function,
         _ => EntryKind::Plain,
     }
@@ -199,7 +199,7 @@ async fn plan<H: Host>(
     }
     trail.order.pass(entry);
     let output = step::stored_since(frame, &step.name, began);
-    output.iter().for_each(|output| frame.run.ledger.origins.note(frame.host(), step, output));
+    output.iter().for_each(|output| frame.run.shared.origins.note(frame.host(), step, output));
     Ok(Done { status: StepStatus::Ok, output, error: None, reused: false })
 }
 

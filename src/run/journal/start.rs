@@ -11,7 +11,7 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
     if let Some(other) = history.name.as_ref().filter(|name| !name.is_empty() && **name != plan.name) {
         return Err(format!("cannot resume \"{}\": the checkpoint is of another loop, \"{other}\"", plan.name).into());
     }
-    history.calls.iter().for_each(|call| frame.run.ledger.recall(call.share, call.usage.as_ref()));
+    history.calls.iter().for_each(|call| frame.run.shared.ledger.recall(call.share, call.usage.as_ref()));
 
     let mut changes = Vec::new();
     if let Some(done) = &history.by_position {

@@ -1,22 +1,22 @@
 // A run that is mocked, dry or recorded.
 
+import type { Interceptor } from '../../js-shims/engine/interceptor.js'
 import { Mocked } from '../../js-shims/mock/mocked.js'
-import type { StandIn } from '../../js-shims/mock/stand-in.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { errorMessage } from '../../js-shims/values.js'
 import type { LoopParts, RunLog, RunOptions } from '../run.js'
 import { Recording } from './recording.js'
 import { requireSteps } from './step-names.js'
 
-type Start = (options: RunOptions, standIn: StandIn) => Promise<RunLog>
+type Start = (options: RunOptions, interceptor: Interceptor) => Promise<RunLog>
 
-export function runWithStandIn(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+export function runIntercepted(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
   return options.record === undefined
-    ? runFree(parts, options, start)
+    ? runMocked(parts, options, start)
     : runRecorded(options.record, parts, options, start)
 }
 
-async function runFree(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+async function runMocked(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
   if (options.checkpointFile || options.resumeFrom) {
     throw new TypeError('a mocked or dry run has no checkpoint, as a real run would take its steps for finished')
   }

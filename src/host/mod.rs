@@ -3,12 +3,21 @@
 //! The host owns all values and all state, and the scheduler holds handles to them. So values keep their identity,
 //! errors keep their class and stack, and state never fills WASM memory, which cannot shrink.
 
+pub mod git;
+mod job;
+
 use std::rc::Rc;
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tsify::Tsify;
+
+pub use job::*;
+
 use crate::Json;
-use crate::run::journal::{Entry, Seq};
-use crate::run::{Ended, ErrandJob, Event, Path, ShellJob, ShellOutcome, Topic};
-use crate::worker::job::{Outcome, WorkerJob};
+use crate::run::journal::{Entry, RunRecord, Seq};
+use crate::run::{Ended, Event, Path, Topic, WorktreeCreatedEvent};
+use git::Worktree;
 
 /// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.
 pub type Stamp = u64;
@@ -29,6 +38,8 @@ pub trait Values {
     fn object(&self, entries: Vec<(&Rc<str>, Self::Value)>) -> Self::Value;
     fn parse_json(&self, json: &str) -> Thrown<Self::Value, Self>;
     fn error(&self, message: &str) -> Self::Value;
+    /// Reads plain data, such as a job's outcome. No value is read as null.
+    fn decode<T: DeserializeOwned>(&self, value: Option<Self::Value>) -> Thrown<T, Self>;
 
     /// `head`, which is text, followed by `tail` as text: objects are compact JSON and bytes are `[binary N bytes]`.
     fn append(&self, head: &Self::Value, tail: &Self::Value) -> Thrown<Self::Value, Self>;
@@ -96,6 +107,10 @@ pub trait Journal: Scopes {
     fn open_step(&self, scope: &Self::Scope, entry: &Entry, basis: Seq, saved: Option<Seq>) -> Thrown<(), Self>;
     /// Appends an entry, with what the scope's open step has written.
     fn record(&self, scope: &Self::Scope, entry: &Entry, output: Option<&Self::Value>) -> Thrown<Seq, Self>;
+    /// Appends a record, if the run is journaled.
+    fn append_record(&self, scope: &Self::Scope, record: &RunRecord<'_>) -> Thrown<(), Self>;
+    /// The scope's open step has paid for a worker, so its entry must be synced to disk whatever its kind.
+    fn mark_paid(&self, scope: &Self::Scope);
     fn close_step(&self, scope: &Self::Scope);
     /// Makes a record's writes again.
     fn restore(&self, scope: &Self::Scope, seq: Seq) -> Thrown<(), Self>;
@@ -110,13 +125,29 @@ pub trait Journal: Scopes {
     fn scratch_used(&self) -> bool;
 }
 
-/// User code that the host holds.
+/// A concurrent item, which has a browser page and worktrees of its own.
+#[derive(Clone, Deserialize, Tsify)]
+pub struct Lane {
+    /// In a journaled run, it is the same in every attempt.
+    pub id: String,
+    pub path: String,
+}
+
+/// Where a run's worktrees are listed. The list outlives a call into the scheduler, as the caller of a loop may need it.
+pub trait WorktreeList: Scopes {
+    /// The lanes that enclose a scope, outermost first.
+    fn lanes(&self, scope: &Self::Scope) -> Vec<Lane>;
+    /// The worktrees of one lane or of all, each with its lane's id.
+    fn worktrees(&self, scope: &Self::Scope, lane: Option<&str>) -> Vec<(String, Worktree)>;
+    /// Adds a worktree, or replaces the lane's one of that repo.
+    fn set_worktree(&self, lane: &str, tree: &Worktree);
+    /// Puts the run's worktree for a workdir in the state, where user code can read it.
+    fn expose_worktree(&self, scope: &Self::Scope, workdir: &str, tree: &WorktreeCreatedEvent<'_>);
+}
+
+/// A function of the user's. Unlike a [`Job`], it cannot be mocked or sent elsewhere, and its arguments are not data.
 pub enum Callee<'a, V> {
     Function(u32),
-    Action {
-        action: &'a Rc<str>,
-        step: &'a Json,
-    },
     /// A step's or a run's `onError`.
     Handler {
         function: u32,
@@ -134,7 +165,7 @@ pub enum Callee<'a, V> {
 
 /// Time, listeners and work. Dropping a future does not stop the work behind it: abort its scope and await it.
 #[expect(async_fn_in_trait, reason = "the engine has one thread")]
-pub trait Host: Journal {
+pub trait Host: Journal + WorktreeList {
     /// Milliseconds since 1970.
     fn now(&self) -> f64;
     /// Ends early if the scope is aborted.
@@ -150,13 +181,9 @@ pub trait Host: Journal {
     /// A whole run has ended: compensate if asked to, and save it. Listeners hear of the end after this.
     async fn end(&self, scope: &Self::Scope, ended: &Ended<'_>) -> Thrown<(), Self>;
 
-    async fn read_loop(&self, file: &str) -> Thrown<String, Self>;
-    /// Gives a concurrent item a page and worktrees of its own. In a journaled run, `id` names it in every attempt.
+    /// Makes the scope a [`Lane`]. Without an `id`, the host makes one up.
     async fn open_lane(&self, scope: &Self::Scope, path: &Path<'_>, id: Option<&str>) -> Thrown<(), Self>;
-    /// If `keep`, what the item did in its worktrees is merged back.
-    async fn close_lane(&self, scope: &Self::Scope, keep: bool) -> Thrown<(), Self>;
-    /// Fails if a worktree of this directory could not be made, or not be finished as the run is asked to.
-    async fn check_worktree(&self, workdir: &str) -> Thrown<(), Self>;
+    async fn close_lane(&self, scope: &Self::Scope, has_succeeded: bool) -> Thrown<(), Self>;
 
     async fn call(
         &self,
@@ -164,8 +191,6 @@ pub trait Host: Journal {
         path: &Path<'_>,
         callee: Callee<'_, Self::Value>,
     ) -> Thrown<Option<Self::Value>, Self>;
-    async fn perform(&self, scope: &Self::Scope, path: &Path<'_>, job: &ErrandJob)
-    -> Thrown<Option<Self::Value>, Self>;
-    async fn shell(&self, scope: &Self::Scope, path: &Path<'_>, job: &ShellJob) -> Thrown<ShellOutcome, Self>;
-    async fn work(&self, scope: &Self::Scope, path: &Path<'_>, job: &WorkerJob) -> Thrown<Outcome, Self>;
+    /// Does a job, and gives its outcome if it has one.
+    async fn perform(&self, scope: &Self::Scope, path: &Path<'_>, job: &Job) -> Thrown<Option<Self::Value>, Self>;
 }
