@@ -57,7 +57,7 @@ export async function bundle(manifest, dist) {
   const forWeb = files.filter((file) => file.includes('/dist/browser/'))
   await build({
     ...browserOptions,
-    entryPoints: forWeb.map((file) => `pkg-npm/${nameOf(file)}.ts`),
+    entryPoints: forWeb.map((file) => `pkg-npm/entries/${nameOf(file)}.ts`),
     external: Object.keys(manifest.peerDependencies),
     splitting: true,
     outdir: join(dist, 'browser'),
@@ -65,7 +65,7 @@ export async function bundle(manifest, dist) {
 
   const modules = files.filter((file) => !forWeb.includes(file)).map(nameOf)
   const bins = [...Object.values(manifest.bin).map(nameOf), 'credential-helper', 'mcp-bridge', 'served-run']
-  const parts = [...modules.map((name) => [name, name]), ...bins.map((name) => [name, `${name}/main`])]
+  const parts = [...modules.map((name) => [name, `entries/${name}`]), ...bins.map((name) => [name, `bin/${name}`])]
 
   /** @type {import('esbuild').BuildOptions} */
   const common = {
@@ -87,13 +87,13 @@ export async function bundle(manifest, dist) {
     format: 'cjs',
     write: false,
   })
-  // See `pkg-npm/launch.ts`.
+  // See `pkg-npm/bin/launch.ts`.
   const code = outputFiles[0]?.text.replaceAll(/\bimport\(/g, 'importModule(')
   const core = `"use strict";const importModule=module.importModule??(name=>import(name));${code}`
   writeFileSync(join(dist, 'core.cjs'), core)
 
   for (const name of modules) {
-    const entryPoints = [`pkg-npm/${name}.ts`]
+    const entryPoints = [`pkg-npm/entries/${name}.ts`]
     const { metafile } = await build({ ...common, entryPoints, format: 'esm', write: false, metafile: true })
     const names = Object.values(metafile.outputs).flatMap((output) => output.exports)
     const facade = `export const { ${names.join(', ')} } = createRequire(import.meta.url)('./core.cjs')['${name}']()`
@@ -101,7 +101,7 @@ export async function bundle(manifest, dist) {
   }
   const BUNDLE_STAMP = JSON.stringify(createHash('sha256').update(core).digest('hex').slice(0, 16))
   for (const name of bins) {
-    const contents = `#!/usr/bin/env node\nimport { launch } from './pkg-npm/launch.ts'\nlaunch('${name}')`
+    const contents = `#!/usr/bin/env node\nimport { launch } from './pkg-npm/bin/launch.ts'\nlaunch('${name}')`
     const outfile = join(dist, `${name}.cjs`)
     await build({ ...common, ...compact, stdin: { contents, resolveDir: root }, define: { BUNDLE_STAMP }, outfile })
   }

@@ -1,8 +1,8 @@
 // The client of an HTTP daemon that owns the browser. docs/browser.md lists its routes.
 
-import type { ClickOptions, ScrollOptions } from '../session.js'
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 import { type Driver, FIND_MS, notFound, succeeded, type ToolResult, textOf } from './driver.js'
+import type { ClickOptions, ScrollOptions } from './session.js'
 
 const REQUEST_MS = 120_000
 

@@ -1,6 +1,6 @@
 // What the two kinds of `PlaywrightSession` have in common: a browser on this machine, and a daemon's.
 
-import type { ClickOptions, ScrollOptions } from '../session.js'
+import type { ClickOptions, ScrollOptions } from './session.js'
 
 export interface PlaywrightOptions {
   /** The URL of a daemon that owns the browser. The other options then do not apply. */

@@ -4,7 +4,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 import { callConfined, offered } from './confine.js'
 import type { Tools } from './tools.js'
 

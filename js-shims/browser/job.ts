@@ -1,7 +1,7 @@
 import type { BrowserJob } from '../generated/engine.js'
-import { withPage } from '../page.js'
-import type { Scope } from '../scope.js'
-import { browserOf } from '../session.js'
+import type { Scope } from '../run/scope.js'
+import { withPage } from './page.js'
+import { browserOf } from './session.js'
 
 /** Carries out a browser step. Only a screenshot has a result. */
 export async function browse(scope: Scope, job: BrowserJob): Promise<Buffer | undefined> {

@@ -1,10 +1,10 @@
 // Drives a browser on this machine with Playwright.
 
 import type { Locator, Page } from 'playwright-core'
-import type { ClickOptions, ScrollOptions } from '../session.js'
 import type { Connection } from './connect.js'
 import { type Driver, FIND_MS, notFound, type PlaywrightOptions, succeeded, type ToolResult } from './driver.js'
 import { Lazy } from './lazy.js'
+import type { ClickOptions, ScrollOptions } from './session.js'
 
 /** What a session shares with its clones. */
 interface Shared {

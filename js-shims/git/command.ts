@@ -1,7 +1,7 @@
 // Running git and gh. An operation is a generator that yields commands, so one piece of code serves both a run, which
 // must not block, and the three synchronous functions of the API.
 
-import { hasCode } from '../files.js'
+import { hasCode } from '../fs/files.js'
 
 const TIME_LIMIT_MS = 10 * 60_000
 const RACE_TRIES = 10

@@ -3,7 +3,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import type { FastForward, Worktree } from '../generated/engine.js'
-import { LockedDirectory } from '../lock.js'
+import { LockedDirectory } from '../process/lock.js'
 import { ask, type Checkout, currentBranch, git, type Operation, pause } from './command.js'
 
 /** About a minute. */

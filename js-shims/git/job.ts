@@ -1,8 +1,8 @@
 // Doing a git job. `src/host/git.rs` says what each one gives, and `src/run/worktree/` decides which to ask for.
 
+import { resolveWorkdir } from '../fs/workdir.js'
 import type { GitJob } from '../generated/engine.js'
-import type { RunServices } from '../run-services.js'
-import { resolveWorkdir } from '../workdir.js'
+import type { RunServices } from '../run/run-services.js'
 import { ask, currentBranch, git, headOf, type Operation, runAsync, runBlocking } from './command.js'
 import { commit, fastForward, hasChanges, merge } from './commits.js'
 import { checkRemote, fetchHead, openPullRequest, push } from './remote.js'

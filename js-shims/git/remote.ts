@@ -1,7 +1,7 @@
 // The repo's remote, and pull requests.
 
 import type { GitJob } from '../generated/engine.js'
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 import { CommandError, command, git, type Operation } from './command.js'
 
 function* remoteOf(repo: string): Operation<string> {

@@ -4,9 +4,9 @@ import { existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs
 import { rm } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve, sep } from 'node:path'
-import { ifExists, randomName } from '../files.js'
+import { ifExists, randomName } from '../fs/files.js'
 import type { RepoLocation, Worktree } from '../generated/engine.js'
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 import { ask, CommandError, currentBranch, git, gitWithRetries, headOf, type Operation, wait } from './command.js'
 
 /** `worktrees` are the run's own. */

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs'
-import { isRunning } from '../process-id.js'
-import type { Scope } from '../scope.js'
-import { isOurs } from '../scratch.js'
+import { isOurs } from '../fs/scratch.js'
+import { isRunning } from '../process/identity.js'
+import type { Scope } from '../run/scope.js'
 import { type ChildRecord, type Numbered, ofType } from './records.js'
 import { savedVars } from './start.js'
 import type { Store } from './store.js'
@@ -37,7 +37,7 @@ export async function endSurvivors(past: readonly Numbered[]): Promise<void> {
 }
 
 export async function endChildren(open: Pick<ChildRecord, 'process' | 'mark' | 'directory'>[]): Promise<void> {
-  const { endOrphans } = await import('../process.js')
+  const { endOrphans } = await import('../process/process.js')
   await Promise.all(open.map(({ mark, process }) => endOrphans(mark, isRunning(process) ? process.pid : undefined)))
   for (const { directory } of open)
     if (directory && isOurs(directory)) rmSync(directory, { recursive: true, force: true })

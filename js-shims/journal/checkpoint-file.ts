@@ -2,9 +2,9 @@
 
 import { mkdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { cannotWrite, ifExists, replaceFile } from '../files.js'
-import type { State } from '../state.js'
-import { errorMessage, isMap } from '../values.js'
+import type { State } from '../engine/state.js'
+import { cannotWrite, ifExists, replaceFile } from '../fs/files.js'
+import { errorMessage, isMap } from '../util/values.js'
 import { encodeMembers } from './codec.js'
 import { RunDirectory } from './directory.js'
 import { refuseNewer } from './file.js'

@@ -3,10 +3,10 @@
 
 import { rmSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { ifExists, randomName } from '../files.js'
+import { ifExists, randomName } from '../fs/files.js'
 import { JOURNAL_FORMAT } from '../generated/constants.js'
 import type { History } from '../generated/engine.js'
-import type { Vars } from '../scope.js'
+import type { Vars } from '../run/scope.js'
 import {
   type Checkpoint,
   contents,

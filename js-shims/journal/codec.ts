@@ -1,6 +1,6 @@
 // Values as JSON. What JSON would lose (bytes, maps, sets, errors, infinities) is tagged. A `Date` becomes its text, as in plain JSON.
 
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 
 const TAG = '$loop'
 

@@ -2,8 +2,8 @@
 
 import { readFileSync, unlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifExists, randomName, replaceFile } from '../files.js'
-import { LockedDirectory } from '../lock.js'
+import { ifExists, randomName, replaceFile } from '../fs/files.js'
+import { LockedDirectory } from '../process/lock.js'
 import { decode, encode } from './codec.js'
 
 export interface Delivery {

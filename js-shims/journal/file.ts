@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
-import { cannotWrite, ifExists, syncDirectory } from '../files.js'
+import { cannotWrite, ifExists, syncDirectory } from '../fs/files.js'
 import { JOURNAL_FORMAT } from '../generated/constants.js'
 import { isRecord, type Numbered, type StartRecord } from './records.js'
 

@@ -2,9 +2,9 @@
 
 import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { cannotWrite, hasCode, ifExists, privateFolder, randomName } from '../files.js'
+import { cannotWrite, hasCode, ifExists, privateFolder, randomName } from '../fs/files.js'
 import type { History } from '../generated/engine.js'
-import type { Vars } from '../scope.js'
+import type { Vars } from '../run/scope.js'
 import { RunDirectory } from './directory.js'
 import { JournalFile, readJournal } from './file.js'
 import { Journal } from './journal.js'

@@ -1,9 +1,9 @@
 // A run's journal while the run goes on. `src/wasm/imports.rs` has the calls that the engine makes.
 
+import type { State } from '../engine/state.js'
 import type { Call, Entry, History } from '../generated/engine.js'
-import type { Scope } from '../scope.js'
+import type { Scope } from '../run/scope.js'
 import type { Secrets } from '../secrets/secrets.js'
-import type { State } from '../state.js'
 import { encode } from './codec.js'
 import type { JournalFile } from './file.js'
 import { Marks } from './marks.js'

@@ -1,10 +1,10 @@
 // The lines of a journal. docs/durability.md describes the format.
 
+import { NO_USAGE } from '../engine/usage.js'
 import type { Entry, RunRecord, RunStatus, Usage, Warning } from '../generated/engine.js'
-import type { Overlay } from '../overlay.js'
-import type { ProcessId } from '../process-id.js'
-import { NO_USAGE } from '../usage.js'
-import { isMap } from '../values.js'
+import type { ProcessId } from '../process/identity.js'
+import type { Overlay } from '../run/overlay.js'
+import { isMap } from '../util/values.js'
 
 /** Encoded values by their key in the state. */
 export type Writes = Record<string, unknown>

@@ -1,5 +1,5 @@
 import { JOURNAL_FORMAT } from '../generated/constants.js'
-import type { Vars } from '../scope.js'
+import type { Vars } from '../run/scope.js'
 import { encodeMembers, revive } from './codec.js'
 import { type Numbered, ofType, type StartRecord } from './records.js'
 

@@ -1,6 +1,6 @@
 // What steps do to the state, as the members of records, and back again.
 
-import type { State } from '../state.js'
+import type { State } from '../engine/state.js'
 import { applyPatch, decode, encode, isPatch, type Patch, shorten } from './codec.js'
 import type { EditRecord, Numbered, StepRecord } from './records.js'
 

@@ -1,7 +1,7 @@
 // A journal's steps, for people.
 
+import { State } from '../engine/state.js'
 import type { Warning } from '../generated/engine.js'
-import { State } from '../state.js'
 import { revive } from './codec.js'
 import { secretsIn } from './marks.js'
 import { type Numbered, ofType, type StepRecord } from './records.js'

@@ -1,5 +1,5 @@
 import type { Ended, History, RunSummary, Worktree } from '../generated/engine.js'
-import type { Scope } from '../scope.js'
+import type { Scope } from '../run/scope.js'
 import type { RunDirectory } from './directory.js'
 import type { Journal } from './journal.js'
 import type { Outside } from './outside.js'

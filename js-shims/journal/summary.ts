@@ -1,6 +1,6 @@
 import type { RunStatus } from '../generated/engine.js'
 import { Secrets } from '../secrets/secrets.js'
-import { errorMessage } from '../values.js'
+import { errorMessage } from '../util/values.js'
 import { readEnds } from './file.js'
 import type { HistoryRun } from './history-store.js'
 import { secretsIn } from './marks.js'

@@ -1,7 +1,7 @@
 // What a step asks, and what a mock may answer.
 
-import { misfit, oneOf, type Shape, TEXT } from '../shapes.js'
-import { isMap } from '../values.js'
+import { misfit, oneOf, type Shape, TEXT } from '../util/shapes.js'
+import { isMap } from '../util/values.js'
 
 /** Something that a step asked of the world. */
 export interface Call {

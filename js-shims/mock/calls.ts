@@ -1,9 +1,9 @@
 // Each kind of job as a test file sees it: what was asked, and how an answer and an outcome turn into each other.
 
-import type { JobOf } from '../engine/platform.js'
+import { NO_USAGE } from '../engine/usage.js'
 import type { Job, Outcome, ShellOutcome } from '../generated/engine.js'
-import { NO_USAGE } from '../usage.js'
-import { toText } from '../values.js'
+import type { JobOf } from '../run/platform.js'
+import { toText } from '../util/values.js'
 import type { Answer, Call } from './answers.js'
 
 export interface Mockable extends Omit<Call, 'path'> {

@@ -1,8 +1,8 @@
 // A run that costs nothing and touches nothing.
 
-import type { Interceptor } from '../engine/interceptor.js'
 import type { Job } from '../generated/engine.js'
-import type { Scope } from '../scope.js'
+import type { Interceptor } from '../run/interceptor.js'
+import type { Scope } from '../run/scope.js'
 import { type Answer, type Call, readAnswers } from './answers.js'
 import { keysOf, mockable } from './calls.js'
 

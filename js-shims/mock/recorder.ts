@@ -1,9 +1,9 @@
 // Writing down what a real run asked and was told.
 
-import type { Interceptor } from '../engine/interceptor.js'
 import type { Job } from '../generated/engine.js'
-import type { Scope } from '../scope.js'
-import { errorMessage } from '../values.js'
+import type { Interceptor } from '../run/interceptor.js'
+import type { Scope } from '../run/scope.js'
+import { errorMessage } from '../util/values.js'
 import type { Answer, Call } from './answers.js'
 import { mockable } from './calls.js'
 

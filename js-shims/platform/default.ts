@@ -1,21 +1,21 @@
 // The platform of a run on this machine. The browser build has `default.web.ts` in its place.
 
 import { existsSync } from 'node:fs'
-import type { JobOf, Platform } from '../engine/platform.js'
+import { readLoopText } from '../fs/loop-text.js'
+import { Scratch } from '../fs/scratch.js'
+import { resolveWorkdir } from '../fs/workdir.js'
 import type { Job } from '../generated/engine.js'
-import type { UserCode } from '../host.js'
-import { readLoopText } from '../loop-text.js'
-import type { Scope } from '../scope.js'
-import { Scratch } from '../scratch.js'
-import { deadline, sleep } from '../timers.js'
-import { resolveWorkdir } from '../workdir.js'
+import type { UserCode } from '../run/host.js'
+import type { JobOf, Platform } from '../run/platform.js'
+import type { Scope } from '../run/scope.js'
+import { deadline, sleep } from '../util/timers.js'
 
 /** The code that does each kind of job. Most is loaded on first use, so that a run starts quickly. */
 const SHIMS: { [Kind in Job['kind']]: (scope: Scope, job: JobOf<Kind>, code: UserCode) => unknown } = {
-  worker: async (scope, job, code) => (await import('../work.js')).work(scope, job, code.drive),
-  shell: async (scope, job) => (await import('../shell.js')).runShell(scope, job),
+  worker: async (scope, job, code) => (await import('../workers/job.js')).work(scope, job, code.drive),
+  shell: async (scope, job) => (await import('./shell.js')).runShell(scope, job),
   browser: async (scope, job) => (await import('../browser/job.js')).browse(scope, job),
-  send: async (scope, job) => (await import('../send.js')).send(job, scope.signal),
+  send: async (scope, job) => (await import('./send.js')).send(job, scope.signal),
   git: async (scope, job) => (await import('../git/job.js')).performGit(scope.run, job),
   action: (scope, job, code) => code.action?.(scope, job.action, JSON.parse(job.step)),
   readLoop: (_, job) => readLoopText(job.file),

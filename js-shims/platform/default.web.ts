@@ -1,7 +1,7 @@
 // A page has no files and no processes, so a run there gets all its answers from mocks.
 
-import type { Platform } from '../engine/platform.js'
-import { deadline, sleep } from '../timers.js'
+import type { Platform } from '../run/platform.js'
+import { deadline, sleep } from '../util/timers.js'
 
 function needsNode(): never {
   throw new Error('only a mocked run works in a browser')

@@ -1,6 +1,6 @@
 // The secrets that a run knows of. All that people are shown or sent is masked here. `src/secret/` says what one is.
 
-import { withEngine } from '../engine.js'
+import { withEngine } from '../engine/engine.js'
 import { SHORTEST_SECRET } from '../generated/constants.js'
 import { Search } from './search.js'
 import { findShapes, type Span } from './shapes.js'

@@ -1,6 +1,6 @@
 // Finding text that is a secret by its shape, or by the name in front of it. `src/secret/` has the rules.
 
-import { withEngine } from '../engine.js'
+import { withEngine } from '../engine/engine.js'
 import { SECRET_HINTS } from '../generated/constants.js'
 
 export type Span = [start: number, end: number]

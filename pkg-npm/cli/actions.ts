@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url'
-import { errorMessage } from '../../js-shims/values.js'
-import type { ActionRegistry } from '../loop.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import type { ActionRegistry } from '../api/loop.js'
 
 export const ACTIONS_OPTION = {
   type: 'string',
@@ -8,7 +8,9 @@ export const ACTIONS_OPTION = {
   help: 'A JS module whose exported functions are custom actions',
 } as const
 
-const OURS: ActionRegistry = { approve: async (ctx, step) => (await import('../approve.js')).approveAction(ctx, step) }
+const OURS: ActionRegistry = {
+  approve: async (ctx, step) => (await import('../api/approve.js')).approveAction(ctx, step),
+}
 
 /** `approve`, and the functions that a module exports, by name or in its default export. */
 export async function importActions(path: string | undefined): Promise<ActionRegistry> {

@@ -1,19 +1,19 @@
 // What `run`, `resume` and `approve` share: checking a file, running it with a display, and saying how it ended.
 
+import { NullSession, type Session } from '../../js-shims/browser/session.js'
 import type { Gate } from '../../js-shims/journal/outside.js'
 import type { Store } from '../../js-shims/journal/store.js'
-import type { Vars } from '../../js-shims/scope.js'
+import type { Vars } from '../../js-shims/run/scope.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
-import { NullSession, type Session } from '../../js-shims/session.js'
-import { errorMessage, toJson } from '../../js-shims/values.js'
-import { checkFile } from '../check.js'
-import { loadLoop } from '../load.js'
-import type { Loop } from '../loop.js'
-import { printable, usesColor } from '../progress/format.js'
-import type { Events } from '../progress/plain.js'
-import { printError } from '../progress/print-line.js'
-import type { RunLog, RunOptions } from '../run.js'
-import { maskData } from '../run-log.js'
+import { errorMessage, toJson } from '../../js-shims/util/values.js'
+import { loadLoop } from '../api/load.js'
+import type { Loop } from '../api/loop.js'
+import { checkFile } from '../language/check.js'
+import { printable, usesColor } from '../runtime/progress/format.js'
+import type { Events } from '../runtime/progress/plain.js'
+import { printError } from '../runtime/progress/print-line.js'
+import type { RunLog, RunOptions } from '../runtime/run.js'
+import { maskData } from '../runtime/run-log.js'
 import { importActions } from './actions.js'
 import { EXIT, UsageError } from './command.js'
 import { FORMAT_OPTION, formatOf } from './output-format.js'
@@ -100,7 +100,7 @@ export async function loadChecked(
   const { browser } = checked
   const session =
     browser && !free
-      ? await (await import('../browser-session.js')).sessionFor(browser, vars, headed)
+      ? await (await import('../api/browser-session.js')).sessionFor(browser, vars, headed)
       : new NullSession('cli')
   return { loop: loadLoop(file, actions, { skipPermissions }), session }
 }
@@ -114,9 +114,9 @@ export async function attempt(
 ): Promise<number> {
   const format = formatOf(output)
   const silent = format !== 'text' || output.quiet
-  if (format === 'stream-json') (await import('../progress/stream.js')).streamEvents(loop, print)
+  if (format === 'stream-json') (await import('../runtime/progress/stream.js')).streamEvents(loop, print)
   const live = !silent && process.stdout.isTTY && process.env.TERM !== 'dumb'
-  const stopDisplay = live ? (await import('../progress/live.js')).showLive(loop) : undefined
+  const stopDisplay = live ? (await import('../runtime/progress/live.js')).showLive(loop) : undefined
   const failedItems = output.quiet ? watchFailedItems(loop) : undefined
   const stop = stopOnSignals()
   const options = {

@@ -1,7 +1,7 @@
 // What all commands share: parsing, help and exit codes.
 
 import { parseArgs } from 'node:util'
-import { errorMessage } from '../../js-shims/values.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 
 export const EXIT = { done: 0, failed: 1, usage: 2, suspended: 3, limit: 4 } as const
 

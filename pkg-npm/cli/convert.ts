@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs'
-import { checkFile } from '../check.js'
-import { convertFlow } from '../flows-convert.js'
-import { isFlowPath } from '../flows-file.js'
-import { parseFlowFile } from '../load.js'
-import { printable, usesColor } from '../progress/format.js'
+import { parseFlowFile } from '../api/load.js'
+import { checkFile } from '../language/check.js'
+import { convertFlow } from '../language/flows-convert.js'
+import { isFlowPath } from '../language/flows-file.js'
+import { printable, usesColor } from '../runtime/progress/format.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 
 export const convert: Command = command({

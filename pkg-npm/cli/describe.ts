@@ -1,7 +1,7 @@
-import { readLoopText } from '../../js-shims/loop-text.js'
-import { checkFile } from '../check.js'
-import { type DescribedStep, describeLoop, graphLoop, type LoopDescription } from '../files.js'
-import { oneLine, type Paint, painter, usesColor } from '../progress/format.js'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
+import { checkFile } from '../language/check.js'
+import { type DescribedStep, describeLoop, graphLoop, type LoopDescription } from '../language/files.js'
+import { oneLine, type Paint, painter, usesColor } from '../runtime/progress/format.js'
 import { ACTIONS_OPTION, importActions } from './actions.js'
 import { type Command, command, EXIT } from './command.js'
 

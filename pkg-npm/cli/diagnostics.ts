@@ -2,7 +2,7 @@
 
 import { isAbsolute, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { FileDiagnostic, TextRange } from '../editor.js'
+import type { FileDiagnostic, TextRange } from '../language/editor.js'
 
 declare const PACKAGE_VERSION: string
 

@@ -2,14 +2,14 @@ import { execFile } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { findBrowser } from '../../js-shims/browser/find.js'
-import { INSTALL } from '../../js-shims/cli-worker.js'
-import { withEngine } from '../../js-shims/engine.js'
-import { loadMcpRegistry } from '../../js-shims/mcp-registry.js'
-import { signInSources } from '../../js-shims/sign-in.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { withPrivateDirectory } from '../../js-shims/worker-files.js'
-import { count, oneLine, painter } from '../progress/format.js'
-import { printLine } from '../progress/print-line.js'
+import { withEngine } from '../../js-shims/engine/engine.js'
+import { withPrivateDirectory } from '../../js-shims/fs/private-files.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { INSTALL } from '../../js-shims/workers/cli-worker.js'
+import { loadMcpRegistry } from '../../js-shims/workers/mcp-registry.js'
+import { signInSources } from '../../js-shims/workers/sign-in.js'
+import { count, oneLine, painter } from '../runtime/progress/format.js'
+import { printLine } from '../runtime/progress/print-line.js'
 import { type Command, command, EXIT } from './command.js'
 
 const TIME_LIMIT_MS = 15_000
@@ -77,7 +77,7 @@ async function browser(): Promise<Check> {
 }
 
 async function aiSdk(): Promise<Check> {
-  const { findSdk } = await import('../../js-shims/agent/packages.js')
+  const { findSdk } = await import('../../js-shims/workers/agent/packages.js')
   const { version, load } = findSdk(process.cwd())
   await load()
   return { ready: true, detail: `${version}. Each provider is a package of its own.` }

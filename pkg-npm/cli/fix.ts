@@ -1,8 +1,8 @@
 import { accessSync, constants, readFileSync, realpathSync, statSync } from 'node:fs'
-import { cannotWrite, replaceFile } from '../../js-shims/files.js'
-import { readLoopText } from '../../js-shims/loop-text.js'
-import { fix } from '../editor.js'
-import { printable } from '../progress/format.js'
+import { cannotWrite, replaceFile } from '../../js-shims/fs/files.js'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
+import { fix } from '../language/editor.js'
+import { printable } from '../runtime/progress/format.js'
 
 /** Mends a file and those that it reaches, and says what it changed. */
 export function fixFile(path: string, customActions: string[]): void {

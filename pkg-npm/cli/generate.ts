@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs'
-import { checkNewFile } from '../../js-shims/files.js'
-import { draftFile, draftStages } from '../generate/drafts.js'
-import { dollars } from '../progress/format.js'
+import { checkNewFile } from '../../js-shims/fs/files.js'
+import { draftFile } from '../generate/drafts.js'
+import { dollars } from '../runtime/progress/format.js'
+import { draftStages } from '../server/draft-stages.js'
 import { type Command, command, EXIT } from './command.js'
 import { stopOnSignals } from './signals.js'
 

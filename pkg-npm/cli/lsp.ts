@@ -13,7 +13,7 @@ export const lsp: Command = command({
     // What the actions' module prints must not end up in the protocol.
     console.log = console.info = console.debug = console.error
     const customActions = Object.keys(await importActions(actions))
-    await (await import('../lsp/server.js')).serveEditor(customActions)
+    await (await import('../editors/lsp/server.js')).serveEditor(customActions)
     // The protocol's library ends the process, with the exit code that the protocol asks for.
     return new Promise(() => {})
   },

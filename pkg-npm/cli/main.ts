@@ -1,6 +1,6 @@
 import { maskAnywhere } from '../../js-shims/secrets/secrets.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { printError } from '../progress/print-line.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { printError } from '../runtime/progress/print-line.js'
 import { type Command, EXIT, runCommand, UsageError } from './command.js'
 
 declare const PACKAGE_VERSION: string

@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs'
+import { isOurs } from '../../js-shims/fs/scratch.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { summarize } from '../../js-shims/journal/summary.js'
-import { isOurs } from '../../js-shims/scratch.js'
-import { count } from '../progress/format.js'
+import { count } from '../runtime/progress/format.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 
 export const prune: Command = command({

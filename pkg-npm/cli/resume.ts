@@ -4,9 +4,9 @@ import { gatesIn } from '../../js-shims/journal/outside.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { Store } from '../../js-shims/journal/store.js'
-import type { Vars } from '../../js-shims/scope.js'
-import type { Loop } from '../loop.js'
-import { count, printable } from '../progress/format.js'
+import type { Vars } from '../../js-shims/run/scope.js'
+import type { Loop } from '../api/loop.js'
+import { count, printable } from '../runtime/progress/format.js'
 import {
   attempt,
   loadChecked,

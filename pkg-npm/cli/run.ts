@@ -1,4 +1,4 @@
-import { checkNewFile } from '../../js-shims/files.js'
+import { checkNewFile } from '../../js-shims/fs/files.js'
 import { type Attempt, HistoryRun } from '../../js-shims/journal/history-store.js'
 import { ACTIONS_OPTION } from './actions.js'
 import {

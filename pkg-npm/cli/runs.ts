@@ -1,6 +1,6 @@
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { type Summary, summarize } from '../../js-shims/journal/summary.js'
-import { count, dollars, oneLine, table } from '../progress/format.js'
+import { count, dollars, oneLine, table } from '../runtime/progress/format.js'
 import { type Command, command, EXIT } from './command.js'
 
 export const runs: Command = command({

@@ -1,5 +1,5 @@
-import { count, painter, printable } from '../progress/format.js'
-import { printLine } from '../progress/print-line.js'
+import { count, painter, printable } from '../runtime/progress/format.js'
+import { printLine } from '../runtime/progress/print-line.js'
 import { runTest } from '../testing/run-test.js'
 import { SUFFIX } from '../testing/test-file.js'
 import { type Command, command, EXIT } from './command.js'

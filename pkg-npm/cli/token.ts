@@ -1,4 +1,4 @@
-import { oneLine, table } from '../progress/format.js'
+import { oneLine, table } from '../runtime/progress/format.js'
 import { Database } from '../server/database.js'
 import { Tokens } from '../server/tokens.js'
 import { type Command, command, EXIT, UsageError } from './command.js'

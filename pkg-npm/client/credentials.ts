@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { ifExists } from '../../js-shims/files.js'
+import { ifExists } from '../../js-shims/fs/files.js'
 
 const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]']
 

@@ -1,8 +1,8 @@
 // Having a worker draft something until our checks accept it.
 
-import { errorMessage } from '../../js-shims/values.js'
-import type { Context } from '../context.js'
-import { Loop } from '../loop.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { Loop } from '../api/loop.js'
+import type { Context } from '../runtime/context.js'
 
 const ROUNDS = 4
 

@@ -1,6 +1,6 @@
 // Putting claude's requests to `canUseTool`.
 
-import { errorMessage } from '../../js-shims/values.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 import type { ApprovalRequest } from './messages.js'
 import type { CanUseTool } from './options.js'
 

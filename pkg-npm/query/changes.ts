@@ -2,8 +2,8 @@
 
 import { mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import { ifExists } from '../../js-shims/files.js'
-import { resolveWorkdir } from '../../js-shims/workdir.js'
+import { ifExists } from '../../js-shims/fs/files.js'
+import { resolveWorkdir } from '../../js-shims/fs/workdir.js'
 import type { FileModification } from './messages.js'
 
 /** Null where there is no file. */

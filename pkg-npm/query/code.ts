@@ -1,6 +1,6 @@
 // The code in a tool's input, decoded as its JSON arrives.
 
-import { withEngine } from '../../js-shims/engine.js'
+import { withEngine } from '../../js-shims/engine/engine.js'
 
 export const CODE_FIELDS = ['contents', 'old_string', 'new_string'] as const
 export type CodeField = (typeof CODE_FIELDS)[number]

@@ -1,11 +1,11 @@
 // A conversation with claude. Its process runs only while there is something to do, and the next one resumes the session.
 
 import { randomUUID } from 'node:crypto'
+import { existingDirectory } from '../../js-shims/fs/private-files.js'
 import type { ChatOptions } from '../../js-shims/generated/engine.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
-import type { Command, Modes, Note, Steering, Task } from '../../js-shims/steering.js'
-import { existingDirectory } from '../../js-shims/worker-files.js'
-import type { RunLog } from '../run.js'
+import type { Command, Modes, Note, Steering, Task } from '../../js-shims/workers/steering.js'
+import type { RunLog } from '../runtime/run.js'
 import type { Changes } from './changes.js'
 import type { LooperMessage, ResultMessage } from './messages.js'
 import { claudeModel, type QueryOptions } from './options.js'

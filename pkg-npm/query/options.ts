@@ -1,9 +1,9 @@
 // A query's options. One that would do nothing is refused.
 
-import type { McpServerDef } from '../../js-shims/mcp-registry.js'
-import { listOf, MAP, misfit, oneOf, type Shape } from '../../js-shims/shapes.js'
-import type { Modes } from '../../js-shims/steering.js'
-import { isMap } from '../../js-shims/values.js'
+import { listOf, MAP, misfit, oneOf, type Shape } from '../../js-shims/util/shapes.js'
+import { isMap } from '../../js-shims/util/values.js'
+import type { McpServerDef } from '../../js-shims/workers/mcp-registry.js'
+import type { Modes } from '../../js-shims/workers/steering.js'
 import type { ApprovalRequest } from './messages.js'
 
 export type PermissionMode = Modes['permissionMode']

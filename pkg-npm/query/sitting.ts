@@ -1,16 +1,16 @@
 // One life of a query's claude process. It is a step of a run, so the budget, the journal and cancelling are the engine's.
 
-import { runCliWorker } from '../../js-shims/cli-worker.js'
 import type { Outcome } from '../../js-shims/generated/engine.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
-import type { Steering } from '../../js-shims/steering.js'
-import type { Driver } from '../../js-shims/work.js'
-import { Context } from '../context.js'
-import { Loop } from '../loop.js'
-import { runPrompt } from '../prompt.js'
-import type { RunLog } from '../run.js'
+import { runCliWorker } from '../../js-shims/workers/cli-worker.js'
+import type { Driver } from '../../js-shims/workers/job.js'
+import type { Steering } from '../../js-shims/workers/steering.js'
+import { Loop } from '../api/loop.js'
+import { Context } from '../runtime/context.js'
+import { runPrompt } from '../runtime/prompt.js'
+import type { RunLog } from '../runtime/run.js'
 import type { ResultMessage } from './messages.js'
 import type { QueryOptions } from './options.js'
 

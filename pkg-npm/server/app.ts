@@ -2,7 +2,7 @@
 
 import { join } from 'node:path'
 import type { Hono } from 'hono'
-import { errorMessage } from '../../js-shims/values.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 import { Refused } from './errors.js'
 import { bearer, requireOwnOrigin } from './guard.js'
 import { draftRoutes, loopRoutes, runRoutes, type Services } from './routes.js'

@@ -2,7 +2,7 @@
 
 import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
-import { ifExists } from '../../js-shims/files.js'
+import { ifExists } from '../../js-shims/fs/files.js'
 import { RUNS } from '../../js-shims/journal/history-store.js'
 import type { Database } from './database.js'
 import { asJournaled, type History, journalSize, type StoredRun } from './history.js'

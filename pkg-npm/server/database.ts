@@ -2,8 +2,8 @@
 
 import { join } from 'node:path'
 import type Sqlite from 'libsql'
-import { privateFolder } from '../../js-shims/files.js'
-import { errorMessage } from '../../js-shims/values.js'
+import { privateFolder } from '../../js-shims/fs/files.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 
 export const SERVER_FOLDER: string = join('.loop', 'server')
 

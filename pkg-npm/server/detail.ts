@@ -1,13 +1,13 @@
 // One run in full, read from its directory.
 
 import { resolve } from 'node:path'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import { gatesIn } from '../../js-shims/journal/outside.js'
 import { type Numbered, ofType } from '../../js-shims/journal/records.js'
 import { stepsOf } from '../../js-shims/journal/steps.js'
-import { readLoopText } from '../../js-shims/loop-text.js'
-import { toText } from '../../js-shims/values.js'
+import { toText } from '../../js-shims/util/values.js'
 import type { Approval, RunDetail } from '../client/types.js'
-import { describeLoop } from '../files.js'
+import { describeLoop } from '../language/files.js'
 import { journalOf, type StoredRun, shownRun } from './history.js'
 import { cut, lastEvents } from './transcript.js'
 

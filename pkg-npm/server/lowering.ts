@@ -1,17 +1,17 @@
 // From a definition to a loop file and what is laid over it.
 
 import { resolve } from 'node:path'
-import { withEngine } from '../../js-shims/engine.js'
+import { withEngine } from '../../js-shims/engine/engine.js'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
+import { existingDirectory } from '../../js-shims/fs/private-files.js'
 import { ask, runBlocking } from '../../js-shims/git/command.js'
-import { readLoopText } from '../../js-shims/loop-text.js'
-import type { Overlay } from '../../js-shims/overlay.js'
-import { readSettings } from '../../js-shims/settings.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { existingDirectory } from '../../js-shims/worker-files.js'
+import type { Overlay } from '../../js-shims/run/overlay.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { readSettings } from '../../js-shims/workers/settings.js'
 import type { LoopDefinition } from '../client/types.js'
-import { check } from '../editor.js'
-import { describeLoop } from '../files.js'
-import { sourceOf } from '../source.js'
+import { check } from '../language/editor.js'
+import { describeLoop } from '../language/files.js'
+import { sourceOf } from '../language/source.js'
 import { Refused } from './errors.js'
 
 export interface Lowered {

@@ -1,9 +1,9 @@
 // A definition's vars, as the API shows them and takes them back.
 
 import { isDeepStrictEqual } from 'node:util'
-import type { Vars } from '../../js-shims/scope.js'
+import type { Vars } from '../../js-shims/run/scope.js'
 import { MASK, Secrets } from '../../js-shims/secrets/secrets.js'
-import { toJson } from '../../js-shims/values.js'
+import { toJson } from '../../js-shims/util/values.js'
 import { Refused } from './errors.js'
 
 export function maskedVars(vars: Vars): Vars {

@@ -3,8 +3,8 @@
 import { realpathSync } from 'node:fs'
 import { isAbsolute } from 'node:path'
 import type { HonoRequest } from 'hono'
-import { errorMessage, isMap } from '../../js-shims/values.js'
-import { existingDirectory } from '../../js-shims/worker-files.js'
+import { existingDirectory } from '../../js-shims/fs/private-files.js'
+import { errorMessage, isMap } from '../../js-shims/util/values.js'
 import { Refused } from './errors.js'
 
 const DEEPEST = 128

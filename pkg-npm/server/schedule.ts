@@ -1,6 +1,6 @@
 // Turning ticks and requests into queued runs.
 
-import { withEngine } from '../../js-shims/engine.js'
+import { withEngine } from '../../js-shims/engine/engine.js'
 import type { Refusal } from '../../js-shims/generated/engine.js'
 import { newRunId } from '../../js-shims/journal/history-store.js'
 import type { Trigger } from '../client/types.js'

@@ -1,7 +1,7 @@
 // The shapes of request bodies. An unknown field is refused, as it may be a misspelt limit.
 
 import type { ZodType } from 'zod'
-import { isMap } from '../../js-shims/values.js'
+import { isMap } from '../../js-shims/util/values.js'
 import type { LoopDefinition } from '../client/types.js'
 import { Refused } from './errors.js'
 

@@ -2,7 +2,7 @@
 
 import { appendFileSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifExists } from '../../js-shims/files.js'
+import { ifExists } from '../../js-shims/fs/files.js'
 import type { RunEvent } from '../client/types.js'
 import { journalOf, type StoredRun } from './history.js'
 

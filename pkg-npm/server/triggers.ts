@@ -1,4 +1,4 @@
-import { errorMessage } from '../../js-shims/values.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 import type { Trigger } from '../client/types.js'
 import { Refused } from './errors.js'
 

@@ -1,7 +1,7 @@
 // Reaching Temporal, whose packages are optional peers.
 
-import { loadPeer } from '../../js-shims/peers.js'
-import { errorMessage } from '../../js-shims/values.js'
+import { loadPeer } from '../../js-shims/fs/peers.js'
+import { errorMessage } from '../../js-shims/util/values.js'
 import { PayloadStore } from './store.js'
 
 const PACKAGES = '@temporalio/client @temporalio/worker @temporalio/envconfig'

@@ -1,16 +1,16 @@
 // Checking a loop, and packing it with all that must travel with it.
 
 import { isAbsolute, relative, sep } from 'node:path'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import type { Budget } from '../../js-shims/generated/engine.js'
 import { encode } from '../../js-shims/journal/codec.js'
-import { readLoopText } from '../../js-shims/loop-text.js'
-import type { Vars } from '../../js-shims/scope.js'
-import { settingsAround } from '../../js-shims/settings.js'
-import { toJson } from '../../js-shims/values.js'
-import { checkFile } from '../check.js'
-import { check } from '../editor.js'
-import { type DescribedStep, describeLoop } from '../files.js'
-import { isFlowPath } from '../source.js'
+import type { Vars } from '../../js-shims/run/scope.js'
+import { toJson } from '../../js-shims/util/values.js'
+import { settingsAround } from '../../js-shims/workers/settings.js'
+import { checkFile } from '../language/check.js'
+import { check } from '../language/editor.js'
+import { type DescribedStep, describeLoop } from '../language/files.js'
+import { isFlowPath } from '../language/source.js'
 import type { RunRequest } from './protocol.js'
 
 const KEPT = "Temporal's history would keep it. Put it in the workers' environment, or in their ~/.loopdeloop/mcp.json"

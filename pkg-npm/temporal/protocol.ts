@@ -8,8 +8,8 @@ import type { Budget, Job, LoopNeeds, LoopSource, Worktree } from '../../js-shim
 import type { Delivery } from '../../js-shims/journal/directory.js'
 import type { Gate } from '../../js-shims/journal/outside.js'
 import type { JournalRecord } from '../../js-shims/journal/records.js'
-import type { TravellingSettings } from '../../js-shims/overlay.js'
-import type { NestedLane } from '../../js-shims/scope.js'
+import type { TravellingSettings } from '../../js-shims/run/overlay.js'
+import type { NestedLane } from '../../js-shims/run/scope.js'
 
 export const DEFAULT_QUEUE = 'loop-sdk'
 export const RUN_WORKFLOW = 'loopRun'

@@ -4,11 +4,11 @@ import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync, rmSync } from 'node:fs'
 import { homedir, hostname } from 'node:os'
 import { join } from 'node:path'
-import { ifExists, replaceFile } from '../../js-shims/files.js'
+import { ifExists, replaceFile } from '../../js-shims/fs/files.js'
 import { endChildren } from '../../js-shims/journal/attach.js'
 import type { ChildRecord } from '../../js-shims/journal/records.js'
-import { LockedDirectory } from '../../js-shims/lock.js'
-import { identify, isRunning, type ProcessId } from '../../js-shims/process-id.js'
+import { identify, isRunning, type ProcessId } from '../../js-shims/process/identity.js'
+import { LockedDirectory } from '../../js-shims/process/lock.js'
 
 export class Seat {
   /** Also its own task queue. */

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
-import { cannotWrite, ifExists, replaceFile } from '../../js-shims/files.js'
+import { cannotWrite, ifExists, replaceFile } from '../../js-shims/fs/files.js'
 
 const INLINE_BYTES = 16_000
 const MARK = 'loop-sdk-stored'

@@ -1,9 +1,9 @@
 // Telling a run's legs as one attempt. Each leg is a resume, and goes over what the earlier ones did.
 
-import type { Emitter } from '../../js-shims/emitter.js'
+import { NO_USAGE } from '../../js-shims/engine/usage.js'
 import { decode } from '../../js-shims/journal/codec.js'
-import { NO_USAGE } from '../../js-shims/usage.js'
-import { logHead, type RunLog } from '../run-log.js'
+import type { Emitter } from '../../js-shims/util/emitter.js'
+import { logHead, type RunLog } from '../runtime/run-log.js'
 import type { Event, LegResult } from './protocol.js'
 
 export class Story {

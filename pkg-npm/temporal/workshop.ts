@@ -1,20 +1,20 @@
 // One site's state on its worker, and doing its tasks with the code that a local run uses.
 
-import { Emitter } from '../../js-shims/emitter.js'
-import type { Interceptor } from '../../js-shims/engine/interceptor.js'
+import type { Session } from '../../js-shims/browser/session.js'
+import { State } from '../../js-shims/engine/state.js'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import type { ActionJob } from '../../js-shims/generated/engine.js'
 import { decode, encode } from '../../js-shims/journal/codec.js'
 import type { Journal } from '../../js-shims/journal/journal.js'
 import type { JournalRecord } from '../../js-shims/journal/records.js'
-import { readLoopText } from '../../js-shims/loop-text.js'
-import { rootScope } from '../../js-shims/root-scope.js'
-import type { Scope, Vars } from '../../js-shims/scope.js'
-import type { Session } from '../../js-shims/session.js'
-import { State } from '../../js-shims/state.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { checkFile } from '../check.js'
-import { Context } from '../context.js'
-import type { ActionRegistry } from '../loop.js'
+import { rootScope } from '../../js-shims/platform/root-scope.js'
+import type { Interceptor } from '../../js-shims/run/interceptor.js'
+import type { Scope, Vars } from '../../js-shims/run/scope.js'
+import { Emitter } from '../../js-shims/util/emitter.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import type { ActionRegistry } from '../api/loop.js'
+import { checkFile } from '../language/check.js'
+import { Context } from '../runtime/context.js'
 import { refuseSecrets } from './pack.js'
 import type { Assignment, Event, Receipt } from './protocol.js'
 import type { Seat } from './seat.js'
@@ -144,7 +144,7 @@ export class Workshop {
       if (!this.#sessions.has(key)) this.#sessions.set(key, open())
       return this.#sessions.get(key) as Promise<Session>
     }
-    const own = opened('', async () => (await import('../browser-session.js')).sessionFor(browser, vars, false))
+    const own = opened('', async () => (await import('../api/browser-session.js')).sessionFor(browser, vars, false))
     if (isOwner || !lane) return own
     return opened(lane.id, async () => (await (await own).clone?.(lane.path.replaceAll(/\W+/g, '-'))) ?? own)
   }

@@ -4,8 +4,8 @@ import { isDeepStrictEqual } from 'node:util'
 import { structuredPatch } from 'diff'
 import { keysOf } from '../../js-shims/mock/calls.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
-import { isMap, toJson, toText } from '../../js-shims/values.js'
-import type { RunLog } from '../run.js'
+import { isMap, toJson, toText } from '../../js-shims/util/values.js'
+import type { RunLog } from '../runtime/run.js'
 import type { Expected } from './test-file.js'
 
 /** A line diff takes time that grows with the square of the lines that differ. */

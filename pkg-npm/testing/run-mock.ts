@@ -1,18 +1,18 @@
 // A mocked run of a loop's text. It reads no file, so it works in a browser too.
 
-import { Emitter } from '../../js-shims/emitter.js'
-import type { Platform } from '../../js-shims/engine/platform.js'
-import { withEngine } from '../../js-shims/engine.js'
+import { withEngine } from '../../js-shims/engine/engine.js'
 import type { LoopSource } from '../../js-shims/generated/engine.js'
-import { schedule } from '../../js-shims/host.js'
 import type { Mocks } from '../../js-shims/mock/answers.js'
 import { Mocked } from '../../js-shims/mock/mocked.js'
 import { defaultPlatform } from '../../js-shims/platform/default.js'
-import { rootScope } from '../../js-shims/root-scope.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { parseFlowContent } from '../flows-file.js'
-import { PROGRESS_EVENTS } from '../progress/names.js'
-import { logHead, maskReport, type RunLog } from '../run-log.js'
+import { rootScope } from '../../js-shims/platform/root-scope.js'
+import { schedule } from '../../js-shims/run/host.js'
+import type { Platform } from '../../js-shims/run/platform.js'
+import { Emitter } from '../../js-shims/util/emitter.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { parseFlowContent } from '../language/flows-file.js'
+import { PROGRESS_EVENTS } from '../runtime/progress/names.js'
+import { logHead, maskReport, type RunLog } from '../runtime/run-log.js'
 
 export interface MockOptions {
   /** As a map, or as the YAML of one. */

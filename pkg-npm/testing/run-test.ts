@@ -1,11 +1,11 @@
 // Running one test file.
 
 import { Secrets } from '../../js-shims/secrets/secrets.js'
-import { errorMessage } from '../../js-shims/values.js'
-import { checkFile } from '../check.js'
-import { loadLoop } from '../load.js'
-import type { RunLog } from '../run.js'
-import { requireSteps } from './step-names.js'
+import { errorMessage } from '../../js-shims/util/values.js'
+import { loadLoop } from '../api/load.js'
+import { checkFile } from '../language/check.js'
+import type { RunLog } from '../runtime/run.js'
+import { requireSteps } from '../runtime/step-names.js'
 import { readTestFile } from './test-file.js'
 
 export interface TestResult {

@@ -4,10 +4,10 @@ import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import type { RunStatus } from '../../js-shims/generated/engine.js'
 import { type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
-import type { Vars } from '../../js-shims/scope.js'
-import { listOf, MAP, misfit, oneOf, type Shape, TEXT } from '../../js-shims/shapes.js'
-import { isMap } from '../../js-shims/values.js'
-import { readYaml } from '../yaml.js'
+import type { Vars } from '../../js-shims/run/scope.js'
+import { listOf, MAP, misfit, oneOf, type Shape, TEXT } from '../../js-shims/util/shapes.js'
+import { isMap } from '../../js-shims/util/values.js'
+import { readYaml } from '../language/yaml.js'
 
 export interface Expected {
   status?: RunStatus

@@ -1,21 +1,21 @@
 // One leg of a run: a resume, on a journal in memory, whose every touch of the world is an activity.
 
 import * as temporal from '@temporalio/workflow'
+import { NullSession } from '../../../js-shims/browser/session.js'
+import { NO_USAGE } from '../../../js-shims/engine/usage.js'
 import { decode, encode } from '../../../js-shims/journal/codec.js'
 import { Journal } from '../../../js-shims/journal/journal.js'
 import { Outside } from '../../../js-shims/journal/outside.js'
 import { recordsOf } from '../../../js-shims/journal/records.js'
 import { startRecord } from '../../../js-shims/journal/start.js'
 import type { Store } from '../../../js-shims/journal/store.js'
-import type { Vars } from '../../../js-shims/scope.js'
+import type { Vars } from '../../../js-shims/run/scope.js'
 import { Secrets } from '../../../js-shims/secrets/secrets.js'
-import { NullSession } from '../../../js-shims/session.js'
-import { NO_USAGE } from '../../../js-shims/usage.js'
-import { errorMessage } from '../../../js-shims/values.js'
-import { approveAction } from '../../approve.js'
-import { Loop } from '../../loop.js'
-import { RUN_EVENTS } from '../../progress/names.js'
-import { logHead, type RunLog } from '../../run-log.js'
+import { errorMessage } from '../../../js-shims/util/values.js'
+import { approveAction } from '../../api/approve.js'
+import { Loop } from '../../api/loop.js'
+import { RUN_EVENTS } from '../../runtime/progress/names.js'
+import { logHead, type RunLog } from '../../runtime/run-log.js'
 import {
   CARRY_QUERY,
   type Carry,

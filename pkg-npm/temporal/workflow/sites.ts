@@ -1,7 +1,7 @@
 // Which worker gets a task. The run, and each concurrent item, stays with the worker that took its first one.
 
 import { decode, encode } from '../../../js-shims/journal/codec.js'
-import { lanesAround, type NestedLane, type Scope } from '../../../js-shims/scope.js'
+import { lanesAround, type NestedLane, type Scope } from '../../../js-shims/run/scope.js'
 import type { Assignment, Receipt, RunRequest, Site, Task } from '../protocol.js'
 import { type Absence, dispatch } from './dispatch.js'
 

@@ -1,14 +1,14 @@
 // The platform of a run in a workflow: each job is an activity, and each wait is a Temporal timer.
 
 import { CancellationScope, sleep as timer, workflowInfo } from '@temporalio/workflow'
-import type { Platform } from '../../../js-shims/engine/platform.js'
 import type { Job } from '../../../js-shims/generated/engine.js'
-import type { UserCode } from '../../../js-shims/host.js'
 import { defaultPlatform } from '../../../js-shims/platform/default.js'
-import type { RunServices } from '../../../js-shims/run-services.js'
-import type { Scope } from '../../../js-shims/scope.js'
+import type { UserCode } from '../../../js-shims/run/host.js'
+import type { Platform } from '../../../js-shims/run/platform.js'
+import type { RunServices } from '../../../js-shims/run/run-services.js'
+import type { Scope } from '../../../js-shims/run/scope.js'
 import { nextTurn } from '../../../js-shims/util/event-loop.js'
-import { Context } from '../../context.js'
+import { Context } from '../../runtime/context.js'
 import type { Carry, LegInput, RunRequest } from '../protocol.js'
 import { Sites } from './sites.js'
 

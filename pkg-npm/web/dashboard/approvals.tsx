@@ -1,7 +1,7 @@
 // The gates that wait for a person.
 
 import type { VNode } from 'preact'
-import type { Approval } from '../../client.js'
+import type { Approval } from '../../client/client.js'
 import { runLink } from './address.js'
 import { Action, When } from './parts.js'
 

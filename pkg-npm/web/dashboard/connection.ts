@@ -2,7 +2,7 @@
 
 import { createContext } from 'preact'
 import { useContext } from 'preact/hooks'
-import { createClient, type LoopClient, type Result, type ServerEvent } from '../../client.js'
+import { createClient, type LoopClient, type Result, type ServerEvent } from '../../client/client.js'
 
 const RETRY_MS = [250, 1000, 2000]
 const LONGEST_RETRY_MS = 4000

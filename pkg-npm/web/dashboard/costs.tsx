@@ -2,7 +2,7 @@
 
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Run } from '../../client.js'
+import type { Run } from '../../client/client.js'
 import { Tabs } from '../shared/controls.js'
 import { counted, dollars } from './format.js'
 import { useLive } from './live.js'

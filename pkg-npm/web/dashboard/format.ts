@@ -1,6 +1,6 @@
 // Amounts, in words.
 
-import type { Trigger } from '../../client.js'
+import type { Trigger } from '../../client/client.js'
 
 const UNITS = [
   ['d', 86_400_000],

@@ -2,7 +2,7 @@
 
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Run } from '../../client.js'
+import type { Run } from '../../client/client.js'
 import { runLink } from './address.js'
 import { RunCosts } from './costs.js'
 import { dollars } from './format.js'

@@ -1,7 +1,7 @@
 // Data that is fetched once, and then kept up to date from events.
 
 import { useEffect, useState } from 'preact/hooks'
-import type { ApiError, LoopClient, Result } from '../../client.js'
+import type { ApiError, LoopClient, Result } from '../../client/client.js'
 import { type Connection, type News, useConnection } from './connection.js'
 
 const DRAW_MS = 40

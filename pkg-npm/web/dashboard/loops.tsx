@@ -2,7 +2,7 @@
 
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
-import type { ScheduledLoop } from '../../client.js'
+import type { ScheduledLoop } from '../../client/client.js'
 import { Badge } from '../shared/controls.js'
 import { loopLink, runLink } from './address.js'
 import { cadence, counted, dollars, span } from './format.js'

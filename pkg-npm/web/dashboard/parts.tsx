@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import type { LoopClient, Result, Run, RunStatus } from '../../client.js'
+import type { LoopClient, Result, Run, RunStatus } from '../../client/client.js'
 import { Badge, Button, type Tone } from '../shared/controls.js'
 import { useConnection } from './connection.js'
 import { fromNow, span } from './format.js'

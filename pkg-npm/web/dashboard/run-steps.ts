@@ -1,6 +1,6 @@
 // How a run's steps stand. The journal knows those that have ended, and the events those that have begun.
 
-import type { RunDetail } from '../../client.js'
+import type { RunDetail } from '../../client/client.js'
 import { type StepStatus, statusAfter } from '../shared/status.js'
 import type { Visit } from '../shared/visits.js'
 import { dollars, span } from './format.js'

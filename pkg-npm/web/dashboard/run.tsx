@@ -2,7 +2,7 @@
 
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { RunDetail } from '../../client.js'
+import type { RunDetail } from '../../client/client.js'
 import { Button, Tabs } from '../shared/controls.js'
 import { Graph } from '../shared/graph.js'
 import { statusByStep, withoutIndexes } from '../shared/status.js'

@@ -1,6 +1,6 @@
 // What each view fetches, and what each event does to it.
 
-import type { Approval, HourlyCost, Run, RunDetail, ScheduledLoop } from '../../client.js'
+import type { Approval, HourlyCost, Run, RunDetail, ScheduledLoop } from '../../client/client.js'
 import type { Source } from './live.js'
 
 /** With more changed loops than this, the whole list is fetched. */

@@ -2,7 +2,7 @@
 
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import type { RunDetail, RunEvent } from '../../client.js'
+import type { RunDetail, RunEvent } from '../../client/client.js'
 
 /** A reader this near the end is kept there. */
 const NEAR_END_PX = 40

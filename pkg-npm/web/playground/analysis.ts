@@ -1,8 +1,14 @@
 // What the engine says of a sheet.
 
-import { withEngine } from '../../../js-shims/engine.js'
-import { errorMessage, isMap } from '../../../js-shims/values.js'
-import { check, describeLoop, type FileDiagnostic, type LoopDescription, type TextOptions } from '../../browser.js'
+import { withEngine } from '../../../js-shims/engine/engine.js'
+import { errorMessage, isMap } from '../../../js-shims/util/values.js'
+import {
+  check,
+  describeLoop,
+  type FileDiagnostic,
+  type LoopDescription,
+  type TextOptions,
+} from '../../entries/browser.js'
 import type { Sheet } from './share.js'
 
 export interface Analysis {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { DescribedStep, LoopDescription, Permissions as WorkerPermissions } from '../../browser.js'
+import type { DescribedStep, LoopDescription, Permissions as WorkerPermissions } from '../../entries/browser.js'
 import { Badge } from '../shared/controls.js'
 
 const flatten = (steps: DescribedStep[]): DescribedStep[] =>

@@ -2,7 +2,7 @@
 
 import { render, type VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import { errorMessage } from '../../../js-shims/values.js'
+import { errorMessage } from '../../../js-shims/util/values.js'
 import { Button } from '../shared/controls.js'
 import { type Draft, hasUnsaved, listDrafts, saveDraft } from './drafts.js'
 import { maskSheet, REMOVED } from './mask-sheet.js'

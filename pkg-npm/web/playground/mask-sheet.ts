@@ -1,7 +1,7 @@
 // A sheet with its secrets taken out, for a link.
 
 import { Secrets } from '../../../js-shims/secrets/secrets.js'
-import { check, parseLoopFile } from '../../browser.js'
+import { check, parseLoopFile } from '../../entries/browser.js'
 import { readMap } from './analysis.js'
 import type { Sheet } from './share.js'
 

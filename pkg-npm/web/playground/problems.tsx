@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { FileDiagnostic, QuickFix } from '../../browser.js'
+import type { FileDiagnostic, QuickFix } from '../../entries/browser.js'
 import { Badge, Button } from '../shared/controls.js'
 
 const MAX_SHOWN = 200

@@ -1,6 +1,6 @@
 // A loop in a URL's fragment, which a browser sends to no server. The CLI writes these too.
 
-import { isMap } from '../../../js-shims/values.js'
+import { isMap } from '../../../js-shims/util/values.js'
 
 /** All that the playground has open. */
 export interface Sheet {

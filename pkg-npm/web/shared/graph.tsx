@@ -1,7 +1,7 @@
 // A loop's steps as nested boxes. The browser lays them out, and graph.css draws the connectors.
 
 import type { VNode } from 'preact'
-import type { DescribedStep } from '../../files.js'
+import type { DescribedStep } from '../../language/files.js'
 import { Badge } from './controls.js'
 import { StatusBadge, type StepStatus } from './status.js'
 

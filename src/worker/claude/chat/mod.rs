@@ -74,7 +74,7 @@ impl Chat {
         self.out.note("cleared", &[]);
     }
 
-    /// Carries out one of the driver's commands. `js-shims/steering.ts` has their type.
+    /// Carries out one of the driver's commands. `js-shims/workers/steering.ts` has their type.
     pub fn tell(&mut self, command: &Json) {
         let id = &command["id"];
         match text(&command["type"]) {

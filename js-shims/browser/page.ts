@@ -1,0 +1,26 @@
+// A resume does not repeat browser steps, so a new browser is first taken to where the old one was.
+
+import { ofType } from '../journal/records.js'
+import type { Scope } from '../run/scope.js'
+
+const BLANK = 'about:blank'
+
+/** For each run, the pages to go back to, by lane. */
+const unvisited = new WeakMap<Scope['run'], Map<string, string>>()
+
+export async function withPage<T>({ run, session, lane }: Scope, use: () => Promise<T>): Promise<T> {
+  const { journal } = run
+  if (!journal || !session?.currentUrl) return use()
+  const pages = unvisited.get(run) ?? new Map(ofType(journal.past, 'page').map((page) => [page.lane, page.url]))
+  unvisited.set(run, pages)
+  const id = lane?.id ?? ''
+  const url = pages.get(id)
+  if (url && (await session.currentUrl()) === BLANK) await session.navigate(url)
+  pages.delete(id)
+
+  const result = await use()
+  // The work is done, and a page that has since closed must not undo that.
+  const now = await session.currentUrl().catch(() => undefined)
+  if (now && now !== BLANK) journal.append({ type: 'page', lane: id, url: now })
+  return result
+}

@@ -1,0 +1,86 @@
+// Has ai-sdk-provider-claude-code use a `claude` that we run. It puts a word before the prompt, so the prompt is never
+// a slash command.
+
+import { EventEmitter } from 'node:events'
+import { PassThrough } from 'node:stream'
+import type { Secret } from '../../generated/engine.js'
+import { mergeSettings } from '../sign-in.js'
+import { onPath, type Program, type Request, without } from './program.js'
+import type { Settings } from './sdk.js'
+
+/** What the provider takes for the process. */
+class StandIn extends EventEmitter {
+  readonly stdin = new PassThrough()
+  readonly stdout = new PassThrough()
+  readonly killed = false
+  exitCode: number | null = null
+
+  /** The task's signal ends the real one. */
+  kill(): boolean {
+    return true
+  }
+
+  exit(): void {
+    this.exitCode = 0
+    this.emit('exit', 0, null)
+  }
+}
+
+/** A control message belongs to whichever of the two began that exchange. */
+const addressee: Request['addressee'] = (line) => {
+  if (!line.startsWith('{"type":"control_')) return 'both'
+  const { request, response } = JSON.parse(line)
+  const isOurs = request?.callback_id === 'allowlist' || ['initialize', 'mcp'].includes(response?.request_id)
+  return isOurs ? 'session' : 'provider'
+}
+
+/** The provider's arguments, then ours, which win. */
+function commandLine(theirs: string[], program: Program): string[] {
+  const { launch, task } = program
+  const { path, text } = launch.settings as Secret
+  const merged = mergeSettings(text, theirs, program.cwd)
+  program.write(path, program.keepsPermissions ? merged.text : text)
+  const args = merged.args.map((arg, index, all) => {
+    const isSecret = all[index - 1] === '--mcp-config' && arg.startsWith('{')
+    return isSecret ? program.write(`mcp-${index}.json`, arg, true) : arg
+  })
+  if (program.keepsPermissions) {
+    args.push('--settings', path)
+    if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
+  } else {
+    // Our instruction asks for a verdict, which an agent does not give.
+    args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
+  }
+  if (task.job.system) args.push('--append-system-prompt-file', program.write('system.txt', task.job.system))
+  return args
+}
+
+export function claudeSettings(program: Program): Settings {
+  const { job, settings } = program.task
+  function spawnClaudeCodeProcess({ command, args, env }: Pick<Request, 'command' | 'args' | 'env'>): StandIn {
+    const standIn = new StandIn()
+    const ended = program.start({
+      command,
+      args: commandLine(args, program),
+      env: job.authoredMentions ? env : { ...env, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' },
+      input: standIn.stdin,
+      output: standIn.stdout,
+      isHandover: ({ input }) => input.startsWith('{"type":"user"'),
+      addressee,
+    })
+    void ended.then(() => standIn.exit())
+    return standIn
+  }
+  return {
+    logger: false,
+    // Without one, the provider brings its own.
+    pathToClaudeCodeExecutable: onPath('claude'),
+    strictMcpConfig: true,
+    ...settings,
+    // The provider refuses a `maxTurns` of over 100.
+    sdkOptions: { maxTurns: settings?.maxTurns ?? job.maxTurns, ...(settings?.sdkOptions as Settings) },
+    cwd: program.cwd,
+    streamingInput: 'always',
+    spawnClaudeCodeProcess,
+  }
+}

@@ -1,0 +1,131 @@
+// Waiting for something outside the run, with no process left running.
+
+import { withEngine } from '../../js-shims/engine/engine.js'
+import { SuspendSignal } from '../../js-shims/engine/suspend-signal.js'
+import type { WaitNext } from '../../js-shims/generated/engine.js'
+import type { WaitRecord } from '../../js-shims/journal/records.js'
+import type { Scope } from '../../js-shims/run/scope.js'
+import { Context } from '../runtime/context.js'
+import { type Key, keyOf, placeOf } from '../runtime/keys.js'
+
+/** Starts the work that will end in a delivery under `key`. */
+export type DispatchFn = (ctx: Context, key: string) => unknown
+
+export interface SuspendOptions {
+  /** The default is the name. */
+  key?: Key
+  /** In milliseconds. A resume after this, with no delivery in time, fails the step. */
+  timeout?: number
+}
+
+export class WaitTimeoutError extends Error {
+  override readonly name = 'WaitTimeoutError'
+  readonly key: string
+
+  constructor(key: string, timeout: number) {
+    super(`the wait for "${key}" timed out after ${timeout} ms`)
+    this.key = key
+  }
+}
+
+/** Dispatches once and suspends the run. When the step runs again after a delivery, it gives and stores the payload. */
+export async function waitFor<Payload = unknown>(
+  ctx: Context,
+  name: string,
+  dispatch: DispatchFn | null = null,
+  { key, timeout }: SuspendOptions = {},
+): Promise<Payload> {
+  const wait = new Wait(Context.scope(ctx), name, await keyOf(ctx, name, key ?? name), timeout)
+  const payload = await wait.payload(() => dispatch?.(ctx, wait.key))
+  ctx.set(name, payload)
+  return payload as Payload
+}
+
+/** One call that waits. The engine says what it does next. */
+export class Wait {
+  readonly key: string
+  readonly #scope: Scope
+  readonly #name: string
+  readonly #timeout: number | undefined
+  readonly #question: string | undefined
+  readonly #waiter: { id: string; basis?: number }
+
+  /** A wait with a `question` is an approval, whose answer counts only while no step before it runs again. */
+  constructor(scope: Scope, name: string, key: string, timeout: number | undefined, question?: string) {
+    this.key = key
+    this.#scope = scope
+    this.#name = name
+    this.#timeout = timeout ?? undefined
+    this.#question = question
+    const { step } = scope
+    if (step) step.waits ??= new Map()
+    const counts = step?.waits ?? scope.run.outside.looseWaits
+    const place = placeOf(scope, key, question, step?.entry.id, step?.entry.inputs)
+    counts.set(place, (counts.get(place) ?? 0) + 1)
+    this.#waiter = {
+      id: `${place}/${counts.get(place)}`,
+      basis: question === undefined ? undefined : (step?.basis ?? 0),
+    }
+  }
+
+  /** `ask` may get an answer at once, in place of suspending. */
+  async payload(dispatch: () => unknown, ask?: () => Promise<unknown>): Promise<unknown> {
+    const [{ outside }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
+    const question = this.#question && this.#scope.run.secrets.mask(this.#question)
+    // A gate that is a step of its own is remembered by its record, and runs again only to ask again.
+    const released = this.#scope.step?.entry.kind === 'gate' ? undefined : outside.release(key, waiter.id)
+    if (released && released.basis === waiter.basis) return released.payload
+    if (!outside.save && !ask) throw new SuspendSignal(key)
+    outside.waiters.add(waiter.id)
+
+    for (let begun = false; ; ) {
+      outside.collect()
+      const record = outside.waits.get(key)
+      const next = this.#next(record, begun)
+      if (next === 'begin' || !record) {
+        const startedAt = new Date().toISOString()
+        outside.setWait(key, { step: this.#name, status: 'pending', startedAt, waiter, dispatching: true, question })
+        begun = true
+      } else if (next === 'dispatch') {
+        await dispatch()
+        outside.setWait(key, { ...(outside.waits.get(key) ?? record), dispatching: undefined })
+      } else if (next === 'release') {
+        outside.setRelease({ type: 'release', key, waiter: waiter.id, basis: waiter.basis, payload: record.payload })
+        outside.setWait(key, { ...record, used: true })
+        return record.payload
+      } else if (next === 'timeout') {
+        this.revoke()
+        throw new WaitTimeoutError(key, this.#timeout ?? 0)
+      } else if (next === 'suspend' && ask) {
+        outside.accept({ key, payload: await ask(), at: new Date().toISOString() })
+      } else {
+        throw new SuspendSignal(key)
+      }
+    }
+  }
+
+  /** Makes the next run of the step wait afresh. */
+  revoke(): void {
+    const { outside } = this.#scope.run
+    const record = outside.waits.get(this.key)
+    outside.setRelease({ type: 'release', key: this.key, waiter: this.#waiter.id, revoked: true })
+    if (record) outside.setWait(this.key, { ...record, used: true })
+  }
+
+  /** A wait that has only just begun cannot be late, however long its dispatch took. */
+  #next(record: WaitRecord | undefined, begun: boolean): WaitNext {
+    const { outside } = this.#scope.run
+    const state = record && {
+      waiter: record.waiter,
+      dispatched: !record.dispatching,
+      delivered: record.status === 'delivered',
+      // A crash can come between the two records of a release.
+      used:
+        !!record.used ||
+        !!(record.waiter && record.waiter.id !== this.#waiter.id && outside.release(this.key, record.waiter.id)),
+      contended: this.#scope.concurrent || outside.waiters.has(record.waiter?.id ?? ''),
+      waited: new Date(record.deliveredAt ?? Date.now()).getTime() - new Date(record.startedAt).getTime(),
+    }
+    return withEngine((engine) => engine.waitTurn(this.#waiter, state, begun ? undefined : this.#timeout))
+  }
+}

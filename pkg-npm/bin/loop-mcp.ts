@@ -1,0 +1,1 @@
+import '../editors/loop-mcp/main.js'

@@ -1,0 +1,3 @@
+// Importing this starts the server, as the `loop-mcp` command does.
+
+import '../editors/loop-mcp/main.js'
