@@ -2,11 +2,11 @@
 
 use crate::Json;
 use crate::plan::read::{self, Read};
+use crate::plan::tools::{BUILT_IN, Rule, STRICT_DEFAULT};
 use crate::syntax::jsonc;
 use crate::syntax::lines::{Lines, Position};
 use crate::syntax::problem::{Problem, nearest, quote};
 use crate::syntax::tree::{Entry, Node};
-use crate::worker::tools::{BUILT_IN, Rule, STRICT_DEFAULT};
 
 pub const PATH: &str = ".loop/settings.json";
 const PLAN_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];

@@ -7,10 +7,13 @@ use std::rc::Rc;
 
 use fake::{Fake, Scope};
 use loop_core::check::{self, Options, render};
-use loop_core::describe::{graph, survey::Plans};
-use loop_core::plan::{Plan, files::Files};
+use loop_core::describe::{graph};
+use loop_core::describe::survey::{Plans};
+use loop_core::host::{RunStatus};
+use loop_core::plan::{Plan};
+use loop_core::plan::files::{Files};
+use loop_core::run::{LoopOptions, Run, Settings};
 use loop_core::run::journal::{History, Memory};
-use loop_core::run::{LoopOptions, Run, RunStatus, Settings};
 use serde_json::json;
 
 pub const OPTIONS: Options = Options { custom_actions: &[], compile: &|_, _| None, is_distributed: false };

@@ -2,6 +2,7 @@
 
 mod diagnostic;
 pub mod fix;
+pub mod flow;
 pub mod render;
 pub mod rules;
 mod silence;
@@ -40,7 +41,7 @@ pub fn check_command(
 ) -> Vec<Diagnostic> {
     let entry = files.entry();
     let mut found = match entry.is_flow {
-        true => crate::flow::check(entry, run_vars, new_vars),
+        true => flow::check(entry, run_vars, new_vars),
         false => rules::all(files, options, run_vars, new_vars),
     };
     found.extend(rules::for_any_format(files));

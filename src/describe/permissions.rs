@@ -4,13 +4,12 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use crate::Json;
-use crate::plan::Prompt;
-use crate::run::access::{self, Access};
-use crate::run::allowance::Allowance;
-use crate::run::frame::File;
+use crate::plan::access::{self, Access};
+use crate::plan::tool_policy::ToolPolicy;
+use crate::plan::tools::covers;
+use crate::plan::worker::{Worker, has_only_mcp};
+use crate::plan::{File, Prompt};
 use crate::syntax::template::Template;
-use crate::worker::job::{Worker, has_only_mcp};
-use crate::worker::tools::covers;
 
 #[derive(Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -35,13 +34,13 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    pub fn of(file: &File, allowance: &Allowance, prompt: &Prompt, is_judge: bool, has_browser: bool) -> Self {
-        let Access { mut tools, mcp, browser } = Access::of(file, allowance, prompt);
+    pub fn of(file: &File, policy: &ToolPolicy, prompt: &Prompt, is_judge: bool, has_browser: bool) -> Self {
+        let Access { mut tools, mcp, browser } = Access::of(file, policy, prompt);
         let model = access::model(file, prompt).map(Template::to_string);
         let worktree = file.worktree().is_some();
         let workdir = access::workdir(file, prompt.settings.workdir.as_ref()).map(Template::to_string);
         let (workdir, browser) = (workdir.or(worktree.then(|| ".".into())), browser && has_browser);
-        let has_subject = workdir.is_some() || mcp.is_some() || browser || access::has_subject(file, allowance, prompt);
+        let has_subject = workdir.is_some() || mcp.is_some() || browser || access::has_subject(file, policy, prompt);
         let mcp: Vec<String> = match mcp {
             Some(Json::Array(names)) => names.iter().filter_map(Json::as_str).map(String::from).collect(),
             Some(Json::Object(servers)) => servers.keys().cloned().collect(),

@@ -8,13 +8,11 @@ use super::needs::needs_browser;
 use super::permissions::Permissions;
 use crate::flow::{self, Skills};
 use crate::plan::files::Files;
-use crate::plan::{Action, Body, Plan, Shape, Source, Step, lower};
-use crate::run::access;
-use crate::run::allowance::Allowance;
-use crate::run::frame::File;
+use crate::plan::tool_policy::ToolPolicy;
+use crate::plan::worker::Worker;
+use crate::plan::{Action, Body, File, Plan, Shape, Source, Step, access, lower};
 use crate::syntax::lines::Lines;
 use crate::syntax::template::Template;
-use crate::worker::job::Worker;
 
 /// Files that call each other twice double their steps at each level. Past this many, a file is listed only once.
 const STEPS_TO_REPEAT: usize = 20_000;
@@ -96,7 +94,7 @@ impl<'a> Plans<'a> {
             is_listed: vec![false; self.plans.len()],
             listed: 0,
         };
-        survey.file(0, None, &Allowance::default(), "")
+        survey.file(0, None, &ToolPolicy::default(), "")
     }
 
     fn link(&self, from: usize, path: &str) -> Option<usize> {
@@ -120,20 +118,26 @@ struct Survey<'a> {
 struct Place<'p> {
     index: usize,
     file: &'p File<'p>,
-    allowance: &'p Allowance,
+    policy: &'p ToolPolicy,
     /// Empty, or the path of the step that holds these and a slash.
     prefix: &'p str,
 }
 
 impl<'a> Survey<'a> {
-    fn file(&mut self, index: usize, caller: Option<&File>, outer: &Allowance, prefix: &str) -> Vec<DescribedStep<'a>> {
+    fn file(
+        &mut self,
+        index: usize,
+        caller: Option<&File>,
+        outer: &ToolPolicy,
+        prefix: &str,
+    ) -> Vec<DescribedStep<'a>> {
         let is_repeat = std::mem::replace(&mut self.is_listed[index], true);
         if is_repeat && self.listed > STEPS_TO_REPEAT || prefix.matches('/').count() > DEEPEST {
             return Vec::new();
         }
         let plan = &self.plans.plans[index];
-        let (file, allowance) = (&File::new(plan, None, caller), &outer.enter_file(plan));
-        self.list(&plan.steps, true, Place { index, file, allowance, prefix })
+        let (file, policy) = (&File::new(plan, None, caller), &outer.enter_file(plan));
+        self.list(&plan.steps, true, Place { index, file, policy, prefix })
     }
 
     fn list(&mut self, steps: &'a [Step], in_order: bool, place: Place) -> Vec<DescribedStep<'a>> {
@@ -146,7 +150,7 @@ impl<'a> Survey<'a> {
         let path = [place.prefix, step.label()].concat();
         let inside = Place { prefix: &format!("{path}/"), ..place };
         let permissions =
-            |prompt, is_judge| Permissions::of(place.file, place.allowance, prompt, is_judge, self.has_browser);
+            |prompt, is_judge| Permissions::of(place.file, place.policy, prompt, is_judge, self.has_browser);
         let worker = match &step.action {
             Action::Prompt(prompt) => Some(permissions(prompt, false)),
             Action::Verify(verify) => Some(permissions(&verify.assertion, true)),
@@ -157,10 +161,10 @@ impl<'a> Survey<'a> {
             Action::Each(each) => vec![self.body("each", &each.body, inside)],
             Action::While(repeat) => vec![self.body("while", &repeat.body, inside)],
             Action::Parallel(parallel) => {
-                let allowance = &place.allowance.enter_group(parallel.tools.as_deref());
+                let policy = &place.policy.enter_group(parallel.tools.as_deref());
                 vec![StepGroup {
                     label: "parallel",
-                    steps: self.list(&parallel.steps, false, Place { allowance, ..inside }),
+                    steps: self.list(&parallel.steps, false, Place { policy, ..inside }),
                 }]
             }
             Action::If(branches) => [("then", &branches.then), ("else", &branches.otherwise)]
@@ -190,11 +194,11 @@ impl<'a> Survey<'a> {
     }
 
     fn body(&mut self, label: &'static str, body: &'a Body, place: Place) -> StepGroup<'a> {
-        let allowance = &place.allowance.enter_group(body.tools.as_deref());
+        let policy = &place.policy.enter_group(body.tools.as_deref());
         let steps = match &body.source {
-            Source::Inline(steps) => self.list(steps, true, Place { allowance, ..place }),
+            Source::Inline(steps) => self.list(steps, true, Place { policy, ..place }),
             Source::File(path) => match self.plans.link(place.index, path) {
-                Some(index) => self.file(index, Some(place.file), allowance, place.prefix),
+                Some(index) => self.file(index, Some(place.file), policy, place.prefix),
                 None => Vec::new(),
             },
         };

@@ -9,13 +9,12 @@ use crate::plan::files::Files;
 use crate::plan::read::{CHECKS, LIMITS};
 use crate::plan::scope::{self, Watch};
 use crate::plan::table::{self, Field, Type, Verb};
-use crate::plan::written;
+use crate::plan::{tools, written};
 use crate::syntax::document::heading;
 use crate::syntax::lines::{BREAKS, Lines, TextRange};
 use crate::syntax::span::Span;
 use crate::syntax::template::{is_name, is_name_char};
 use crate::syntax::yaml::Reader;
-use crate::worker::tools;
 
 #[derive(Debug, Tsify)]
 pub struct Completion<'a> {

@@ -7,14 +7,14 @@ use tsify::Tsify;
 
 use super::table::DEFAULT_ROUNDS;
 use crate::plan::quantity::{Quantity, Unit};
+use crate::plan::tools::STRICT_DEFAULT;
+use crate::plan::worker::Worker;
 use crate::plan::{
     Action, Body, Each, If, Plan, Prompt, Recovery, Shape, Source, Step, While, WorkerSettings, builder,
 };
 use crate::syntax::condition::Condition;
 use crate::syntax::template::Template;
 use crate::syntax::tree::Node;
-use crate::worker::job::Worker;
-use crate::worker::tools::STRICT_DEFAULT;
 
 /// What carries out a flow's skill steps.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Tsify)]

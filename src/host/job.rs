@@ -4,18 +4,18 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::ShellJob;
 use super::git::GitJob;
+use super::worker::WorkerJob;
 use crate::Json;
-use crate::run::ShellJob;
-use crate::worker::job::WorkerJob;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 #[tsify(missing_as_null, hashmap_as_object)]
 pub enum Job {
-    /// Gives an [`Outcome`](crate::worker::job::Outcome).
+    /// Gives an [`Outcome`](super::worker::Outcome).
     Worker(WorkerJob),
-    /// Gives a [`ShellOutcome`](crate::run::ShellOutcome).
+    /// Gives a [`ShellOutcome`](super::ShellOutcome).
     Shell(ShellJob),
     /// Gives the image for a screenshot, and otherwise nothing.
     Browser(BrowserJob),

@@ -3,8 +3,15 @@
 //! The host owns all values and all state, and the scheduler holds handles to them. So values keep their identity,
 //! errors keep their class and stack, and state never fills WASM memory, which cannot shrink.
 
+mod entry;
+mod events;
 pub mod git;
 mod job;
+mod path;
+mod record;
+mod shell;
+mod status;
+pub mod worker;
 
 use std::rc::Rc;
 
@@ -12,11 +19,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tsify::Tsify;
 
+pub use entry::*;
+pub use events::*;
 pub use job::*;
+pub use path::Path;
+pub use record::RunRecord;
+pub use shell::*;
+pub use status::*;
 
 use crate::Json;
-use crate::run::journal::{Entry, RunRecord, Seq};
-use crate::run::{Ended, Event, Path, Topic, WorktreeCreatedEvent};
 use git::Worktree;
 
 /// Orders the writes to a run's state and the bindings of its scopes. The run's own vars have stamp 0.

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use tsify::Tsify;
 
 use super::quantity::Quantity;
+use super::worker::Worker;
 use super::{Action, Backoff, Body, Each, Parallel, Prompt, Recovery, Shape, Source, Step, WorkerSettings};
 use crate::Json;
 use crate::syntax::template::Template;
-use crate::worker::job::Worker;
 
 /// A `loop.step()` or a `loop.parallel()`.
 #[derive(Deserialize, Tsify)]
@@ -123,7 +123,7 @@ impl BuiltStep {
 impl BuiltPrompt {
     pub fn lower(self) -> Step {
         let literal = |text: String| Template::literal(&text);
-        let strict = || crate::worker::tools::STRICT_DEFAULT.map(String::from).to_vec();
+        let strict = || super::tools::STRICT_DEFAULT.map(String::from).to_vec();
         let prompt = Prompt {
             worker: self.worker,
             system: self.system.map(literal),

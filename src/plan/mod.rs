@@ -1,7 +1,9 @@
 //! The one typed form of a loop. Every way to write a loop lowers to a [`Plan`], and the scheduler runs nothing else.
 
+pub mod access;
 mod budget;
 pub mod builder;
+mod file;
 pub mod files;
 pub mod lower;
 pub mod mode;
@@ -12,6 +14,9 @@ pub mod reference;
 pub mod scope;
 mod step;
 pub mod table;
+pub mod tool_policy;
+pub mod tools;
+pub mod worker;
 pub mod written;
 
 use std::rc::Rc;
@@ -20,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 pub use budget::Budget;
+pub use file::File;
 pub use mode::OnSuccess;
 pub use step::*;
 

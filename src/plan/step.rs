@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::quantity::Quantity;
+use super::worker::Worker;
 use crate::Json;
 use crate::syntax::condition::Condition;
 use crate::syntax::script::Interpreter;
 use crate::syntax::span::Span;
 use crate::syntax::template::Template;
-use crate::worker::job::Worker;
 
 #[derive(Debug)]
 pub struct Step {

@@ -1,11 +1,11 @@
 //! The tree, seen through the table.
 
 use super::table::{self, Builtin, Field, Type, Verb};
+use super::worker::Worker;
 use crate::syntax::bytes::same;
 use crate::syntax::problem::quote;
 use crate::syntax::span::Span;
 use crate::syntax::tree::Node;
-use crate::worker::job::Worker;
 
 /// A step as written, which may be wrong in any way.
 #[derive(Clone, Copy)]

@@ -5,10 +5,9 @@ use std::cell::{Cell, RefCell};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::Failure;
 use super::frame::{Attempt, Frame};
-use super::journal::Entry;
-use super::{Failure, Path};
-use crate::host::Host;
+use crate::host::{Entry, Host, Path};
 
 #[derive(Default)]
 pub struct FailedItems {

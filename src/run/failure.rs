@@ -1,5 +1,5 @@
-use super::{Path, ansi};
-use crate::host::Values;
+use super::ansi;
+use crate::host::{Path, Values};
 
 /// Why a step did not succeed. Boxed, as every result in the scheduler has room for one.
 pub struct Failure<V>(Box<Details<V>>);

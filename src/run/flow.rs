@@ -3,9 +3,9 @@
 use std::cell::{Cell, OnceCell};
 
 use super::frame::{Attempt, Frame};
+use super::render;
 use super::step::Done;
-use super::{StepStatus, render};
-use crate::host::Host;
+use crate::host::{Host, StepStatus};
 use crate::syntax::template::Ref;
 
 /// A flow's steps are not variables, so no output hides one.

@@ -1,12 +1,11 @@
 use serde::de::DeserializeOwned;
 
-use super::allowance::Allowance;
-use super::journal::RunRecord;
 use super::journal::Trail;
 use super::worktree::Worktrees;
-use super::{Cause, Event, Failure, Path, Run, Topic};
-use crate::host::{Host, Job, Thrown, Values};
-use crate::plan::Plan;
+use super::{Cause, Failure, Run};
+use crate::host::{Event, Host, Job, Path, RunRecord, Thrown, Topic, Values};
+use crate::plan::File;
+use crate::plan::tool_policy::ToolPolicy;
 
 /// Where a step runs. A nested step gets a copy with some parts replaced.
 pub struct Frame<'a, H: Host> {
@@ -14,37 +13,13 @@ pub struct Frame<'a, H: Host> {
     pub scope: &'a H::Scope,
     pub file: &'a File<'a>,
     pub path: &'a Path<'a>,
-    pub allowance: &'a Allowance,
+    pub policy: &'a ToolPolicy,
     /// How many subloop and `each` bodies enclose it.
     pub subloops: usize,
     /// How many steps may be running beside it, itself included.
     pub lanes: usize,
     /// Set if its steps are journaled. Those that a JS step calls are not: it runs again whole or not at all.
     pub trail: Option<&'a Trail<'a, H>>,
-}
-
-pub struct File<'a> {
-    pub plan: &'a Plan,
-    pub path: Option<&'a str>,
-    pub caller: Option<&'a File<'a>>,
-    /// Whether it or a caller may ask how a step ended.
-    pub reads_endings: bool,
-}
-
-impl<'a> File<'a> {
-    pub fn new(plan: &'a Plan, path: Option<&'a str>, caller: Option<&'a File<'a>>) -> Self {
-        Self {
-            plan,
-            path,
-            caller,
-            reads_endings: plan.reads_endings || caller.is_some_and(|caller| caller.reads_endings),
-        }
-    }
-
-    /// The outermost file that asks for a worktree, of this one and its callers.
-    pub fn worktree(&self) -> Option<&Self> {
-        self.caller.and_then(Self::worktree).or(self.plan.worktree.then_some(self))
-    }
 }
 
 pub type Attempt<T, H> = Result<T, Failure<<H as Values>::Value>>;
@@ -125,7 +100,7 @@ impl<'a, H: Host> Frame<'a, H> {
 
     pub async fn log(self, message: &str) {
         if self.listens(Topic::Log) {
-            self.emit(Event::Log(super::LogEvent { message, path: self.path }), None).await;
+            self.emit(Event::Log(crate::host::LogEvent { message, path: self.path }), None).await;
         }
     }
 }

@@ -1,18 +1,12 @@
 //! The one scheduler. Make a [`Run`] over a [`Host`], then call [`Run::run_loop`].
 //!
 //! Given the same outcomes in the same order, it does the same thing: nothing here is random or reads a clock.
-//! `step.rs` holds what all steps share, and each kind of step has a file of its own.
+//! `step.rs` holds what all steps share, and each kind of step has a file in `steps/`.
 
-pub mod access;
-pub mod allowance;
 mod ansi;
-mod branch;
-mod browser;
-mod call;
+mod budget;
 mod condition;
-mod each;
 mod ending;
-mod events;
 pub mod expect;
 mod failed_items;
 mod failure;
@@ -21,25 +15,14 @@ pub mod frame;
 mod interrupt;
 mod items;
 pub mod journal;
-mod ledger;
-mod log;
 mod origins;
-mod parallel;
-mod path;
-mod prompt;
 mod recovery;
 mod render;
-mod repeat;
-mod send;
 mod sequence;
-mod set_variable;
 mod shared;
-mod shell;
 mod step;
-mod subloop;
+mod steps;
 mod top_level;
-mod verify;
-mod wait;
 mod warnings;
 mod work;
 pub mod worktree;
@@ -50,21 +33,18 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use events::*;
+pub use budget::Ledger;
 pub use failure::{Cause, Failure};
-pub use ledger::Ledger;
-pub use path::Path;
 pub use recovery::backoff_delay;
 pub use shared::Shared;
-pub use shell::{ShellJob, ShellOutcome};
-pub use top_level::{Ended, LoopOptions, Report, RunStatus, StepResult, StepStatus};
-pub use warnings::Warning;
+pub use top_level::{LoopOptions, Report, StepResult};
 
-use crate::host::{Host, Stamp};
-use crate::plan::{Each, Plan, Step};
+use crate::host::{Host, Path, Stamp};
+use crate::plan::tool_policy::ToolPolicy;
+use crate::plan::{Each, File, Plan, Step};
+use crate::run::steps::each;
 use crate::syntax::template::Template;
-use allowance::Allowance;
-use frame::{File, Frame};
+use frame::Frame;
 use journal::{Order, Trail};
 
 /// One call into the scheduler: a whole run, or an `each()`, `sub()` or `claudeCli()` that a JS step makes.
@@ -154,7 +134,7 @@ impl<'a, H: Host> Run<'a, H> {
 struct Root<'a> {
     file: File<'a>,
     path: Path<'a>,
-    allowance: Allowance,
+    policy: ToolPolicy,
 }
 
 impl<'a> Root<'a> {
@@ -162,7 +142,7 @@ impl<'a> Root<'a> {
         Self {
             file: File::new(plan, settings.file.as_deref(), None),
             path: Path::root(&settings.path, settings.depth),
-            allowance: Allowance::default().enter_file(plan),
+            policy: ToolPolicy::default().enter_file(plan),
         }
     }
 
@@ -172,7 +152,7 @@ impl<'a> Root<'a> {
             scope,
             file: &self.file,
             path: &self.path,
-            allowance: &self.allowance,
+            policy: &self.policy,
             subloops: 0,
             lanes: 1,
             trail: None,

@@ -2,8 +2,8 @@
 
 use super::frame::{Attempt, Frame};
 use super::step::{self, Done, Running};
-use super::{Event, Failure, SkipReason, StepRetry, StepStatus, interrupt, render};
-use crate::host::{Callee, Host, Stamp};
+use super::{Failure, interrupt, render};
+use crate::host::{Callee, Event, Host, SkipReason, Stamp, StepRetry, StepStatus};
 use crate::plan::Backoff;
 use crate::plan::quantity::Unit;
 

@@ -8,13 +8,15 @@ use super::frame::{Attempt, Frame, Output};
 use super::interrupt::Deadline;
 use super::journal::group::{self, Tries};
 use super::journal::leaf;
-use super::{
-    Cause, Event, Failure, SkipReason, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
-    StepStatus, Topic, branch, browser, call, condition, each, ending, expect, log, origins, parallel, prompt,
-    recovery, repeat, send, set_variable, shell, subloop, verify, wait,
+use super::steps::{
+    branch, browser, call, each, log, parallel, prompt, repeat, send, set_variable, shell, subloop, verify, wait,
 };
+use super::{Cause, Failure, condition, ending, expect, origins, recovery};
 use crate::extract::Origin;
-use crate::host::{Host, Kind, Stamp};
+use crate::host::{
+    Event, Host, Kind, SkipReason, Stamp, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
+    StepStatus, Topic,
+};
 use crate::limits;
 use crate::plan::{Action, Step, table};
 

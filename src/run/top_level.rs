@@ -10,11 +10,12 @@ use super::interrupt::Deadline;
 use super::journal::{Memory, start};
 use super::sequence::Answered;
 use super::step::{self, Position, Running};
-use super::{
-    Cause, CheckpointSavedEvent, Event, Failure, LoopCompleteEvent, LoopStartEvent, LoopSuspendEvent, SkipReason,
-    Topic, render, subloop,
+use super::steps::subloop;
+use super::{Cause, Failure, render};
+use crate::host::{
+    Callee, CheckpointSavedEvent, Ended, Event, Host, LoopCompleteEvent, LoopStartEvent, LoopSuspendEvent, RunStatus,
+    SkipReason, StepStatus, Topic,
 };
-use crate::host::{Callee, Host};
 use crate::plan::{OnSuccess, Step};
 use crate::syntax::template::{Part, Template};
 
@@ -44,24 +45,6 @@ pub struct Report<V> {
     pub outputs: Vec<(Rc<str>, V)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
-#[serde(rename_all = "lowercase")]
-pub enum RunStatus {
-    Completed,
-    Failed,
-    Cancelled,
-    Suspended,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]
-#[serde(rename_all = "lowercase")]
-pub enum StepStatus {
-    Ok,
-    Error,
-    Skipped,
-    Recovered,
-}
-
 #[derive(Debug, Serialize, Tsify)]
 pub struct StepResult {
     #[tsify(type = "string")]
@@ -70,19 +53,6 @@ pub struct StepResult {
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-}
-
-/// How a run ended, for its checkpoint.
-#[derive(Serialize, Tsify)]
-#[serde(rename_all = "camelCase")]
-pub struct Ended<'a> {
-    pub status: RunStatus,
-    /// False for a run that failed only while it was being published.
-    pub have_steps_failed: bool,
-    /// The names of the top-level steps that are behind it, if it is journaled.
-    pub passed: Vec<&'a str>,
-    /// The path of the last of those.
-    pub after: &'a str,
 }
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<Report<H::Value>, String> {

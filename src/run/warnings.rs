@@ -3,16 +3,8 @@
 use std::cell::RefCell;
 
 use indexmap::IndexMap;
-use serde::Serialize;
-use tsify::Tsify;
 
-use super::Path;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Tsify)]
-pub struct Warning {
-    pub path: String,
-    pub message: String,
-}
+use crate::host::{Path, Warning};
 
 /// The latest warning of each step, by its path.
 #[derive(Default)]

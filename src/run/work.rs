@@ -3,10 +3,10 @@
 use std::pin::pin;
 
 use super::frame::{Attempt, Frame};
-use super::journal::RunRecord;
-use super::{Cause, Event, Failure, Topic, UsageEvent, interrupt};
-use crate::host::{Host, Job};
-use crate::worker::job::{Ending, Outcome, Share, Usage, WorkerJob, reports_cost};
+use super::{Cause, Failure, interrupt};
+use crate::host::worker::{Ending, Outcome, Share, Usage, WorkerJob};
+use crate::host::{Event, Host, Job, RunRecord, Topic, UsageEvent};
+use crate::plan::worker::reports_cost;
 
 /// More often than this, it is probably the job that kills its machines.
 const MOST_LOSSES: u32 = 3;

@@ -4,11 +4,11 @@ use js_sys::Error;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
+use crate::host::worker::{Role, WorkerJob};
+use crate::plan::tools;
 use crate::worker::equipment::Equipment;
-use crate::worker::job::{Role, WorkerJob};
 use crate::worker::process::Setting;
 use crate::worker::replies::Replies;
-use crate::worker::tools;
 
 /// An agent's answer, given the text of each of its model calls.
 #[wasm_bindgen(js_name = agentAnswer)]

@@ -4,7 +4,7 @@ use wasm_bindgen::prelude::*;
 
 use super::files::thrown;
 use super::tree;
-use crate::flow;
+use crate::check::flow;
 
 #[wasm_bindgen(js_name = parseFlow)]
 pub fn parse_flow(text: &str) -> Result<JsValue, JsValue> {

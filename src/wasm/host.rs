@@ -12,9 +12,10 @@ use wasm_bindgen_futures::JsFuture;
 use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::git::Worktree;
-use crate::host::{Callee, Host, Job, Journal, Kind, Lane, Scopes, Stamp, Values, WorktreeList};
-use crate::run::journal::{Entry, EntryStatus, RunRecord, Seq};
-use crate::run::{Ended, Event, Path, Topic, WorktreeCreatedEvent};
+use crate::host::{
+    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Path, RunRecord, Scopes, Seq, Stamp,
+    Topic, Values, WorktreeCreatedEvent, WorktreeList,
+};
 
 type Thrown<T> = Result<T, JsValue>;
 type Constant = (Rc<str>, Rc<JsValue>);

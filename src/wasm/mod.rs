@@ -17,9 +17,3 @@ mod tree;
 mod worker;
 mod worktree;
 mod yaml;
-
-#[wasm_bindgen::prelude::wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_name = Number)]
-    pub(crate) fn number(text: &str) -> f64;
-}

@@ -10,13 +10,14 @@ use super::host::{self, WasmHost};
 use super::imports::{JsHost, JsScope};
 use crate::check;
 use crate::extract::Origin;
+use crate::host::worker::Usage;
+use crate::host::{RunStatus, Warning};
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
 use crate::run::journal::{History, Memory};
-use crate::run::{Cause, LoopOptions, Run, RunStatus, Settings, StepResult, Warning};
+use crate::run::{Cause, LoopOptions, Run, Settings, StepResult};
 use crate::syntax::template::Template;
-use crate::worker::job::Usage;
 
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -134,7 +135,7 @@ pub async fn run_loop(
     if let Some(LoopSource { path, text, custom_actions, max_turns_cap, skills, distributed }) = file {
         let is_distributed = distributed.unwrap_or_default();
         let options = check::Options { custom_actions: &custom_actions, compile: &compile, is_distributed };
-        let loaded = skills.map_or_else(|| check::load(&text, &options), |skills| crate::flow::load(&text, skills));
+        let loaded = skills.map_or_else(|| check::load(&text, &options), |skills| check::flow::load(&text, skills));
         plan = loaded.map_err(|problems| JsError::new(&problems))?;
         settings = Settings { file: Some(path), custom_actions, max_turns_cap, is_distributed, ..settings };
     }

@@ -7,10 +7,10 @@ use wasm_bindgen::prelude::*;
 
 use super::files::{Answer, message_of, thrown};
 use super::tree;
+use crate::check;
 use crate::plan::files::Files;
 use crate::syntax::document::Document;
 use crate::syntax::file_path;
-use crate::{check, flow};
 
 #[wasm_bindgen(typescript_custom_section)]
 const SOURCE: &str = "
@@ -83,7 +83,7 @@ impl Source {
     /// Throws unless the text has the outline of a loop. A file that it reaches and that lacks one is passed over.
     pub fn with_outline(&self, then: &dyn Fn(&Files, &[String]) -> Answer) -> Answer {
         let (text, reader) = (self.text(), self.reader()?);
-        let entry = if reader.is_flow { flow::parse(&text) } else { check::parse(&text) };
+        let entry = if reader.is_flow { check::flow::parse(&text) } else { check::parse(&text) };
         then(&reader.sound_files(entry.map_err(thrown)?), &reader.custom_actions)
     }
 }

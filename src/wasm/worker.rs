@@ -4,10 +4,11 @@ use js_sys::{Error, Function};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::worker::job::{Outcome, Worker, WorkerJob};
+use crate::host::worker::{Outcome, WorkerJob};
+use crate::plan::tools::{Lookup, Place};
+use crate::plan::worker::Worker;
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::sign_in::{SignInCheck, SignInSources};
-use crate::worker::tools::{Lookup, Place};
 use crate::worker::{claude, codex, lines, mcp, mentions};
 
 #[wasm_bindgen]

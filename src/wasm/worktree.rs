@@ -7,9 +7,9 @@ use wasm_bindgen::prelude::*;
 use super::caller::{Caller, Membership};
 use super::host::WasmHost;
 use super::imports::{JsHost, JsScope};
+use crate::host::Path;
 use crate::host::git::Worktree;
 use crate::plan::OnSuccess;
-use crate::run::Path;
 use crate::run::worktree::{FinishOptions, Worktrees};
 
 fn blocking<T>(

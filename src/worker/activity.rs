@@ -1,6 +1,6 @@
 //! Reporting what a worker does.
 
-use crate::worker::job::{Activity, ActivityKind};
+use crate::host::worker::{Activity, ActivityKind};
 
 const DETAIL_CHARS: usize = 200;
 

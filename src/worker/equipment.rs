@@ -1,10 +1,10 @@
-use super::job::WorkerJob;
 use super::mcp::Servers;
 use super::process::Setting;
 use super::rulebook::Rulebook;
 use super::sandbox;
-use super::tools::{self, Rule};
 use crate::Json;
+use crate::host::worker::WorkerJob;
+use crate::plan::tools::{self, Rule};
 use crate::syntax::problem::quote;
 
 /// What a worker gets to work with, the session's browser included.

@@ -8,12 +8,13 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::claude::command;
-use super::job::{Worker, WorkerJob};
 use super::process::Setting;
 use super::rulebook::Rulebook;
 use super::sandbox;
-use super::tools::{Lookup, Place};
 use crate::Json;
+use crate::host::worker::WorkerJob;
+use crate::plan::tools::{Lookup, Place};
+use crate::plan::worker::Worker;
 use crate::syntax::markdown;
 
 const MOST_BYTES: usize = 256 << 10;

@@ -1,10 +1,9 @@
-//! What it takes to run a coding agent: its arguments, its tool rules, its stream and its verdict.
+//! What it takes to run a coding agent: its arguments, its stream and its verdict.
 
 mod activity;
 pub mod claude;
 pub mod codex;
 pub mod equipment;
-pub mod job;
 pub(crate) mod lines;
 pub mod mcp;
 pub mod mentions;
@@ -14,5 +13,4 @@ pub mod replies;
 pub mod rulebook;
 mod sandbox;
 pub mod sign_in;
-pub mod tools;
 pub mod verdict;

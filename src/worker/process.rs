@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::claude::chat::ChatOptions;
-use super::job::{Activity, Ending, Outcome};
 use super::rulebook::Project;
 use super::sign_in::SignInSources;
 use crate::Json;
+use crate::host::worker::{Activity, Ending, Outcome};
 
 /// One run of a worker, with no I/O.
 pub trait Conversation {

@@ -4,8 +4,8 @@
 //! after it has finished, and a long reply comes in pieces.
 
 use super::activity::short;
-use super::job::{Ending, Outcome, Role};
 use super::verdict::{self, Verdict};
+use crate::host::worker::{Ending, Outcome, Role};
 use crate::syntax::markdown;
 
 /// How much of a reply a message repeats, in characters.

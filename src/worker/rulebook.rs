@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use tsify::Tsify;
 
-use super::tools::{self, Place, Rule};
 use crate::Json;
+use crate::plan::tools::{self, Place, Rule};
 use crate::settings::ProjectSettings;
 use crate::syntax::file_path;
 use crate::syntax::problem::quote;

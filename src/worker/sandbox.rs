@@ -1,8 +1,8 @@
 //! A run that must stay in its workers' own sandboxes.
 
 use super::process::Setting;
-use super::tools::{Rule, STRICT_DEFAULT, narrow};
 use crate::Json;
+use crate::plan::tools::{Rule, STRICT_DEFAULT, narrow};
 
 /// They write from claude's own process, which is outside its sandbox.
 const WRITERS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];

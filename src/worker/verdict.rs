@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::job::Role;
+use crate::host::worker::Role;
 use crate::syntax::markdown;
 
 const KEY: &str = "RESULT";

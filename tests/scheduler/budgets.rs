@@ -1,8 +1,8 @@
 //! Budgets. Each of the fake host's workers costs a dollar.
 
-use loop_core::host::Host;
-use loop_core::run::{Cause, RunStatus};
-use loop_core::worker::job::Ending;
+use loop_core::host::worker::Ending;
+use loop_core::host::{Host, RunStatus};
+use loop_core::run::Cause;
 
 use crate::{Ran, Test};
 

@@ -1,7 +1,6 @@
 //! Retries, skips, concurrency and cancellation.
 
-use loop_core::host::Host;
-use loop_core::run::{RunStatus, StepStatus};
+use loop_core::host::{Host, RunStatus, StepStatus};
 use serde_json::json;
 
 use crate::{Test, run};

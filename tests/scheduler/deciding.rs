@@ -1,7 +1,7 @@
 //! Conditions, `if`, `while`, commands and time limits.
 
-use loop_core::host::Host;
-use loop_core::run::{Cause, RunStatus, StepStatus};
+use loop_core::host::{Host, RunStatus, StepStatus};
+use loop_core::run::Cause;
 use serde_json::json;
 
 use crate::{Ran, Test, run};

@@ -10,10 +10,11 @@ use std::task::{Context, Poll, Waker};
 use futures_util::FutureExt;
 use loop_core::Json;
 use loop_core::host::git::Worktree;
-use loop_core::host::{Callee, Host, Job, Journal, Kind, Lane, Scopes, Stamp, Values, WorktreeList};
-use loop_core::run::journal::{Entry, RunRecord, Seq};
-use loop_core::run::{Ended, Event, Path, ShellJob, Topic, WorktreeCreatedEvent};
-use loop_core::worker::job::{Ending, Outcome, Usage, WorkerJob};
+use loop_core::host::worker::{Ending, Outcome, Usage, WorkerJob};
+use loop_core::host::{
+    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Path, RunRecord, Scopes, Seq, ShellJob, Stamp, Topic,
+    Values, WorktreeCreatedEvent, WorktreeList,
+};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 

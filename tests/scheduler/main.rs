@@ -14,8 +14,9 @@ mod worktrees;
 use std::rc::Rc;
 
 use fake::{Fake, Scope};
+use loop_core::host::RunStatus;
 use loop_core::run::journal::{History, Memory};
-use loop_core::run::{LoopOptions, Report, Run, RunStatus, Settings, Shared};
+use loop_core::run::{LoopOptions, Report, Run, Settings, Shared};
 use loop_core::{Json, check};
 
 /// A loop file with some front matter besides its name.

@@ -1,8 +1,8 @@
 //! What a resume reuses after an edit.
 
-use loop_core::run::RunStatus;
+use loop_core::host::RunStatus;
+use loop_core::host::worker::Ending;
 use loop_core::run::journal::History;
-use loop_core::worker::job::Ending;
 
 use crate::{Ran, Test};
 

@@ -1,8 +1,9 @@
 //! The jobs that worker steps turn into, and reflexion.
 
-use loop_core::run::{Cause, RunStatus};
-use loop_core::worker::job::{Ending, Role, WorkerJob};
-use loop_core::worker::tools::STRICT_DEFAULT;
+use loop_core::host::RunStatus;
+use loop_core::host::worker::{Ending, Role, WorkerJob};
+use loop_core::plan::tools::STRICT_DEFAULT;
+use loop_core::run::Cause;
 use serde_json::json;
 
 use crate::{Ran, Test};

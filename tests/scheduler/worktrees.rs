@@ -1,7 +1,7 @@
 //! What the scheduler asks of git.
 
+use loop_core::host::RunStatus;
 use loop_core::host::git::WorktreeOutcome;
-use loop_core::run::RunStatus;
 use loop_core::run::journal::History;
 
 use crate::{Ran, Test};

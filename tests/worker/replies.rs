@@ -1,8 +1,8 @@
 //! A verdict and an answer come from the whole conversation. The shapes are those of the real programs.
 
 use loop_core::Json;
+use loop_core::host::worker::{Ending, Outcome};
 use loop_core::worker::codex;
-use loop_core::worker::job::{Ending, Outcome};
 use loop_core::worker::process::{Conversation, Exit, Setting};
 use serde_json::json;
 

@@ -1,5 +1,5 @@
 use loop_core::Json;
-use loop_core::worker::tools::{Lookup, Place, allow, covers, narrow};
+use loop_core::plan::tools::{Lookup, Place, allow, covers, narrow};
 
 fn list(rules: &[&str]) -> Vec<String> {
     rules.iter().map(|&rule| rule.into()).collect()

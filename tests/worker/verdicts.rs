@@ -1,4 +1,4 @@
-use loop_core::worker::job::{Ending, Role};
+use loop_core::host::worker::{Ending, Role};
 use loop_core::worker::prompts;
 use loop_core::worker::replies::Replies;
 

@@ -1,7 +1,6 @@
 //! What the package must know without starting the engine.
 
-use loop_core::plan::{reference, table};
-use loop_core::worker::tools;
+use loop_core::plan::{reference, table, tools};
 use loop_core::{Json, flow, limits, secret};
 
 /// A TypeScript module.
@@ -26,7 +25,7 @@ export const SECRET_HINTS: string = {}
         limits::OUTPUT_BYTES,
         flow::table::DEFAULT_ROUNDS,
         Json::from(flow::instruction("{}")),
-        loop_core::run::journal::FORMAT,
+        loop_core::host::FORMAT,
         secret::SHORTEST,
         Json::from(secret::hints()),
         reference::typescript(),

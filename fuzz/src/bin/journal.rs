@@ -4,8 +4,9 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use loop_core::check::{self, Options};
-use loop_core::plan::Plan;
-use loop_core::run::journal::{Entry, History};
+use loop_core::host::{Entry};
+use loop_core::plan::{Plan};
+use loop_core::run::journal::{History};
 use loop_fuzz::fake::{Fake, Writes};
 use serde_json::{from_value, json};
 

@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use loop_core::flow::{self, Skills};
+use loop_core::check::flow;
+use loop_core::flow::Skills;
 use loop_core::plan::files::Files;
 use loop_core::settings::ProjectSettings;
 use loop_core::syntax::document::Document;

@@ -1,7 +1,6 @@
 use super::{Findings, Node, Problem, Rule};
-use crate::plan::read;
+use crate::plan::{read, tools};
 use crate::syntax::problem::{nearest, quote};
-use crate::worker::tools;
 
 pub const RULE: Rule = Rule {
     code: "unknown-tool",

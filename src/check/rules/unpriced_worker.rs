@@ -1,6 +1,6 @@
 use super::{Document, Files, Findings, Owner, Problem, Rule, Written};
 use crate::plan::read;
-use crate::worker::job::reports_cost;
+use crate::plan::worker::reports_cost;
 
 pub const RULE: Rule = Rule {
     code: "unpriced-worker",

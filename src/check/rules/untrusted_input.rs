@@ -2,10 +2,10 @@ use rustc_hash::FxHashMap;
 
 use super::{Findings, Node, Problem, Rule};
 use crate::describe::survey::{DescribedStep, walk};
+use crate::plan::tools::STRICT_DEFAULT;
 use crate::plan::{Action, Prompt, Shape};
 use crate::syntax::problem::quote;
 use crate::syntax::template::{Ref, Template};
-use crate::worker::tools::STRICT_DEFAULT;
 
 pub const RULE: Rule = Rule {
     code: "untrusted-input",

@@ -1,8 +1,7 @@
 use super::{Document, Findings, Node, Problem, Rule, walk};
-use crate::plan::{Mode, read};
+use crate::plan::{Mode, read, tools};
 use crate::syntax::problem::quote;
 use crate::syntax::template::is_name_char;
-use crate::worker::tools;
 
 pub const RULE: Rule = Rule {
     code: "unusable-mcp",

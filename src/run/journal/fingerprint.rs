@@ -1,5 +1,5 @@
 //! Hashes of steps. Journals store them, so a change to what is hashed here makes old runs pay again: it needs a
-//! new [`super::FORMAT`]. How a step recovers is left out, so that adding `retries` reruns nothing.
+//! new [`crate::host::FORMAT`]. How a step recovers is left out, so that adding `retries` reruns nothing.
 
 use std::hash::Hasher;
 use std::rc::Rc;
@@ -8,9 +8,9 @@ use siphasher::sip::SipHasher13;
 
 use crate::Json;
 use crate::host::Host;
+use crate::plan::access::{model, workdir};
 use crate::plan::quantity::Quantity;
 use crate::plan::{Action, Body, Prompt, Shape, Source, Step, TextFields};
-use crate::run::access::{model, workdir};
 use crate::run::frame::Frame;
 use crate::run::render;
 use crate::syntax::template::{Part, Template};
@@ -181,7 +181,7 @@ impl<H: Host> Walk<'_, H> {
             setting.iter().for_each(|setting| self.template(name, setting));
         }
         self.field("worktree", place.worktree().map(|_| ""));
-        self.field("tools", self.frame.allowance.tools(own.tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
+        self.field("tools", self.frame.policy.tools(own.tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
         self.field("mcp", own.mcp.as_ref().or(file.mcp.as_ref()).map(Json::to_string).as_deref());
         self.field("screenshot", prompt.screenshot.then_some(""));
         prompt.max_turns.iter().for_each(|turns| self.quantity("maxSteps", turns));

@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 
 use super::fingerprint::{self, Digest};
 use super::trail::Silent;
-use super::{Entry, EntryKind, EntryStatus, Order, Trail, leaf};
-use crate::host::Host;
+use super::{Order, Trail, leaf};
+use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, SkipReason, StepStatus};
 use crate::plan::{Action, Shape};
 use crate::run::frame::{Attempt, Frame, Output};
 use crate::run::step::{self, Done, Running};
-use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, ending, recovery};
+use crate::run::{Cause, Failure, ending, recovery};
 use crate::syntax::template::Part;
 
 /// The tries of one group, over all attempts at the run.

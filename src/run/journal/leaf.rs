@@ -1,13 +1,12 @@
 //! Steps that hold no others: whether a resume may reuse one, and recording it when it runs.
 
+use super::Trail;
 use super::fingerprint::{self, Fingerprint};
-use super::{Entry, EntryKind, EntryStatus, Seq, Trail};
-use crate::host::Host;
-use crate::plan::{Action, Prompt, Step};
+use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepStatus};
+use crate::plan::{Action, Prompt, Step, tools};
 use crate::run::frame::{Attempt, Frame};
 use crate::run::step::{self, Done, Running};
-use crate::run::{Cause, Event, Failure, PlanEvent, SkipReason, StepStatus, render};
-use crate::worker::tools;
+use crate::run::{Cause, Failure, render};
 
 /// Stands for the run's scratch directory, whose path can differ between attempts.
 pub(super) const SCRATCH: &str = "scratch";
@@ -162,7 +161,8 @@ fn prompt(step: &Step) -> Option<&Prompt> {
 /// The directory whose files a step can see.
 fn directory<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
     let own = if let Action::Shell(shell) = &step.action { &shell.workdir } else { &prompt(step)?.settings.workdir };
-    let workdir = crate::run::access::workdir(frame.file, own.as_ref()).map(|workdir| render::silently(frame, workdir));
+    let workdir =
+        crate::plan::access::workdir(frame.file, own.as_ref()).map(|workdir| render::silently(frame, workdir));
     Some(match workdir.filter(|workdir| !workdir.trim().is_empty()) {
         Some(workdir) => frame.host().directory(workdir.trim()),
         None if frame.file.worktree().is_some() || prompt(step).is_none() => frame.host().directory("."),
@@ -172,7 +172,7 @@ fn directory<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
 
 /// The directory that a step which has just run may have changed.
 fn wrote<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
-    let rules = prompt(step).and_then(|prompt| frame.allowance.tools(prompt.settings.tools.as_deref()));
+    let rules = prompt(step).and_then(|prompt| frame.policy.tools(prompt.settings.tools.as_deref()));
     let can_write = rules.is_none_or(|rules| !tools::only_read(&rules));
     directory(frame, step).filter(|directory| can_write && (directory != SCRATCH || frame.host().scratch_used()))
 }

@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use tsify::Tsify;
 
-use super::{Entry, Seq};
-use crate::worker::job::{Share, Usage};
+use crate::host::worker::{Share, Usage};
+use crate::host::{Entry, Seq};
 
 /// What earlier attempts at a run left. For a new run it is empty.
 #[derive(Default, Deserialize, Tsify)]

@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, EntryKind, Seq};
+use crate::host::{Entry, EntryKind, Seq};
 
 /// The newest entries among the steps that come before some point of the plan. A step whose own entry is older than
 /// one of these ran out of turn with it. Steps that run at once do not come before each other, so each gets a branch.

@@ -1,8 +1,8 @@
 //! What happens to a history before the first step, and between top-level steps.
 
+use super::Trail;
 use super::leaf::SCRATCH;
-use super::{Entry, EntryKind, EntryStatus, Trail};
-use crate::host::Host;
+use crate::host::{Entry, EntryKind, EntryStatus, Host};
 use crate::plan::Step;
 use crate::run::frame::{Attempt, Frame};
 

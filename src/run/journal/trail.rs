@@ -1,8 +1,8 @@
 use std::cell::Cell;
 
 use super::fingerprint::Digest;
-use super::{Entry, EntryKind, Memory, Order, Seq};
-use crate::host::Host;
+use super::{Memory, Order};
+use crate::host::{Entry, EntryKind, Host, Seq};
 use crate::run::frame::{Attempt, Frame};
 use crate::run::step::Running;
 use crate::run::{Cause, Failure};

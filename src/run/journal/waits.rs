@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::Seq;
+use crate::host::Seq;
 
 /// A call that waits.
 #[derive(Deserialize, Tsify)]

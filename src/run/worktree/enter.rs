@@ -2,8 +2,7 @@
 
 use super::{RUN, Result, Worktrees};
 use crate::host::git::{GitJob, RepoLocation, Worktree, WorktreeOutcome};
-use crate::host::{Host, Lane};
-use crate::run::{Event, WorktreeCreatedEvent};
+use crate::host::{Event, Host, Lane, WorktreeCreatedEvent};
 
 impl<H: Host> Worktrees<'_, H> {
     /// The path of `workdir` in this scope's worktree. The loop's name goes into the name of a new branch.

@@ -17,10 +17,8 @@ use tsify::Tsify;
 
 pub use publish::FinishOptions;
 
-use super::journal::RunRecord;
-use super::{Event, LogEvent, Path};
 use crate::host::git::{GitJob, RepoLocation, Worktree};
-use crate::host::{Host, Job};
+use crate::host::{Event, Host, Job, LogEvent, Path, RunRecord};
 
 /// The id of the lane that holds the run's own worktrees.
 const RUN: &str = "";

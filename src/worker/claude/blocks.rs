@@ -1,8 +1,8 @@
 //! What claude's messages show of its work.
 
 use crate::Json;
+use crate::host::worker::{Activity, ActivityKind};
 use crate::worker::activity::{of, short};
-use crate::worker::job::{Activity, ActivityKind};
 use crate::worker::lines::{items, text};
 
 /// The fields that say most about a call, best first.

@@ -1,10 +1,10 @@
 //! The slash command that a prompt calls.
 
 use crate::Json;
-use crate::worker::job::{Role, WorkerJob};
+use crate::host::worker::{Role, WorkerJob};
+use crate::plan::tools::{Lookup, Place};
 use crate::worker::lines::items;
 use crate::worker::process::FileCopy;
-use crate::worker::tools::{Lookup, Place};
 
 /// Keeps a lent command to its text.
 pub const TEXT_ONLY: &str = r#""disableAllHooks":true,"disableSkillShellExecution":true"#;

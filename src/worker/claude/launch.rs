@@ -4,13 +4,14 @@ use super::chat::{Chat, Policy};
 use super::command::{self, Command};
 use super::sign_in::SignIn;
 use crate::Json;
+use crate::host::worker::{Role, WorkerJob};
+use crate::plan::tools::{Place, Rule};
+use crate::plan::worker::Worker;
 use crate::worker::equipment::Equipment;
-use crate::worker::job::{Role, Worker, WorkerJob};
 use crate::worker::lines::text;
 use crate::worker::mcp::Servers;
 use crate::worker::process::{FileCopy, Launch, Secret, Setting};
 use crate::worker::rulebook::{Rulebook, spelt_out};
-use crate::worker::tools::{Place, Rule};
 use crate::worker::{prompts, sandbox};
 
 /// A job, decided.

@@ -1,6 +1,6 @@
 //! How a turn of claude's ended: what its replies and its `result` message, or the lack of one, mean.
 
-use crate::worker::job::{Ending, Outcome, Role, Usage};
+use crate::host::worker::{Ending, Outcome, Role, Usage};
 use crate::worker::lines::{items, text, too_large};
 use crate::worker::process::Exit;
 use crate::worker::replies::Replies;

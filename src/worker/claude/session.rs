@@ -2,14 +2,14 @@
 
 use super::chat::Gate;
 use super::launch::Brief;
-use super::result::{STRUCTURED_OUTPUT, Turn};
-use super::{blocks, control, result};
+use super::result::{self, STRUCTURED_OUTPUT, Turn};
+use super::{blocks, control};
 use crate::Json;
+use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Role, Usage, WorkerJob};
+use crate::plan::tools::{self, Lookup, Place};
 use crate::syntax::problem::quote;
-use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Role, Usage, WorkerJob};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
-use crate::worker::tools::{self, Lookup, Place};
 use crate::worker::{activity, prompts};
 
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;

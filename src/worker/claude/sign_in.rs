@@ -6,7 +6,7 @@ use crate::Json;
 use crate::secret::{credentials_in, names_credential};
 use crate::worker::lines::text;
 use crate::worker::sign_in::{ConfigFile, SignInCheck, SignInSources, shell_line};
-use crate::worker::tools::glob;
+use crate::plan::tools::glob;
 
 /// Commands that print or renew a credential.
 const HELPERS: &str =

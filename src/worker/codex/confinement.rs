@@ -1,8 +1,8 @@
 //! Codex has no allowlist. It has a sandbox and switches for whole tools, and a list that needs more is refused.
 
 use crate::Json;
+use crate::plan::tools::Rule;
 use crate::syntax::problem::quote;
-use crate::worker::tools::Rule;
 
 /// Ways to act that no rule stands for.
 const ALWAYS_OFF: [&str; 10] = [

@@ -3,9 +3,9 @@
 use super::Confinement;
 use super::sign_in::SignIn;
 use crate::Json;
+use crate::host::worker::WorkerJob;
 use crate::syntax::problem::quote;
 use crate::worker::equipment::Equipment;
-use crate::worker::job::WorkerJob;
 use crate::worker::process::{Launch, Secret, Setting};
 use crate::worker::prompts;
 

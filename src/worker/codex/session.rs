@@ -2,9 +2,9 @@
 
 use super::{Confinement, launch};
 use crate::Json;
+use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
 use crate::worker::activity::{self, short};
 use crate::worker::equipment::Equipment;
-use crate::worker::job::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
 use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};

@@ -8,9 +8,9 @@ pub use policy::{ChatOptions, Gate, Policy};
 
 use super::control;
 use crate::Json;
-use crate::worker::job::{Ending, Outcome, Usage};
+use crate::host::worker::{Ending, Outcome, Usage};
+use crate::plan::tools::Place;
 use crate::worker::lines::{items, text};
-use crate::worker::tools::Place;
 use calls::Calls;
 use output::{Output, members};
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use tsify::Tsify;
 
 use crate::Json;
-use crate::worker::tools::{self, Place, Rule};
+use crate::plan::tools::{self, Place, Rule};
 
 /// What a conversation is offered, besides the tools that its rules name.
 const OFFERED: &str = "Read,Grep,Glob,Edit,Write,NotebookEdit,Bash,WebFetch,WebSearch,Agent,TaskStop";

@@ -1,13 +1,14 @@
 //! The `verify` step: a worker judges an assertion, and a rejection gives an earlier step one more try.
 
-use super::frame::{Attempt, Frame};
-use super::interrupt::Deadline;
-use super::journal::leaf;
-use super::step::{self, Position, Running};
-use super::{Cause, Failure, access, prompt, recovery, work};
+use super::prompt;
 use crate::host::Host;
-use crate::plan::{Action, Prompt, Step, Verify};
-use crate::worker::job::Role;
+use crate::host::worker::Role;
+use crate::plan::{Action, Prompt, Step, Verify, access};
+use crate::run::frame::{Attempt, Frame};
+use crate::run::interrupt::Deadline;
+use crate::run::journal::leaf;
+use crate::run::step::{self, Position, Running};
+use crate::run::{Cause, Failure, recovery, work};
 use crate::worker::verdict;
 
 pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<H::Value, H> {
@@ -64,7 +65,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
 async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Attempt<H::Value, H> {
     let mut job = prompt::job(frame, step, assertion).await?;
     let has_subject =
-        job.workdir.is_some() || job.mcp.is_some() || access::has_subject(frame.file, frame.allowance, assertion);
+        job.workdir.is_some() || job.mcp.is_some() || access::has_subject(frame.file, frame.policy, assertion);
     job.role = if has_subject { Role::Judge } else { Role::TextJudge };
     work::run(frame, job).await
 }

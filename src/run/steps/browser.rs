@@ -1,9 +1,9 @@
 //! The browser steps: `navigate`, `click`, `type`, `key`, `scroll` and `screenshot`.
 
-use super::frame::{Frame, Output};
-use super::render;
 use crate::host::{BrowserJob, Host, Job};
 use crate::plan::TextFields;
+use crate::run::frame::{Frame, Output};
+use crate::run::render;
 use crate::syntax::scalar::decimal;
 
 const DEFAULT_SCROLL: f64 = 300.0;

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::frame::{Attempt, Frame, Output};
 use super::subloop::Loaded;
-use super::{Event, ItemEvent, Topic, condition, ending, render, step};
-use crate::host::Host;
+use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
 use crate::plan::{Step, While};
+use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::{condition, ending, render, step};
 use crate::syntax::condition::Condition;
 
 /// Gives the output of the last round.

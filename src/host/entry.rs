@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use crate::run::StepStatus;
+use super::StepStatus;
 
 /// The version of the journal's records and of the hashes in them.
 pub const FORMAT: u32 = 1;

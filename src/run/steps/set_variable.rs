@@ -1,7 +1,7 @@
-use super::frame::{Frame, Output};
-use super::{render, step};
 use crate::host::Host;
 use crate::plan::Shape;
+use crate::run::frame::{Frame, Output};
+use crate::run::{render, step};
 
 /// The key is set with the step's own name, once the value has met the step's contract.
 pub async fn run<H: Host>(frame: Frame<'_, H>, value: &Shape) -> Output<H> {

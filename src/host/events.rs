@@ -3,9 +3,9 @@
 use serde::Serialize;
 use tsify::Tsify;
 
+use super::git::Worktree;
+use super::worker::Usage;
 use super::{Path, RunStatus, Warning};
-use crate::host::git::Worktree;
-use crate::worker::job::Usage;
 
 /// Events in groups, so that the scheduler can ask whether anyone listens before it builds one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Tsify)]

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::frame::{Frame, Output};
-use super::{interrupt, step};
 use crate::Json;
 use crate::host::{ActionJob, Callee, Host, Job};
+use crate::run::frame::{Frame, Output};
+use crate::run::{interrupt, step};
 
 pub async fn function<H: Host>(frame: Frame<'_, H>, function: u32, keep_output: bool) -> Output<H> {
     let output = frame.catch(frame.host().call(frame.scope, frame.path, Callee::Function(function)).await)?;

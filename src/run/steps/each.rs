@@ -1,23 +1,24 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::failed_items::Tally;
-use super::frame::{Attempt, Frame, Output};
-use super::journal::Order;
-use super::journal::group::{Items, Tries};
 use super::parallel::{self, Branch, keep_worst};
 use super::subloop::Loaded;
-use super::{Cause, Event, Failure, ItemEvent, Topic, items, recovery, render, step};
 use crate::Json;
-use crate::host::Host;
+use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
 use crate::plan::{Each, Shape};
+use crate::run::failed_items::Tally;
+use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::journal::Order;
+use crate::run::journal::group::{Items, Tries};
+use crate::run::step::{self, Running};
+use crate::run::{Cause, Failure, items, recovery, render};
 use crate::syntax::template::Part;
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Attempt<H::Value, H> {
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
-            [Part::Ref(variable)] if frame.file.plan.is_flow => super::flow::items(frame, variable)?,
+            [Part::Ref(variable)] if frame.file.plan.is_flow => crate::run::flow::items(frame, variable)?,
             // A list is used as it is, so that its items keep their identity.
             [Part::Ref(reference)] => render::reference(frame, reference).await?,
             _ => render::template(frame, text).await?,

@@ -1,10 +1,10 @@
 //! Which tools a worker gets, by where its step stands.
 
-use crate::plan::{Mode, Plan};
-use crate::worker::tools::{STRICT_DEFAULT, narrow};
+use super::tools::{STRICT_DEFAULT, narrow};
+use super::{Mode, Plan};
 
 #[derive(Clone, Debug, Default)]
-pub struct Allowance {
+pub struct ToolPolicy {
     /// What a step with no `tools` of its own asks for.
     default: Option<Vec<String>>,
     /// The most that any step may have, whatever it asks for.
@@ -13,7 +13,7 @@ pub struct Allowance {
     pub declared: bool,
 }
 
-impl Allowance {
+impl ToolPolicy {
     /// A file never has more than the step that calls it.
     pub fn enter_file(&self, plan: &Plan) -> Self {
         let strict = || (plan.mode == Mode::Strict).then(|| STRICT_DEFAULT.map(String::from).to_vec());

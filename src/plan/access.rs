@@ -1,14 +1,13 @@
 //! What a worker gets, by where its step stands. The scheduler and `describe` both go by this.
 
-use super::allowance::Allowance;
-use super::frame::File;
+use super::tool_policy::ToolPolicy;
+use super::tools::covers;
+use super::worker::Worker;
+use super::{File, Prompt};
 use crate::Json;
-use crate::plan::Prompt;
 use crate::syntax::template::{Part, Template};
-use crate::worker::job::Worker;
-use crate::worker::tools::covers;
 
-/// The fields of the same names in a [`crate::worker::job::WorkerJob`].
+/// The fields of the same names in a [`crate::host::worker::WorkerJob`].
 pub struct Access {
     pub tools: Option<Vec<String>>,
     pub mcp: Option<Json>,
@@ -16,11 +15,11 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn of(file: &File, allowance: &Allowance, prompt: &Prompt) -> Self {
-        let tools = allowance.tools(prompt.settings.tools.as_deref());
+    pub fn of(file: &File, policy: &ToolPolicy, prompt: &Prompt) -> Self {
+        let tools = policy.tools(prompt.settings.tools.as_deref());
         let mut mcp = prompt.settings.mcp.as_ref().or(file.plan.workers.mcp.as_ref()).cloned();
         if let (Some(mcp), Some(tools)) = (&mut mcp, &tools)
-            && (tools.is_empty() || allowance.has_ceiling())
+            && (tools.is_empty() || policy.has_ceiling())
         {
             keep_allowed_servers(mcp, tools);
         }
@@ -40,11 +39,11 @@ pub fn workdir<'a>(file: &'a File, own: Option<&'a Template>) -> Option<&'a Temp
 }
 
 /// Whether a judge with no workdir and no MCP server still has something to look at besides its assertion.
-pub fn has_subject(file: &File, allowance: &Allowance, assertion: &Prompt) -> bool {
+pub fn has_subject(file: &File, policy: &ToolPolicy, assertion: &Prompt) -> bool {
     file.worktree().is_some()
         || assertion.screenshot
         || assertion.settings.tools.is_some()
-        || allowance.declared
+        || policy.declared
         || assertion.text.parts.iter().any(|part| matches!(part, Part::Text(text) if names_a_place(text)))
 }
 

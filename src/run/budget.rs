@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::task::{Poll, Waker};
 
+use crate::host::worker::{Share, Usage};
 use crate::plan::Budget;
-use crate::worker::job::{Share, Usage};
 
 /// Less than this is no share at all, and rounding leaves such crumbs.
 const CRUMB: f64 = 1e-9;

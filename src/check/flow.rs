@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::table::{self, Field, Type};
-use crate::check::rules::{template_logic, unknown_var};
-use crate::check::{Diagnostic, Findings, Severity};
+use super::rules::{template_logic, unknown_var};
+use super::{Diagnostic, Findings, Severity, render};
+use crate::flow::table::{self, Field, Type};
+use crate::flow::{Skills, lower};
+use crate::plan::Plan;
 use crate::plan::quantity::Unit;
 use crate::syntax::condition::{Condition, Expression};
 use crate::syntax::document::Document;
@@ -18,8 +20,20 @@ use crate::syntax::tree::{Node, Value};
 /// Past this many problems, no time goes into suggesting variables.
 const SUGGESTIONS: usize = 100;
 
-/// Every problem in a flow. `run_vars` and `new_vars` are as in [`crate::check::check_command`].
-pub fn all(document: &Document, run_vars: Option<&[String]>, new_vars: &[String]) -> Vec<Diagnostic> {
+/// The error lists every problem, with its line and column.
+pub fn parse(text: &str) -> Result<Document<'_>, String> {
+    let document = Document::parse_flow(text);
+    let mut diagnostics = check(&document, None, &[]);
+    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    if diagnostics.is_empty() { Ok(document) } else { Err(render::bullets(&document, &diagnostics)) }
+}
+
+pub fn load(text: &str, skills: Skills) -> Result<Plan, String> {
+    Ok(lower(&parse(text)?.meta, text, skills))
+}
+
+/// Every problem in a flow. `run_vars` and `new_vars` are as in [`super::check_command`].
+pub fn check(document: &Document, run_vars: Option<&[String]>, new_vars: &[String]) -> Vec<Diagnostic> {
     let flow = &document.meta;
     let declared = flow.get("variables").map_or(&[][..], Node::entries).iter().map(|entry| entry.key.to_string());
     let variables = declared.chain(run_vars.unwrap_or_default().iter().cloned()).chain(["lastResult".into()]).collect();
@@ -52,7 +66,7 @@ pub fn all(document: &Document, run_vars: Option<&[String]>, new_vars: &[String]
             &mut found,
         );
     }
-    crate::check::in_order(found.list)
+    super::in_order(found.list)
 }
 
 struct Checker<'a> {

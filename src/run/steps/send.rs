@@ -1,9 +1,9 @@
 //! The `send` action.
 
-use super::frame::{Attempt, Frame};
-use super::render;
 use crate::host::{Host, Job, SendJob};
 use crate::plan::TextFields;
+use crate::run::frame::{Attempt, Frame};
+use crate::run::render;
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, step: &TextFields) -> Attempt<H::Value, H> {
     let mut fields = Vec::new();

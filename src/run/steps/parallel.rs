@@ -4,22 +4,18 @@ use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 
-use super::Failure;
-use super::frame::{Attempt, Frame, Output};
-use super::journal::Order;
-use super::step::{self, Position};
 use crate::host::Host;
 use crate::plan::Parallel;
+use crate::run::Failure;
+use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::journal::Order;
+use crate::run::step::{self, Position};
 
 pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H> {
-    let allowance = outer.allowance.enter_group(parallel.tools.as_deref());
+    let policy = outer.policy.enter_group(parallel.tools.as_deref());
     let scope = outer.host().fork(outer.scope);
-    let frame = Frame {
-        scope: &scope,
-        allowance: &allowance,
-        lanes: outer.lanes.saturating_mul(parallel.steps.len()),
-        ..outer
-    };
+    let frame =
+        Frame { scope: &scope, policy: &policy, lanes: outer.lanes.saturating_mul(parallel.steps.len()), ..outer };
     let joined = &Order::default();
     let branches = parallel.steps.iter().enumerate().map(|(index, step)| -> Branch<H> {
         Box::pin(async move {

@@ -4,7 +4,7 @@
 
 mod command;
 mod deny;
-pub(super) mod glob;
+pub(crate) mod glob;
 mod path;
 
 pub use deny::forbids;

@@ -1,6 +1,6 @@
-use super::frame::{Frame, Output};
-use super::render;
 use crate::host::Host;
+use crate::run::frame::{Frame, Output};
+use crate::run::render;
 use crate::syntax::template::Template;
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, message: &Template) -> Output<H> {

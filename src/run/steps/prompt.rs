@@ -1,14 +1,14 @@
 //! Steps that put a prompt to a worker.
 
-use super::access::{Access, model, workdir};
-use super::frame::{Attempt, Frame};
-use super::step::{self, Running};
-use super::{ansi, recovery, render, work};
 use crate::host::Host;
+use crate::host::worker::{Role, Share, WorkerJob};
+use crate::plan::access::{Access, model, workdir};
 use crate::plan::quantity::Unit;
 use crate::plan::{Action, Prompt, Step};
+use crate::run::frame::{Attempt, Frame};
+use crate::run::step::{self, Running};
+use crate::run::{ansi, recovery, render, work};
 use crate::syntax::template::Part;
-use crate::worker::job::{Role, Share, WorkerJob};
 use crate::worker::mentions;
 
 const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
@@ -70,7 +70,7 @@ pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> 
         Some(tokens) => Some(render::quantity(frame, tokens, "tokenBudget", Unit::Positive).await?),
         None => None,
     };
-    let Access { tools, mcp, browser } = Access::of(frame.file, frame.allowance, prompt);
+    let Access { tools, mcp, browser } = Access::of(frame.file, frame.policy, prompt);
     Ok(WorkerJob {
         worker: prompt.worker,
         role: Role::Worker,

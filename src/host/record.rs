@@ -3,9 +3,9 @@
 use serde::Serialize;
 use tsify::Tsify;
 
-use crate::host::git::Worktree;
-use crate::run::Path;
-use crate::worker::job::{Share, Usage};
+use super::Path;
+use super::git::Worktree;
+use super::worker::{Share, Usage};
 
 #[derive(Serialize, Tsify)]
 #[tsify(missing_as_null)]

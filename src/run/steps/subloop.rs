@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use super::allowance::Allowance;
-use super::frame::{Attempt, File, Frame, Output};
-use super::interrupt::Deadline;
-use super::journal::Digest;
-use super::{Cause, Settings, render, sequence};
 use crate::check;
 use crate::host::{Host, Job};
 use crate::limits::SUBLOOP_DEPTH;
 use crate::plan::read::Language;
-use crate::plan::{Body, Plan, Source, Subloop};
+use crate::plan::tool_policy::ToolPolicy;
+use crate::plan::{Body, File, Plan, Source, Subloop};
+use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::interrupt::Deadline;
+use crate::run::journal::Digest;
+use crate::run::{Cause, Settings, render, sequence};
 use crate::syntax::file_path;
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
@@ -50,7 +50,7 @@ pub struct Loaded<'a> {
     body: &'a Body,
     /// Its path, a hash of its text, and its plan.
     file: Option<(String, u64, Rc<Plan>)>,
-    allowance: Allowance,
+    policy: ToolPolicy,
 }
 
 impl<'a> Loaded<'a> {
@@ -58,19 +58,19 @@ impl<'a> Loaded<'a> {
         if frame.subloops >= SUBLOOP_DEPTH {
             return Err(format!("max subloop depth ({SUBLOOP_DEPTH}) exceeded").into());
         }
-        let allowance = frame.allowance.enter_group(body.tools.as_deref());
-        let Source::File(named) = &body.source else { return Ok(Self { body, file: None, allowance }) };
+        let policy = frame.policy.enter_group(body.tools.as_deref());
+        let Source::File(named) = &body.source else { return Ok(Self { body, file: None, policy }) };
         let path = file_path::resolve(frame.file.path.unwrap_or_default(), named);
         refuse_cycle(frame.file, &path)?;
         let (hash, plan) = load(frame, &path).await?;
-        Ok(Self { body, allowance: allowance.enter_file(&plan), file: Some((path, hash, plan)) })
+        Ok(Self { body, policy: policy.enter_file(&plan), file: Some((path, hash, plan)) })
     }
 
     /// The frame's scope must be a fresh fork.
     pub async fn run<H: Host>(&self, outer: Frame<'_, H>) -> Output<H> {
         let host = outer.host();
         let began = self.body.output.as_ref().map(|name| (name, host.stamp()));
-        let frame = Frame { allowance: &self.allowance, subloops: outer.subloops + 1, ..outer };
+        let frame = Frame { policy: &self.policy, subloops: outer.subloops + 1, ..outer };
         let last = match (&self.file, &self.body.source) {
             (Some((path, hash, plan)), _) => {
                 frame.trail.iter().try_for_each(|trail| trail.enter_file(frame, *hash))?;

@@ -1,9 +1,9 @@
 //! The `if` action.
 
-use super::frame::{Frame, Output};
-use super::{condition, sequence, step};
 use crate::host::Host;
 use crate::plan::If;
+use crate::run::frame::{Frame, Output};
+use crate::run::{condition, sequence, step};
 
 pub async fn run<H: Host>(frame: Frame<'_, H>, branches: &If) -> Output<H> {
     let holds = condition::holds(frame, &branches.condition).await?;
