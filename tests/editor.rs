@@ -2,8 +2,8 @@
 
 use loop_core::check::fix;
 use loop_core::editor::{self, Editor};
+use loop_core::plan;
 use loop_core::plan::files::Files;
-use loop_core::syntax::document::Document;
 use loop_core::syntax::problem::Fix;
 use loop_core::syntax::span::Span;
 
@@ -16,7 +16,7 @@ fn at_cursor(marked: &str) -> (String, u32) {
 }
 
 fn files(text: &str) -> Files<'_> {
-    Files::follow("t.loop", Document::parse(text), &[], &|_, _| Ok(Document::parse(CHILD)))
+    Files::follow("t.loop", plan::parse(text), &[], &|_, _| Ok(plan::parse(CHILD)))
 }
 
 fn offers(marked: &str) -> Vec<String> {

@@ -4,8 +4,8 @@ use loop_core::Json;
 use loop_core::check::{self, Options, render};
 use loop_core::describe::survey::Plans;
 use loop_core::editor::{self, Editor};
+use loop_core::plan;
 use loop_core::plan::files::Files;
-use loop_core::syntax::document::Document;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -46,7 +46,7 @@ proptest! {
     #[test]
     fn no_text_panics_and_loading_agrees_with_checking(text in text()) {
         let options = Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None };
-        let files = Files::single("", Document::parse(&text));
+        let files = Files::single("", plan::parse(&text));
         let found = check::check(&files, &options, None);
         prop_assert!(found.iter().all(|it| text.get(it.problem.span.range()).is_some()));
         prop_assert_eq!(render::result(&files, &found, true).ok, check::load(&text, &options).is_ok());
@@ -55,10 +55,10 @@ proptest! {
 
     #[test]
     fn no_question_panics_and_every_answer_is_within_the_text(text in text(), offset in 0..120usize) {
-        let files = Files::single("", Document::parse(&text));
+        let files = Files::single("", plan::parse(&text));
         let (editor, length) = (Editor::new(&files, &[]), text.encode_utf16().count());
         let at = editor.lines.byte(offset);
-        let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", Document::parse(text)));
+        let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", plan::parse(text)));
         let mut ranges = vec![editor::complete(&text, at, &[], &load, &mut |_| {})];
         ranges.extend(editor.hover(at).map(|it| it.range));
         ranges.extend(editor.definition(at).map(|it| it.range));
@@ -75,9 +75,9 @@ proptest! {
     fn cr_line_ends_change_no_answer(text in text(), offset in 0..120usize) {
         let options = Options { custom_actions: &[], is_distributed: false, compile: &|_, _| None };
         let answers = |text: &str| {
-            let files = Files::single("", Document::parse(text));
+            let files = Files::single("", plan::parse(text));
             let editor = Editor::new(&files, &[]);
-            let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", Document::parse(text)));
+            let load = |text: &str, then: &mut dyn FnMut(&Files)| then(&Files::single("", plan::parse(text)));
             let mut labels = Vec::new();
             editor::complete(text, editor.lines.byte(offset), &[], &load, &mut |it| labels.push(it.label.to_owned()));
             let checked = render::result(&files, &check::check(&files, &options, Some(&[])), false);
@@ -94,7 +94,7 @@ proptest! {
     fn values_agree_with_serde_yaml(value in data()) {
         let yaml = serde_yaml::to_string(&serde_json::json!({"name": "s", "v": value, "end": 0})).unwrap();
         let text = format!("---\nname: t\n---\n## s\n{yaml}");
-        let document = Document::parse(&text);
+        let document = plan::parse(&text);
         prop_assert_eq!(document.steps[0].to_json(), serde_yaml::from_str::<Json>(&yaml).unwrap());
     }
 }

@@ -1,6 +1,7 @@
 //! Files as people write them, read into the tree.
 
 use loop_core::Json;
+use loop_core::plan;
 use loop_core::syntax::document::Document;
 use loop_core::syntax::file_path::resolve;
 use loop_core::syntax::lines::{Lines, Position};
@@ -9,7 +10,7 @@ use loop_core::syntax::template::{Part, Template};
 use serde_json::json;
 
 fn data(text: &str) -> Json {
-    let document = Document::parse(text);
+    let document = plan::parse(text);
     assert_eq!(document.problems, [], "{text}");
     json!([document.meta.to_json(), document.steps.iter().map(|step| step.to_json()).collect::<Json>()])
 }
@@ -24,7 +25,7 @@ fn problems(text: &str) -> Vec<String> {
         let Position { line, column, .. } = lines.position(problem.span.start);
         format!("{line}:{column} {problem}")
     };
-    Document::parse(text).problems.iter().map(located).collect()
+    plan::parse(text).problems.iter().map(located).collect()
 }
 
 #[test]

@@ -49,7 +49,8 @@ function withBulkStrings(glue) {
 }
 
 /** @param {string} folder */
-const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(root, folder, name))
+const filesIn = (folder) =>
+  readdirSync(join(root, folder)).flatMap((name) => (name.endsWith('.rs') ? join(root, folder, name) : []))
 
 /** @param {{ fast: boolean }} options `fast` skips the slow optimisations. */
 export function buildEngine({ fast }) {

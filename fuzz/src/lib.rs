@@ -2,6 +2,8 @@
 
 #[path = "../../tests/scheduler/fake.rs"]
 pub mod fake;
+#[path = "../../tests/scheduler/fake_git.rs"]
+mod fake_git;
 
 use std::rc::Rc;
 

@@ -5,6 +5,7 @@ use tsify::Tsify;
 
 use super::render::{self, FileDiagnostic};
 use super::{Diagnostic, Options};
+use crate::plan;
 use crate::plan::files::Files;
 use crate::syntax::document::Document;
 use crate::syntax::problem::Fix;
@@ -31,9 +32,9 @@ pub fn all(original: &Files, options: &Options, run_vars: Option<&[String]>) -> 
     let index_of = |path: &str| original.list.iter().position(|file| file.path == path);
     let mut fixed = Vec::new();
     for _ in 0..MOST_ROUNDS {
-        let entry = if original.entry().is_flow { Document::parse_flow(&texts[0]) } else { Document::parse(&texts[0]) };
+        let entry = if original.entry().is_flow { Document::parse_flow(&texts[0]) } else { plan::parse(&texts[0]) };
         let files = Files::follow(&original.list[0].path, entry, options.custom_actions, &|path, _| {
-            Ok(Document::parse(&texts[index_of(path).ok_or_else(String::new)?]))
+            Ok(plan::parse(&texts[index_of(path).ok_or_else(String::new)?]))
         });
         let found = apart(super::check(&files, options, run_vars));
         if found.is_empty() {

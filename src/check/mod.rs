@@ -11,6 +11,7 @@ pub(crate) use diagnostic::Findings;
 pub use diagnostic::{Diagnostic, Rule, Severity};
 
 use crate::Json;
+use crate::plan;
 use crate::plan::files::Files;
 use crate::plan::read::{self, Compiler};
 use crate::plan::{Expect, Plan, lower};
@@ -83,14 +84,14 @@ pub fn load(text: &str, options: &Options) -> Result<Plan, String> {
 
 /// The file, if [`load`] would take it.
 pub fn valid<'a>(text: &'a str, options: &Options) -> Result<Files<'a>, String> {
-    let files = Files::single("", Document::parse(text));
+    let files = Files::single("", plan::parse(text));
     refuse(files.entry(), &errors(&files, options))?;
     Ok(files)
 }
 
 /// The file, if it has the outline of a loop: readable YAML, a name, and steps that each have an action.
 pub fn parse(text: &str) -> Result<Document<'_>, String> {
-    let document = Document::parse(text);
+    let document = plan::parse(text);
     refuse(&document, &in_order(rules::for_parsing(&document)))?;
     Ok(document)
 }

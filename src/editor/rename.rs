@@ -6,8 +6,8 @@ use tsify::Tsify;
 use super::Editor;
 use super::names::Kind;
 use crate::check::fix;
+use crate::plan;
 use crate::plan::files::Files;
-use crate::syntax::document::Document;
 use crate::syntax::lines::TextRange;
 use crate::syntax::problem::{Fix, quote};
 use crate::syntax::scalar;
@@ -41,7 +41,7 @@ impl Editor<'_> {
         // YAML's escapes can hide where a name stands, so the result is read again.
         let source = self.files.entry().source;
         let text = fix::apply(source, &mut fixes.iter());
-        let files = Files::single("", Document::parse(&text));
+        let files = Files::single("", plan::parse(&text));
         let renamed = Editor::new(&files, self.custom_actions).places().filter(|(name, _)| *name == new).count();
         if renamed != count || spans.iter().any(|span| span.text(source) != old) {
             return Err(format!("{} cannot be renamed: escapes or line breaks hide one of its uses", quote(old)));

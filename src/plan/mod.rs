@@ -30,6 +30,7 @@ pub use mode::OnSuccess;
 pub use step::*;
 
 use crate::Json;
+use crate::syntax::document::{Document, Vocabulary};
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -63,4 +64,14 @@ pub enum Mode {
     Explore,
     /// Every worker has an allowlist.
     Strict,
+}
+
+/// Reads the text of a loop file, as far as it can be read.
+pub fn parse(source: &str) -> Document<'_> {
+    const WORDS: Vocabulary = Vocabulary {
+        is_action: |name| table::builtin(name, &[]).is_some(),
+        step_fields: || table::step_fields().map(|field| field.name).collect(),
+        limits: || table::step_fields().chain(table::FRONT_MATTER).filter(|it| it.limits).map(|it| it.name).collect(),
+    };
+    Document::parse(source, &WORDS)
 }

@@ -25,14 +25,22 @@ pub struct Document<'a> {
     pub is_flow: bool,
 }
 
+/// The names of the format's actions and fields, which tell a step's fields from prose that was pasted among them.
+pub struct Vocabulary {
+    pub is_action: fn(&str) -> bool,
+    pub step_fields: fn() -> Vec<&'static str>,
+    /// The fields that set a limit.
+    pub limits: fn() -> Vec<&'static str>,
+}
+
 impl<'a> Document<'a> {
     /// Reads all that can be read. A section with a problem does not stop the ones after it.
-    pub fn parse(source: &'a str) -> Self {
+    pub fn parse(source: &'a str, words: &Vocabulary) -> Self {
         let meta = Node::detached(Value::Unread);
         let mut document =
             Self { source, meta, steps: Vec::new(), stray_keys: Vec::new(), problems: Vec::new(), is_flow: false };
         match front_matter(source) {
-            Ok((part, after)) => document.read(part, after),
+            Ok((part, after)) => document.read(part, after, words),
             Err(problem) => document.problems.push(*problem),
         }
         document
@@ -54,12 +62,12 @@ impl<'a> Document<'a> {
         self.meta.text_of("name").filter(|name| !name.trim().is_empty())
     }
 
-    fn read(&mut self, front_matter: Span, after: usize) {
+    fn read(&mut self, front_matter: Span, after: usize, words: &Vocabulary) {
         let mut reader = Reader::new(self.source);
         match reader.read(front_matter, &[]) {
             Ok(meta) => self.meta = meta.unwrap_or(Node::detached(Value::Map([].into()))),
             Err(problem) => {
-                match unindented::find(&self.source[..front_matter.end as usize], front_matter.start as usize) {
+                match unindented::find(&self.source[..front_matter.end as usize], front_matter.start as usize, words) {
                     Some(found) => self.problems.extend(found.problems),
                     None => self.problems.push(*problem),
                 }
@@ -74,7 +82,7 @@ impl<'a> Document<'a> {
             let body = Span::new(line.next, heading.map_or(self.source.len(), |next| next.start));
             let step = self.step(&mut reader, line.heading().unwrap_or_default(), without_rule(body, self.source));
             let is_sound = !reader.has_empty_block && step.as_ref().is_ok_and(|step| step.get("action").is_some());
-            if !is_sound && let Some(end) = self.unindented_text(above.take(), line) {
+            if !is_sound && let Some(end) = self.unindented_text(above.take(), line, words) {
                 lines = lines::from(self.source, end);
                 heading = lines.next();
                 continue;
@@ -89,8 +97,9 @@ impl<'a> Document<'a> {
 
     /// Reports text that was pasted under a `|`, in the step at `heading` or from the one `above` into it. Gives where the
     /// next step starts, since the text's own headings start none.
-    fn unindented_text(&mut self, above: Option<Line>, heading: Line) -> Option<usize> {
-        let find = |line: Line| unindented::find(self.source, line.next).filter(|found| found.end > heading.start);
+    fn unindented_text(&mut self, above: Option<Line>, heading: Line, words: &Vocabulary) -> Option<usize> {
+        let find =
+            |line: Line| unindented::find(self.source, line.next, words).filter(|found| found.end > heading.start);
         let (heading, found) = match above.and_then(|above| Some((above, find(above)?))) {
             Some(found) => self.steps.pop().map(|_| found)?,
             None => (heading, find(heading)?),

@@ -1,11 +1,11 @@
 //! Text that was pasted under `prompt: |` and not indented. YAML reads its lines as fields, and its `## ` headings start
 //! steps, which would make a problem of each. This finds where the text ends, so that it is one problem with one fix.
 
+use super::document::Vocabulary;
 use super::lines::{self, Line};
 use super::problem::{Problem, nearest, quote};
 use super::span::Span;
 use super::template::{is_name, is_name_char};
-use crate::plan::table;
 
 pub struct Found {
     /// One for each block.
@@ -15,17 +15,17 @@ pub struct Found {
 }
 
 /// Searches the section whose fields begin at `start`. It goes by guesswork, so it is for a section that is wrong anyway.
-pub fn find(source: &str, start: usize) -> Option<Found> {
+pub fn find(source: &str, start: usize, words: &Vocabulary) -> Option<Found> {
     let (mut problems, mut end) = (Vec::new(), start);
     let mut has_table = false;
     while let Some(line) = lines::from(source, end).next().filter(|line| line.heading().is_none()) {
         end = line.next;
         let Some(field) = Field::of(line) else { continue };
         if field.key == "action" {
-            has_table = table::builtin(field.value.trim_matches(['"', '\'']), &[]).is_some();
+            has_table = (words.is_action)(field.value.trim_matches(['"', '\'']));
         }
         if field.opens_block() {
-            let block = Block::new(source, field, has_table);
+            let block = Block::new(source, field, has_table, words);
             end = block.end;
             if let Some(text) = block.stray_text() {
                 problems.push(block.problem(&text));
@@ -72,6 +72,7 @@ struct Block<'a> {
     field: Field<'a>,
     /// The step has a built-in action, so its fields are known.
     has_table: bool,
+    words: &'a Vocabulary,
     indent: usize,
     /// How many lines of text it has. An editor indents only the first line of a paste.
     count: usize,
@@ -82,7 +83,7 @@ struct Block<'a> {
 type Text<'a> = Vec<(Line<'a>, bool)>;
 
 impl<'a> Block<'a> {
-    fn new(source: &'a str, field: Field<'a>, has_table: bool) -> Self {
+    fn new(source: &'a str, field: Field<'a>, has_table: bool, words: &'a Vocabulary) -> Self {
         let (mut indent, mut count, mut end) = (None, 0, field.line.next);
         for line in lines::from(source, end) {
             if !is_blank(line) {
@@ -94,7 +95,7 @@ impl<'a> Block<'a> {
             }
             end = line.next;
         }
-        Self { source, field, has_table, indent: indent.unwrap_or(field.column + 2), count, end }
+        Self { source, field, has_table, words, indent: indent.unwrap_or(field.column + 2), count, end }
     }
 
     /// The lines after the block that were meant to be in it.
@@ -158,7 +159,7 @@ impl<'a> Block<'a> {
         let is_in_table = || {
             field.key == "<<"
                 || field.key.contains(|c: char| c.is_ascii_uppercase())
-                || nearest(field.key, &mut table::step_fields().map(|field| field.name)).is_some()
+                || nearest(field.key, &mut (self.words.step_fields)().into_iter()).is_some()
         };
         match is_item {
             true => matches!(field.key, "name" | "action"),
@@ -199,7 +200,7 @@ impl<'a> Block<'a> {
         Problem::new(first.span(), format!("the text under {header} is not indented"))
             .help(format!("indent {which}, so that YAML reads all of it as text"))
             .fix(Span::new(first.start, last.end()), indented)
-            .fixable_unless(text.iter().any(|(line, is_fenced)| !is_fenced && may_set_limit(line.text)))
+            .fixable_unless(text.iter().any(|(line, is_fenced)| !is_fenced && may_set_limit(line.text, self.words)))
     }
 }
 
@@ -236,11 +237,10 @@ fn fence_marks(line: Line<'_>) -> Option<(&str, &str)> {
 }
 
 /// A fix must never turn `tools: [Read]`, or a slip such as `tools [Read]`, into part of a prompt.
-fn may_set_limit(line: &str) -> bool {
+fn may_set_limit(line: &str, words: &Vocabulary) -> bool {
     let line = line.trim_start();
     let (word, rest) = line.split_at(line.find(|c| !is_name_char(c)).unwrap_or(line.len()));
     let is_list = rest.trim_start_matches([':', ' ', '=']).starts_with('[');
-    let mut limits = table::step_fields().chain(table::FRONT_MATTER).filter(|field| field.limits);
     (is_list || rest.starts_with(':'))
-        && limits.any(|field| field.name == word || is_list && field.name.eq_ignore_ascii_case(word))
+        && (words.limits)().iter().any(|name| *name == word || is_list && name.eq_ignore_ascii_case(word))
 }

@@ -8,6 +8,7 @@ use wasm_bindgen::prelude::*;
 use super::files::{Answer, message_of, thrown};
 use super::tree;
 use crate::check;
+use crate::plan;
 use crate::plan::files::Files;
 use crate::syntax::document::Document;
 use crate::syntax::file_path;
@@ -90,7 +91,7 @@ impl Source {
 
 impl Reader {
     pub fn files<'a>(&'a self, text: &'a str) -> Files<'a> {
-        let entry = if self.is_flow { Document::parse_flow(text) } else { Document::parse(text) };
+        let entry = if self.is_flow { Document::parse_flow(text) } else { plan::parse(text) };
         match self.others {
             Others::Unknown => Files::single(&self.path, entry),
             _ => Files::follow(&self.path, entry, &self.custom_actions, &|path, written| self.open(path, written)),
@@ -113,6 +114,6 @@ impl Reader {
                 text.as_string().map(|text| &*self.texts.alloc(text))
             }
         };
-        Ok(Document::parse(text.ok_or_else(|| format!("cannot read {path}: no such file"))?))
+        Ok(plan::parse(text.ok_or_else(|| format!("cannot read {path}: no such file"))?))
     }
 }

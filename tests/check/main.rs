@@ -6,8 +6,8 @@ mod warnings;
 
 use loop_core::check::render::{self, CheckResult};
 use loop_core::check::{self, Options};
+use loop_core::plan;
 use loop_core::plan::files::Files;
-use loop_core::syntax::document::Document;
 
 const OPTIONS: Options = Options {
     custom_actions: &[],
@@ -17,8 +17,8 @@ const OPTIONS: Options = Options {
 
 /// The first file is the entry. `vars` is given for a run.
 fn result(texts: &[(&str, &str)], vars: Option<&[String]>) -> CheckResult {
-    let files = Files::follow(texts[0].0, Document::parse(texts[0].1), &[], &|path, _| {
-        texts.iter().find(|(name, _)| *name == path).map(|(_, text)| Document::parse(text)).ok_or("missing".into())
+    let files = Files::follow(texts[0].0, plan::parse(texts[0].1), &[], &|path, _| {
+        texts.iter().find(|(name, _)| *name == path).map(|(_, text)| plan::parse(text)).ok_or("missing".into())
     });
     render::result(&files, &check::check(&files, &OPTIONS, vars), false)
 }

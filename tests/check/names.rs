@@ -2,6 +2,7 @@
 
 use super::warnings::{codes, fixed};
 use super::*;
+use loop_core::syntax::document::Document;
 
 const PLAN: &str = "## plan\naction: shell\nrun: ls\n";
 
@@ -117,7 +118,7 @@ fn logic_around_one_of_the_loops_names_warns_once() {
 
 fn given(document: Document, custom_actions: &[String], saved: &[&str], new: &[&str]) -> Vec<String> {
     let child = file("vars: {depth: 1}", "## say\naction: log\nmessage: '{{depth}}'");
-    let open = |path: &str, _: &str| (path == "c.loop").then(|| Document::parse(&child)).ok_or_else(String::new);
+    let open = |path: &str, _: &str| (path == "c.loop").then(|| plan::parse(&child)).ok_or_else(String::new);
     let files = Files::follow("t.loop", document, custom_actions, &open);
     let all: Vec<String> = new.iter().chain(saved).map(|name| name.to_string()).collect();
     let found = check::check_command(&files, &Options { custom_actions, ..OPTIONS }, Some(&all), &all[..new.len()]);
@@ -128,7 +129,7 @@ fn given(document: Document, custom_actions: &[String], saved: &[&str], new: &[&
 fn a_var_that_the_loop_has_no_use_for_is_refused() {
     let with = |steps: &str, saved: &[&str], new: &[&str]| {
         let text = file("vars: {folder: .}", &format!("{}\n{steps}", say("{{folder}}")));
-        given(Document::parse(&text), &["own".into()], saved, new)
+        given(plan::parse(&text), &["own".into()], saved, new)
     };
     let slip = r#"the run is given "foldr", which is not a var of this loop — did you mean "folder"?"#;
     let other = r#"the run is given "dir", which is not a var of this loop — its vars are folder"#;

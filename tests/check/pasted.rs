@@ -99,5 +99,5 @@ fn no_fix_turns_a_limit_into_text() {
 #[test]
 fn many_blocks_are_searched_once() {
     let steps = format!("## a\naction: claudeCli\n{}", "Notes: |\n  a: b\n".repeat(50_000));
-    assert_eq!(Document::parse(&file("", &steps)).problems[0].message, r#"duplicate key "Notes""#);
+    assert_eq!(plan::parse(&file("", &steps)).problems[0].message, r#"duplicate key "Notes""#);
 }

@@ -1,6 +1,7 @@
 //! Warnings: each where it is deserved, and not in the nearest case where it is not.
 
 use loop_core::check::fix;
+use loop_core::plan;
 
 use super::*;
 
@@ -9,7 +10,7 @@ pub fn codes(meta: &str, steps: &str) -> Vec<&'static str> {
 }
 
 pub fn fixed(meta: &str, steps: &str) -> String {
-    fix::all(&Files::single("", Document::parse(&file(meta, steps))), &OPTIONS, None).text
+    fix::all(&Files::single("", plan::parse(&file(meta, steps))), &OPTIONS, None).text
 }
 
 const LOG: &str = "## say\naction: log\nmessage: ";

@@ -2,15 +2,15 @@
 
 #![no_main]
 
+use loop_core::plan;
 use loop_core::editor::{self, Editor};
 use loop_core::plan::files::Files;
-use loop_core::syntax::document::Document;
 use loop_fuzz::{OPTIONS, check_and_fix, describe};
 
 /// The text stands for `b.loop` too, so that it can call a file, and that file itself.
 fn files(text: &str) -> Files<'_> {
-    Files::follow("a.loop", Document::parse(text), &[], &|path, _| match path {
-        "b.loop" => Ok(Document::parse(text)),
+    Files::follow("a.loop", plan::parse(text), &[], &|path, _| match path {
+        "b.loop" => Ok(plan::parse(text)),
         _ => Err("no such file".into()),
     })
 }

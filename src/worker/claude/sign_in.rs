@@ -3,10 +3,10 @@
 use serde_json::Map;
 
 use crate::Json;
+use crate::plan::tools::glob;
 use crate::secret::{credentials_in, names_credential};
 use crate::worker::lines::text;
 use crate::worker::sign_in::{ConfigFile, SignInCheck, SignInSources, shell_line};
-use crate::plan::tools::glob;
 
 /// Commands that print or renew a credential.
 const HELPERS: &str =
