@@ -13,10 +13,10 @@ import type { LoopEvents } from '../runtime/events.js'
 import type { Events } from '../runtime/progress/plain.js'
 import type { RunLog } from '../runtime/run-log.js'
 import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
-import { backOff, Legs, type Standing } from './legs.js'
-import { pack, type StartOptions } from './pack.js'
+import { EventMerger } from './event-merger.js'
 import { APPROVAL_SIGNAL, DEFAULT_QUEUE, RUN_WORKFLOW, type RunRequest } from './protocol.js'
-import { Story } from './story.js'
+import { buildRequest, type StartOptions } from './request.js'
+import { backOff, type RunInfo, RunReader } from './run-reader.js'
 
 export interface TemporalClient {
   /** Checks a file, and starts it. It rejects if the file must not run. */
@@ -47,7 +47,7 @@ export async function connect(options: ConnectOptions = {}): Promise<TemporalCli
   return {
     async start(file, options = {}): Promise<TemporalRun> {
       const id = newRunId()
-      const args = [pack(file, options), { leg: 1, carry: { sites: {}, deadlines: {} } }]
+      const args = [buildRequest(file, options), { leg: 1, carry: { sites: {}, deadlines: {} } }]
       await client.workflow.start(RUN_WORKFLOW, { workflowId: id, taskQueue: options.queue ?? DEFAULT_QUEUE, args })
       return new Run(client, id, 1)
     },
@@ -59,47 +59,47 @@ export async function connect(options: ConnectOptions = {}): Promise<TemporalCli
 class Run implements TemporalRun {
   readonly id: string
   readonly #client: Client
-  readonly #legs: Legs
+  readonly #reader: RunReader
   readonly #emitter = new Emitter<LoopEvents>()
   /** The leg that `result` starts from. By default it is the latest. */
   #next: number | undefined
 
   constructor(client: Client, id: string, next: number | undefined) {
-    ;[this.id, this.#client, this.#legs, this.#next] = [id, client, new Legs(client, id), next]
+    ;[this.id, this.#client, this.#reader, this.#next] = [id, client, new RunReader(client, id), next]
   }
 
   readonly on: Events['on'] = (name, listener) => this.#emitter.on(name, listener)
 
   async result(secrets?: Secrets): Promise<RunLog> {
-    let leg = this.#next ?? Math.max(1, (await this.#legs.standing()).leg)
-    const story = new Story(this.#emitter)
+    let leg = this.#next ?? Math.max(1, (await this.#reader.info()).leg)
+    const merger = new EventMerger(this.#emitter)
     for (; ; leg++) {
-      const result = await this.#legs.follow(leg, (events) => story.tell(events))
-      if (result) await story.endLeg(result)
+      const result = await this.#reader.follow(leg, (events) => merger.tell(events))
+      if (result) await merger.endSegment(result)
       if (result?.status === 'full') continue
       // The run's own workflow ends a moment after its last leg.
-      let standing = await this.#legs.standing()
-      for (let times = 0; standing.isOpen && result?.status !== 'suspended' && standing.leg <= leg; times++) {
+      let info = await this.#reader.info()
+      for (let times = 0; info.isOpen && result?.status !== 'suspended' && info.leg <= leg; times++) {
         await backOff(times)
-        standing = await this.#legs.standing()
+        info = await this.#reader.info()
       }
-      if (result?.status === 'suspended' && standing.leg > leg) continue
-      const isCutOff = !result || (result.status === 'suspended' && !standing.isOpen)
-      const last = result ?? (await this.#legs.finished(leg - 1))
+      if (result?.status === 'suspended' && info.leg > leg) continue
+      const isCutOff = !result || (result.status === 'suspended' && !info.isOpen)
+      const last = result ?? (await this.#reader.finished(leg - 1))
       for (const secret of last?.secrets ?? []) secrets?.add(secret)
-      return story.log(last, isCutOff ? endingOf(standing.status) : {})
+      return merger.log(last, isCutOff ? endingOf(info.status) : {})
     }
   }
 
   async gates(): Promise<Gate[]> {
-    const standing = await this.#legs.standing()
-    if (!standing.isOpen) return []
-    const ended = await this.#legs.finished(standing.leg)
-    return ended?.gates ?? gatesIn(recordsOf((await this.#legs.past(standing)).journal.join('')))
+    const info = await this.#reader.info()
+    if (!info.isOpen) return []
+    const ended = await this.#reader.finished(info.leg)
+    return ended?.gates ?? gatesIn(recordsOf((await this.#reader.past(info)).journal.join('')))
   }
 
   async approve({ key, reject }: { key: string; reject?: boolean }): Promise<void> {
-    const { leg } = await this.#legs.standing()
+    const { leg } = await this.#reader.info()
     if (!(await this.gates()).some((gate) => gate.key === key)) throw new Error(`run ${this.id} has no gate "${key}"`)
     const delivery = { key, payload: !reject, at: new Date().toISOString() }
     await this.#client.workflow.getHandle(this.id).signal(APPROVAL_SIGNAL, delivery)
@@ -107,7 +107,7 @@ class Run implements TemporalRun {
   }
 
   async cancel(): Promise<void> {
-    const { isOpen, isUntouched } = await this.#legs.standing()
+    const { isOpen, isUntouched } = await this.#reader.info()
     if (!isOpen) throw new Error(`run ${this.id} has ended already`)
     const handle = this.#client.workflow.getHandle(this.id)
     // Only a worker can carry out a cancel, and there may be none.
@@ -115,33 +115,33 @@ class Run implements TemporalRun {
   }
 
   async resume({ vars, budget, from, onWarnings }: Parameters<TemporalRun['resume']>[0] = {}): Promise<void> {
-    const standing = await this.#legs.standing()
-    if (standing.isOpen) {
+    const info = await this.#reader.info()
+    if (info.isOpen) {
       if (from || budget || Object.keys(vars ?? {}).length > 0)
         throw new Error(`run ${this.id} has not ended, so it cannot be changed`)
       return
     }
-    const old = await this.#legs.request()
+    const old = await this.#reader.request()
     const { customActions, skills, path } = old.source
     const same = { ...old, customActions, skipPermissions: skills === 'unconfined', onWarnings }
     const request: RunRequest = {
-      ...pack(
+      ...buildRequest(
         path,
         { ...same, vars: { ...(decode(old.vars) as Vars), ...vars }, budget: budget ?? old.budget },
         vars ?? {},
       ),
       from,
     }
-    const { journal, carry, isWhole } = await this.#legs.past(standing)
+    const { journal, carry, isWhole } = await this.#reader.past(info)
     if (!isWhole)
       throw new Error(
         `run ${this.id} was terminated, and needs a worker to end its steps and say which had finished. Start one, or try again`,
       )
-    const first = { leg: standing.leg + 1, carry: { sites: carry.sites, deadlines: {} } }
+    const first = { leg: info.leg + 1, carry: { sites: carry.sites, deadlines: {} } }
     const memo = { leg: first.leg }
     await this.#client.workflow.start(RUN_WORKFLOW, {
       workflowId: this.id,
-      taskQueue: standing.queue,
+      taskQueue: info.queue,
       memo,
       args: [request, first, ...journal],
     })
@@ -149,23 +149,23 @@ class Run implements TemporalRun {
   }
 
   async read(): Promise<{ summary: Summary; records: Numbered[] }> {
-    const standing = await this.#legs.standing()
-    const [{ name, source }, last] = [await this.#legs.request(), await this.#legs.finished(standing.leg)]
-    const records = recordsOf((await this.#legs.past(standing)).journal.join(''))
+    const info = await this.#reader.info()
+    const [{ name, source }, last] = [await this.#reader.request(), await this.#reader.finished(info.leg)]
+    const records = recordsOf((await this.#reader.past(info)).journal.join(''))
     const { failedItems, failedStep, error } = last ? (decode(last.log) as RunLog) : ({} as Partial<RunLog>)
     const head = {
       id: this.id,
       loop: name,
       file: source.path,
-      startedAt: standing.startedAt,
-      finishedAt: standing.finishedAt,
+      startedAt: info.startedAt,
+      finishedAt: info.finishedAt,
     }
-    const status = statusOf(standing, last?.status)
+    const status = statusOf(info, last?.status)
     return { records, summary: { ...head, status, costUsd: usageIn(records).costUsd, failedItems, failedStep, error } }
   }
 }
 
-function statusOf({ isOpen, status }: Standing, last: string | undefined): Summary['status'] {
+function statusOf({ isOpen, status }: RunInfo, last: string | undefined): Summary['status'] {
   if (isOpen) return last === 'suspended' ? last : 'running'
   return status === 'COMPLETED' ? 'completed' : (endingOf(status).status ?? 'failed')
 }

@@ -2,7 +2,7 @@
 
 import { loadPeer } from '../../js-shims/fs/peers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
-import { PayloadStore } from './store.js'
+import { PayloadStore } from './payload-store.js'
 
 const PACKAGES = '@temporalio/client @temporalio/worker @temporalio/envconfig'
 

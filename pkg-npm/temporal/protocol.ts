@@ -16,8 +16,8 @@ export const RUN_WORKFLOW = 'loopRun'
 export const APPROVAL_SIGNAL = 'approval'
 export const PROGRESS_QUERY = 'progress'
 export const JOURNAL_QUERY = 'journal'
-export const CARRY_QUERY = 'carry'
-export const legId = (run: string, leg: number): string => `${run}/${leg}`
+export const HANDOVER_QUERY = 'carry'
+export const segmentId = (run: string, leg: number): string => `${run}/${leg}`
 
 /** A value as the journal's `encode` writes it. */
 export type Encoded = string
@@ -41,7 +41,7 @@ export interface RunRequest {
 }
 
 /** Where the steps of the run itself, or of one concurrent item, are done. */
-export interface Site {
+export interface Placement {
   /** The worker's own task queue. */
   worker?: string
   /** That worker has files, a worktree or a page that later steps need. */
@@ -54,18 +54,18 @@ export interface Site {
 }
 
 /** What one leg hands to the next, besides the journal. */
-export interface Carry {
-  sites: Record<string, Site>
+export interface Handover {
+  sites: Record<string, Placement>
   /** How much is left of each time limit that the pause cut short. */
   deadlines: Record<string, number>
 }
 
-export interface Resumption {
+export interface SegmentStart {
   leg: number
-  carry: Carry
+  carry: Handover
 }
 
-export interface LegInput extends Resumption {
+export interface SegmentInput extends SegmentStart {
   run: string
   deliveries: Delivery[]
   from?: string
@@ -73,7 +73,7 @@ export interface LegInput extends Resumption {
 
 export type Event = [name: string, data: Record<string, unknown>]
 
-export interface LegResult {
+export interface SegmentResult {
   /** The lines that it added. */
   journal: string
   log: Encoded
@@ -83,16 +83,16 @@ export interface LegResult {
   gates: Gate[]
   /** Those that `log` holds, for a client that prints it. */
   secrets?: string[]
-  carry: Carry
+  carry: Handover
 }
 
 /** What a worker is asked to do. `claim` only finds a worker, and `leave` closes an item's or the site's page. */
 export type Task = Job | { kind: 'claim' | 'leave' }
 
-export interface Assignment {
+export interface TaskInput {
   task: Task
   /** Unique among all runs. */
-  site: string
+  placement: string
   /** Whether the lane is the site's own, and not an item that shares it. */
   isOwner: boolean
   path: string
@@ -109,7 +109,7 @@ export interface Assignment {
 }
 
 /** A task that fails still completes, so that Temporal repeats only what a dead worker had. */
-export interface Receipt {
+export interface TaskResult {
   worker: string
   isHeld: boolean
   value?: Encoded

@@ -8,9 +8,9 @@ import { findPackage } from '../../js-shims/fs/peers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import type { ActionRegistry } from '../api/loop.js'
 import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
-import { type Assignment, DEFAULT_QUEUE, type Receipt } from './protocol.js'
-import { Seat } from './seat.js'
-import { Workshop } from './workshop.js'
+import { DEFAULT_QUEUE, type TaskInput, type TaskResult } from './protocol.js'
+import { TaskExecutor } from './task-executor.js'
+import { WorkerSlot } from './worker-slot.js'
 
 /** A cancel reaches a task with the answer to a heartbeat. */
 const HEARTBEAT_MS = 1000
@@ -64,30 +64,30 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     }),
   })
 
-  const seat = new Seat(queue)
-  await seat.endOrphans()
-  const [workshops, room] = [new Map<string, Workshop>(), new Room(concurrency)]
-  async function perform(assignment: Assignment): Promise<Receipt> {
+  const slot = new WorkerSlot(queue)
+  await slot.endOrphans()
+  const [executors, semaphore] = [new Map<string, TaskExecutor>(), new Semaphore(concurrency)]
+  async function perform(input: TaskInput): Promise<TaskResult> {
     const context = activity.Context.current()
     const beat = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
-    const workshop = workshops.get(assignment.site) ?? new Workshop(assignment, seat, actions)
-    workshops.set(assignment.site, workshop)
-    workshop.users++
+    const executor = executors.get(input.placement) ?? new TaskExecutor(input, slot, actions)
+    executors.set(input.placement, executor)
+    executor.users++
     try {
-      return await room.use(context.cancellationSignal, () => workshop.perform(assignment, context.cancellationSignal))
+      return await semaphore.use(context.cancellationSignal, () => executor.perform(input, context.cancellationSignal))
     } finally {
       clearInterval(beat)
-      const isLeft = assignment.task.kind === 'leave' && assignment.isOwner
-      if (--workshop.users === 0 && (isLeft || !workshop.isHeld)) {
-        workshops.delete(assignment.site)
-        await workshop.close()
+      const isLeft = input.task.kind === 'leave' && input.isOwner
+      if (--executor.users === 0 && (isLeft || !executor.isHeld)) {
+        executors.delete(input.placement)
+        await executor.close()
       }
     }
   }
 
   const common = {
     ...shared,
-    identity: seat.name,
+    identity: slot.name,
     activities: { perform },
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     shutdownGraceTime: '20d',
@@ -103,22 +103,22 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       // The server's limit on a task remains. The SDK's types leave this option out.
       ...{ isolateExecutionTimeout: '40d' },
     }),
-    sdk.Worker.create({ ...common, taskQueue: seat.name, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
+    sdk.Worker.create({ ...common, taskQueue: slot.name, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
   ])
-  const sweep = setInterval(() => seat.endOrphans().catch((error) => logger.warn(errorMessage(error))), SWEEP_MS)
+  const sweep = setInterval(() => slot.endOrphans().catch((error) => logger.warn(errorMessage(error))), SWEEP_MS)
   const shutDown = (): void => {
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
   }
   const runs = workers.map((worker) => worker.run().finally(shutDown))
   const stopped = Promise.allSettled(runs).then(async () => {
     clearInterval(sweep)
-    await Promise.all([...workshops.values()].map((workshop) => workshop.close()))
+    await Promise.all([...executors.values()].map((executor) => executor.close()))
     await shared.connection.close()
-    seat.leave()
+    slot.leave()
     await Promise.all(runs)
   })
   return {
-    name: seat.name,
+    name: slot.name,
     stopped,
     stop(): Promise<void> {
       shutDown()
@@ -128,7 +128,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
 }
 
 /** Lets so many tasks in at once, in the order that they came. */
-class Room {
+class Semaphore {
   #free: number
   readonly #waiting = new Set<() => void>()
 

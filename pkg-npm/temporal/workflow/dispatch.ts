@@ -1,10 +1,10 @@
 // One task as one activity.
 
 import * as temporal from '@temporalio/workflow'
-import type { Assignment, Receipt, RunRequest } from '../protocol.js'
+import type { RunRequest, TaskInput, TaskResult } from '../protocol.js'
 
 /** The worker stopped answering while it had the task, or never took it. */
-export type Absence = 'died' | 'absent'
+export type NoAnswer = 'died' | 'absent'
 
 /** What one workflow task asks for must fit in one message of 4 MB. A larger payload goes by reference. */
 const BURST_CHARS = 1 << 20
@@ -25,22 +25,22 @@ async function withinBurst(chars: number): Promise<void> {
 
 /** With no `worker`, the first that is free takes it. Throws if the signal aborts before one has. */
 export async function dispatch(
-  assignment: Assignment,
+  input: TaskInput,
   worker: string | undefined,
   { heartbeatMs }: RunRequest,
   signal: AbortSignal | undefined,
-): Promise<Receipt | Absence> {
-  await withinBurst(JSON.stringify(assignment).length)
+): Promise<TaskResult | NoAnswer> {
+  await withinBurst(JSON.stringify(input).length)
   signal?.throwIfAborted()
-  const { perform } = temporal.proxyActivities<{ perform(assignment: Assignment): Promise<Receipt> }>({
-    summary: `${assignment.task.kind} ${assignment.path}`.slice(0, 200),
+  const { perform } = temporal.proxyActivities<{ perform(input: TaskInput): Promise<TaskResult> }>({
+    summary: `${input.task.kind} ${input.path}`.slice(0, 200),
     taskQueue: worker,
     // A worker takes from its own queue at once, however busy it is.
     scheduleToStartTimeout: worker ? heartbeatMs : undefined,
     startToCloseTimeout: '365d',
     heartbeatTimeout: heartbeatMs,
     // A prompt that goes again costs money, so that is the scheduler's to decide.
-    retry: { maximumAttempts: worker || assignment.task.kind === 'worker' ? 1 : 4 },
+    retry: { maximumAttempts: worker || input.task.kind === 'worker' ? 1 : 4 },
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     allowEagerDispatch: false,
   })
@@ -48,7 +48,7 @@ export async function dispatch(
   const cancel = (): void => scope.cancel()
   signal?.addEventListener('abort', cancel)
   try {
-    return await scope.run(() => perform(assignment))
+    return await scope.run(() => perform(input))
   } catch (error) {
     const { cause = error } = error as temporal.ActivityFailure
     if (!(cause instanceof temporal.TimeoutFailure)) throw cause

@@ -2,8 +2,8 @@
 
 import * as temporal from '@temporalio/workflow'
 import type { Delivery } from '../../../js-shims/journal/directory.js'
-import { APPROVAL_SIGNAL, legId, type Resumption, type RunRequest } from '../protocol.js'
-import { loopLeg } from './leg.js'
+import { APPROVAL_SIGNAL, type RunRequest, type SegmentStart, segmentId } from '../protocol.js'
+import { loopLeg } from './segment.js'
 
 export { loopLeg }
 
@@ -11,7 +11,7 @@ export { loopLeg }
 const PART_CHARS = 64_000
 
 /** `journal` is in parts, as each argument is a payload of its own. */
-export async function loopRun(request: RunRequest, first: Resumption, ...journal: string[]): Promise<void> {
+export async function loopRun(request: RunRequest, first: SegmentStart, ...journal: string[]): Promise<void> {
   const { workflowId: run } = temporal.workflowInfo()
   const deliveries: Delivery[] = []
   temporal.setHandler(temporal.defineSignal<[Delivery]>(APPROVAL_SIGNAL), (delivery) => void deliveries.push(delivery))
@@ -26,7 +26,7 @@ export async function loopRun(request: RunRequest, first: Resumption, ...journal
       from: leg === first.leg ? request.from : undefined,
     }
     const result = await temporal.executeChild(loopLeg, {
-      workflowId: legId(run, leg),
+      workflowId: segmentId(run, leg),
       args: [request, input, ...journal],
       cancellationType: 'WAIT_CANCELLATION_COMPLETED',
       parentClosePolicy: 'REQUEST_CANCEL',

@@ -15,9 +15,9 @@ import { errorMessage } from '../../js-shims/util/values.js'
 import type { ActionRegistry } from '../api/loop.js'
 import { checkFile } from '../language/check.js'
 import { Context } from '../runtime/context.js'
-import { refuseSecrets } from './pack.js'
-import type { Assignment, Event, Receipt } from './protocol.js'
-import type { Seat } from './seat.js'
+import type { Event, TaskInput, TaskResult } from './protocol.js'
+import { refuseSecrets } from './request.js'
+import type { WorkerSlot } from './worker-slot.js'
 
 /** A worker's events reach the run with its result, and the history should not fill with them. */
 const MOST_EVENTS = 100
@@ -33,10 +33,10 @@ const IN_ACTION: Interceptor = {
   },
 }
 
-export class Workshop {
+export class TaskExecutor {
   users = 0
   readonly #root: Scope
-  readonly #seat: Seat
+  readonly #slot: WorkerSlot
   readonly #actions: ActionRegistry
   /** By lane. The site's own is under the empty text. */
   readonly #sessions = new Map<string, Promise<Session>>()
@@ -44,9 +44,9 @@ export class Workshop {
   #records: JournalRecord[] = []
   #events: Event[] = []
 
-  constructor({ records, settings }: Assignment, seat: Seat, actions: ActionRegistry) {
+  constructor({ records, settings }: TaskInput, slot: WorkerSlot, actions: ActionRegistry) {
     const emitter = new Emitter()
-    ;[this.#root, this.#seat, this.#actions] = [rootScope({ emitter }), seat, actions]
+    ;[this.#root, this.#slot, this.#actions] = [rootScope({ emitter }), slot, actions]
     const { run } = this.#root
     run.overlay = { settings }
     run.journal = { past: records, append: (record: JournalRecord) => this.#note(record) } as unknown as Journal
@@ -64,19 +64,19 @@ export class Workshop {
   }
 
   /** Never rejects. */
-  async perform(assignment: Assignment, signal: AbortSignal): Promise<Receipt> {
+  async perform(input: TaskInput, signal: AbortSignal): Promise<TaskResult> {
     const { run } = this.#root
-    const outcome: Pick<Receipt, 'value' | 'error'> = {}
+    const outcome: Pick<TaskResult, 'value' | 'error'> = {}
     try {
-      outcome.value = encode('the result', await this.#do(assignment, signal))
+      outcome.value = encode('the result', await this.#do(input, signal))
     } catch (error) {
       outcome.error = errorMessage(error)
     }
-    for (const forget of this.#forgetters.get(assignment.path) ?? []) forget()
-    this.#forgetters.delete(assignment.path)
+    for (const forget of this.#forgetters.get(input.path) ?? []) forget()
+    this.#forgetters.delete(input.path)
     if (run.scratch.used) this.#records.push({ type: 'scratch', path: run.scratch.path })
     return {
-      worker: this.#seat.name,
+      worker: this.#slot.name,
       isHeld: this.isHeld,
       ...outcome,
       secrets: run.secrets.foundInJson(`${outcome.value ?? ''} ${JSON.stringify(outcome.error ?? '')}`),
@@ -90,24 +90,24 @@ export class Workshop {
     await this.#leave([...this.#sessions.keys()].reverse())
   }
 
-  async #do(assignment: Assignment, signal: AbortSignal): Promise<unknown> {
-    const { task, path, lane, worktrees, isOwner } = assignment
+  async #do(input: TaskInput, signal: AbortSignal): Promise<unknown> {
+    const { task, path, lane, worktrees, isOwner } = input
     const scope = Object.assign(this.#root.fork(), {
       path,
       lane,
       signal,
-      vars: decode(assignment.vars ?? '{}') as Vars,
+      vars: decode(input.vars ?? '{}') as Vars,
     })
     for (const [lane, tree] of worktrees) scope.run.worktrees.set(lane, tree)
     signal.throwIfAborted()
-    if (['worker', 'browser', 'action'].includes(task.kind)) scope.session = await this.#session(assignment, scope.vars)
+    if (['worker', 'browser', 'action'].includes(task.kind)) scope.session = await this.#session(input, scope.vars)
     switch (task.kind) {
       case 'claim':
         return undefined
       case 'leave':
         return isOwner ? undefined : this.#leave([lane?.id ?? ''])
       case 'action':
-        return this.#act(scope, task, assignment.state)
+        return this.#act(scope, task, input.state)
       case 'readLoop': {
         const text = readLoopText(task.file)
         refuseSecrets(checkFile(task.file, { text, temporal: true }).diagnostics)
@@ -122,10 +122,10 @@ export class Workshop {
   async #act(
     { run, path, signal, vars, session }: Scope,
     { action: name, step }: ActionJob,
-    state: Assignment['state'],
+    state: TaskInput['state'],
   ): Promise<unknown> {
     const action = Object.hasOwn(this.#actions, name) ? this.#actions[name] : undefined
-    if (!action) throw new Error(`the worker ${this.#seat.name} has no action "${name}". Start it with --actions`)
+    if (!action) throw new Error(`the worker ${this.#slot.name} has no action "${name}". Start it with --actions`)
     const given = new State(decode(state ?? '') as Map<string, unknown>)
     const writes = new Map<string, unknown>()
     const scope = Object.assign(rootScope({ vars, signal, session, emitter: run.emitter, secrets: run.secrets }), {
@@ -138,7 +138,7 @@ export class Workshop {
     return { output, writes }
   }
 
-  #session({ browser, lane, isOwner }: Assignment, vars: Vars): Promise<Session> | null {
+  #session({ browser, lane, isOwner }: TaskInput, vars: Vars): Promise<Session> | null {
     if (!browser) return null
     const opened = (key: string, open: () => Promise<Session>): Promise<Session> => {
       if (!this.#sessions.has(key)) this.#sessions.set(key, open())
@@ -161,6 +161,6 @@ export class Workshop {
   #note(record: JournalRecord): void {
     if (record.type === 'page') this.#records.push(record)
     if (record.type !== 'child') return
-    this.#forgetters.set(record.path, [...(this.#forgetters.get(record.path) ?? []), this.#seat.remember(record)])
+    this.#forgetters.set(record.path, [...(this.#forgetters.get(record.path) ?? []), this.#slot.remember(record)])
   }
 }

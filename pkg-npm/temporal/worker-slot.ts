@@ -10,7 +10,7 @@ import type { ChildRecord } from '../../js-shims/journal/records.js'
 import { identify, isRunning, type ProcessId } from '../../js-shims/process/identity.js'
 import { LockedDirectory } from '../../js-shims/process/lock.js'
 
-export class Seat {
+export class WorkerSlot {
   /** Also its own task queue. */
   readonly name: string
   readonly #folder = join(homedir(), '.loopdeloop', 'workers', hostname())

@@ -4,9 +4,9 @@ import { NO_USAGE } from '../../js-shims/engine/usage.js'
 import { decode } from '../../js-shims/journal/codec.js'
 import type { Emitter } from '../../js-shims/util/emitter.js'
 import { logHead, type RunLog } from '../runtime/run-log.js'
-import type { Event, LegResult } from './protocol.js'
+import type { Event, SegmentResult } from './protocol.js'
 
-export class Story {
+export class EventMerger {
   readonly #emitter: Emitter
   /** The events of earlier legs, and of this one. */
   readonly #told = new Set<string>()
@@ -31,7 +31,7 @@ export class Story {
     }
   }
 
-  async endLeg({ status, log }: LegResult): Promise<void> {
+  async endSegment({ status, log }: SegmentResult): Promise<void> {
     this.#logs.push(decode(log) as RunLog)
     for (const key of this.#telling) this.#told.add(key)
     const { startedAt, finishedAt, steps } = this.#merged(this.#logs.at(-1) as RunLog)
@@ -43,7 +43,7 @@ export class Story {
     ;[this.#telling, this.#ending] = [[], []]
   }
 
-  log(last: LegResult | undefined, ending: Partial<RunLog>): RunLog {
+  log(last: SegmentResult | undefined, ending: Partial<RunLog>): RunLog {
     const head = logHead('')
     const nothing = { ...head, finishedAt: head.startedAt, steps: [], outputs: {}, usage: NO_USAGE, failedItems: 0 }
     return { ...this.#merged(last ? (decode(last.log) as RunLog) : { ...nothing, status: 'failed' }), ...ending }

@@ -17,22 +17,22 @@ import { Loop } from '../../api/loop.js'
 import { RUN_EVENTS } from '../../runtime/progress/names.js'
 import { logHead, type RunLog } from '../../runtime/run-log.js'
 import {
-  CARRY_QUERY,
-  type Carry,
   type Event,
+  HANDOVER_QUERY,
+  type Handover,
   JOURNAL_QUERY,
-  type LegInput,
-  type LegResult,
   PROGRESS_QUERY,
   type RunRequest,
+  type SegmentInput,
+  type SegmentResult,
 } from '../protocol.js'
-import { World } from './world.js'
+import { WorkflowPlatform } from './platform.js'
 
 declare const BUILD: string
 
 const EVENTS_AT_ONCE = 2000
 
-export async function loopLeg(request: RunRequest, input: LegInput, ...parts: string[]): Promise<LegResult> {
+export async function loopLeg(request: RunRequest, input: SegmentInput, ...parts: string[]): Promise<SegmentResult> {
   // Another build could ask for its steps in another order, and be handed the wrong results. An error that is not
   // Temporal's own fails only this workflow task, which is offered again until a worker of the leg's build takes it.
   if (!temporal.patched(`loop-sdk ${BUILD}`)) throw new Error('this leg was begun by another build of loop-sdk')
@@ -44,8 +44,8 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
   )
   temporal.setHandler(temporal.defineQuery<string>(JOURNAL_QUERY), () => lines.join(''))
 
-  const [world, vars] = [new World(request, input), decode(request.vars) as Vars]
-  temporal.setHandler(temporal.defineQuery<Carry>(CARRY_QUERY), () => world.carry(false))
+  const [remote, vars] = [new WorkflowPlatform(request, input), decode(request.vars) as Vars]
+  temporal.setHandler(temporal.defineQuery<Handover>(HANDOVER_QUERY), () => remote.carry(false))
   const loop = Loop.fromFile(request.name, { source: request.source, actions: { approve: approveAction } })
   for (const name of RUN_EVENTS) {
     loop.on(name, (data: object) => {
@@ -53,7 +53,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
       events.push([name, { ...fields, error: error && errorMessage(error) }])
     })
   }
-  loop.on('item:complete', () => world.pauseIfFull())
+  loop.on('item:complete', () => remote.pauseIfFull())
 
   const store = openStore(request, input, vars, parts.join(''), lines)
   const secrets = new Secrets()
@@ -61,7 +61,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
     vars,
     store,
     secrets,
-    platform: world.platform,
+    platform: remote.platform,
     session: new NullSession('cli'),
     budget: request.budget,
     signal: cancelling.signal,
@@ -71,11 +71,11 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
     const log = await loop
       .run({ ...options, quiet: true, applyOnSuccess: true })
       .catch((error) => refusal(request, error))
-    const isFull = world.isPaused && !cancelling.signal.aborted && ['cancelled', 'suspended'].includes(log.status)
-    if (!isFull) await world.leave()
-    return { log: { ...log, ...world.scratch() }, status: isFull ? ('full' as const) : log.status }
+    const isFull = remote.isPaused && !cancelling.signal.aborted && ['cancelled', 'suspended'].includes(log.status)
+    if (!isFull) await remote.leave()
+    return { log: { ...log, ...remote.scratch() }, status: isFull ? ('full' as const) : log.status }
   })
-  const [gates, carry] = [store.outside.gates(), world.carry(status === 'full')]
+  const [gates, carry] = [store.outside.gates(), remote.carry(status === 'full')]
   const encoded = encode('the log', log)
   const shown = { log: encoded, secrets: secrets.foundInJson(encoded), error: log.error, events, gates }
   return { journal: lines.join(''), status, carry, ...shown }
@@ -83,7 +83,7 @@ export async function loopLeg(request: RunRequest, input: LegInput, ...parts: st
 
 function openStore(
   request: RunRequest,
-  { run, deliveries, from }: LegInput,
+  { run, deliveries, from }: SegmentInput,
   vars: Vars,
   text: string,
   lines: string[],

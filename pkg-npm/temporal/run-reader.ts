@@ -3,26 +3,26 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client, WorkflowExecutionDescription, WorkflowExecutionStatusName } from '@temporalio/client'
+import type { Payload } from './payload-store.js'
 import {
-  CARRY_QUERY,
-  type Carry,
   type Event,
+  HANDOVER_QUERY,
+  type Handover,
   JOURNAL_QUERY,
-  type LegResult,
-  legId,
   PROGRESS_QUERY,
-  type Resumption,
   RUN_WORKFLOW,
   type RunRequest,
+  type SegmentResult,
+  type SegmentStart,
+  segmentId,
 } from './protocol.js'
-import type { Payload } from './store.js'
 
 const POLL_MS = 200
 const QUERY_TIME_LIMIT_MS = 10_000
 /** gRPC's DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. */
 const PASSING = [4, 8, 14]
 
-export interface Standing {
+export interface RunInfo {
   status: WorkflowExecutionStatusName
   isOpen: boolean
   /** No worker has looked at it yet. */
@@ -51,7 +51,7 @@ export function backOff(times: number): Promise<void> {
   return sleep(Math.min(20 * 1.3 ** times, 2000))
 }
 
-export class Legs {
+export class RunReader {
   readonly #client: Client
   readonly #run: string
 
@@ -59,7 +59,7 @@ export class Legs {
     ;[this.#client, this.#run] = [client, run]
   }
 
-  async standing(): Promise<Standing> {
+  async info(): Promise<RunInfo> {
     const it = await this.#describe(this.#run)
     if (it?.type !== RUN_WORKFLOW)
       throw new Error(`Temporal has no run "${this.#run}" in the namespace ${this.#client.options.namespace}`)
@@ -80,29 +80,29 @@ export class Legs {
   }
 
   /** Undefined for a leg that is running, never began or was terminated. */
-  async finished(leg: number): Promise<LegResult | undefined> {
-    const id = legId(this.#run, leg)
+  async finished(leg: number): Promise<SegmentResult | undefined> {
+    const id = segmentId(this.#run, leg)
     const { status } = (await this.#describe(id)) ?? {}
     if (!status) return this.#decode((await this.#history()).results.get(id))
     return status.name === 'COMPLETED' ? patiently(() => this.#client.workflow.getHandle(id).result()) : undefined
   }
 
   /** All that the run has done. The journal is in parts. It is not whole if a leg is running, or no worker told of one. */
-  async past({ leg: latest }: Standing): Promise<{ journal: string[]; carry: Carry; isWhole: boolean }> {
+  async past({ leg: latest }: RunInfo): Promise<{ journal: string[]; carry: Handover; isWhole: boolean }> {
     const { input, results } = await this.#history()
-    const first = await this.#decode<Resumption>(input[1])
+    const first = await this.#decode<SegmentStart>(input[1])
     const journal = await Promise.all(input.slice(2).map((part) => this.#decode<string>(part)))
     let [carry, isWhole] = [first.carry, true]
     for (let { leg } = first; leg <= latest; leg++) {
-      const id = legId(this.#run, leg)
-      let added: Partial<LegResult> | undefined = await (results.has(id)
-        ? this.#decode<LegResult>(results.get(id))
+      const id = segmentId(this.#run, leg)
+      let added: Partial<SegmentResult> | undefined = await (results.has(id)
+        ? this.#decode<SegmentResult>(results.get(id))
         : this.finished(leg))
       const unfinished = added ? undefined : await this.#describe(id)
       if (unfinished) {
         const [journal, carry] = await Promise.all([
           this.#query<string>(leg, JOURNAL_QUERY),
-          this.#query<Carry>(leg, CARRY_QUERY),
+          this.#query<Handover>(leg, HANDOVER_QUERY),
         ])
         added = { journal, carry }
         isWhole =
@@ -115,10 +115,10 @@ export class Legs {
   }
 
   /** Hands over a leg's events as they come. Gives its result, unless the run ends without one. */
-  async follow(leg: number, tell: (events: Event[]) => Promise<void>): Promise<LegResult | undefined> {
-    const id = legId(this.#run, leg)
+  async follow(leg: number, tell: (events: Event[]) => Promise<void>): Promise<SegmentResult | undefined> {
+    const id = segmentId(this.#run, leg)
     for (let times = 0; !(await this.#describe(id)); times++) {
-      const { isOpen, leg: latest } = await this.standing()
+      const { isOpen, leg: latest } = await this.info()
       const deleted = latest >= leg ? await this.finished(leg) : undefined
       if (deleted) {
         await tell(deleted.events)
@@ -127,7 +127,7 @@ export class Legs {
       if (!isOpen && !(await this.#describe(id))) return undefined
       await backOff(times)
     }
-    const ended = patiently<LegResult>(() => this.#client.workflow.getHandle(id).result()).then(
+    const ended = patiently<SegmentResult>(() => this.#client.workflow.getHandle(id).result()).then(
       (result) => ({ result }),
       (error: Error) => {
         if (error.name !== 'WorkflowFailedError') throw error
@@ -173,7 +173,7 @@ export class Legs {
   /** Undefined if no worker answers. */
   #query<T>(leg: number, name: string, ...args: unknown[]): Promise<T | undefined> {
     const ask = (): Promise<T> =>
-      this.#client.workflow.getHandle(legId(this.#run, leg)).query<T, unknown[]>(name, ...args)
+      this.#client.workflow.getHandle(segmentId(this.#run, leg)).query<T, unknown[]>(name, ...args)
     return this.#client.withDeadline(Date.now() + QUERY_TIME_LIMIT_MS, ask).catch(() => undefined)
   }
 

@@ -9,28 +9,28 @@ import type { RunServices } from '../../../js-shims/run/run-services.js'
 import type { Scope } from '../../../js-shims/run/scope.js'
 import { nextTurn } from '../../../js-shims/util/event-loop.js'
 import { Context } from '../../runtime/context.js'
-import type { Carry, LegInput, RunRequest } from '../protocol.js'
-import { Sites } from './sites.js'
+import type { Handover, RunRequest, SegmentInput } from '../protocol.js'
+import { Placements } from './placements.js'
 
 /** Temporal's own limit is 50 MB. */
-const LEG_BYTES = 16 << 20
+const SEGMENT_BYTES = 16 << 20
 const LONGEST_TIMER_MS = 100 * 365 * 86_400_000
 
-export class World {
+export class WorkflowPlatform {
   readonly platform: Platform
   isPaused = false
   readonly #request: RunRequest
-  readonly #sites: Sites
-  readonly #inherited: Carry['deadlines']
+  readonly #placements: Placements
+  readonly #inherited: Handover['deadlines']
   readonly #deadlines: Map<string, number>
   /** The time limits that are running, and when each ends. */
   readonly #limits = new Map<() => void, number>()
   /** The run, once it has begun something that the next leg will not repeat. A pause before that could recur for ever. */
   #advanced: RunServices | undefined
 
-  constructor(request: RunRequest, { run, carry }: LegInput) {
-    const sites = new Sites(request, run, carry.sites)
-    ;[this.#request, this.#sites, this.#deadlines] = [request, sites, new Map(Object.entries(carry.deadlines))]
+  constructor(request: RunRequest, { run, carry }: SegmentInput) {
+    const sites = new Placements(request, run, carry.sites)
+    ;[this.#request, this.#placements, this.#deadlines] = [request, sites, new Map(Object.entries(carry.deadlines))]
     this.#inherited = { ...carry.deadlines }
     const scratch = defaultPlatform.scratch()
     this.platform = {
@@ -50,21 +50,21 @@ export class World {
   /** The steps that are running then end, and no more start. */
   pauseIfFull(): void {
     const { historyLength, historySize } = workflowInfo()
-    if (!this.#advanced || (historyLength < this.#request.legEvents && historySize < LEG_BYTES)) return
+    if (!this.#advanced || (historyLength < this.#request.legEvents && historySize < SEGMENT_BYTES)) return
     this.isPaused = this.#advanced.paused = true
   }
 
   leave(): Promise<void> {
-    return this.#sites.leaveAll()
+    return this.#placements.leaveAll()
   }
 
   scratch(): { scratchDir?: string } {
-    return this.#sites.scratch ? { scratchDir: this.#sites.scratch } : {}
+    return this.#placements.scratch ? { scratchDir: this.#placements.scratch } : {}
   }
 
   /** Time limits run on only into a leg that follows at once. */
-  carry(goesOn: boolean): Carry {
-    return { sites: this.#sites.toCarry(), deadlines: goesOn ? Object.fromEntries(this.#deadlines) : {} }
+  carry(goesOn: boolean): Handover {
+    return { sites: this.#placements.toCarry(), deadlines: goesOn ? Object.fromEntries(this.#deadlines) : {} }
   }
 
   #perform(scope: Scope, job: Job, code: UserCode): unknown {
@@ -76,12 +76,15 @@ export class World {
     this.pauseIfFull()
     // The scheduler sets a limit just after it starts the work.
     nextTurn(() => this.#expireLimits())
-    return job.kind === 'action' ? this.#act(scope, job) : this.#sites.ask(scope, job)
+    return job.kind === 'action' ? this.#act(scope, job) : this.#placements.ask(scope, job)
   }
 
   /** A custom action gets a copy of the state, and what it sets comes back. */
   async #act(scope: Scope, job: Job): Promise<unknown> {
-    const { output, writes } = (await this.#sites.ask(scope, job)) as { output: unknown; writes: Map<string, unknown> }
+    const { output, writes } = (await this.#placements.ask(scope, job)) as {
+      output: unknown
+      writes: Map<string, unknown>
+    }
     for (const [key, value] of writes) Context.of(scope).set(key, value)
     return output
   }

@@ -33,7 +33,7 @@ export interface StartOptions {
 }
 
 /** Throws if the loop must not run. `given` holds the vars that were not saved by an earlier attempt. */
-export function pack(file: string, options: StartOptions, given = options.vars): RunRequest {
+export function buildRequest(file: string, options: StartOptions, given = options.vars): RunRequest {
   const { vars = {}, budget, skipPermissions, legEvents = 10_000, heartbeatMs = 30_000 } = options
   if (!(legEvents >= 10 && legEvents <= 30_000)) throw new RangeError('legEvents must be from 10 to 30,000')
   if (!(heartbeatMs >= 5000)) throw new RangeError('heartbeatMs must be at least 5,000')
