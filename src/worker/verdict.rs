@@ -6,7 +6,7 @@ use crate::host::worker::Role;
 use crate::syntax::markdown;
 
 const KEY: &str = "RESULT";
-const FAILED: [&str; 5] = ["failed", "failure", "fail", "error", "not ok"];
+const FAILED: [&str; 7] = ["failed", "failure", "fail", "error", "not ok", "blocked", "incomplete"];
 const SEPARATORS: [char; 6] = ['—', '–', '-', ':', '(', ','];
 
 #[derive(Clone, Copy)]
@@ -86,9 +86,10 @@ fn read(line: &str) -> Option<Verdict<'_>> {
     }
 }
 
-/// A failure also counts as the last sentence of a line. An ok does not.
+/// A failure also counts as the last sentence of a line, and after "Final". An ok does not.
 fn failure_within(line: &str) -> Option<Verdict<'_>> {
     let (before, rest) = line.split_at(line.rfind(KEY)?);
-    let follows_sentence = before.trim_end_matches([' ', '*']).ends_with(['.', '!', '?']);
+    let before = before.trim_matches([' ', '*', '#']);
+    let follows_sentence = before.ends_with(['.', '!', '?']) || before.eq_ignore_ascii_case("final");
     read(rest).filter(|verdict| follows_sentence && matches!(verdict, Verdict::Failed(_)))
 }

@@ -36,6 +36,8 @@ fn a_failure_gives_its_reason() {
         "no disk\nRESULT: failed",
         "RESULT: failed\nno disk",
         "I tried. RESULT: failed — no disk",
+        "**Final RESULT: failed — no disk**",
+        "RESULT: blocked — no disk",
         "RESULT: ok\n```\nRESULT: failed — no disk",
         "> RESULT: ok\n```\nRESULT: ok\n```\nRESULT: failed — no disk",
     ] {
