@@ -10,7 +10,10 @@ use crate::Json;
 use crate::host::Host;
 use crate::plan::access::{model, workdir};
 use crate::plan::quantity::Quantity;
-use crate::plan::{Action, Body, Prompt, Shape, Source, Step, TextFields};
+use crate::plan::{
+    Action, Body, Each, Expect, If, Parallel, Prompt, Shape, Shell, Source, Step, Subloop, TextFields, Verify, While,
+    WorkerSettings,
+};
 use crate::run::frame::Frame;
 use crate::run::render;
 use crate::syntax::template::{Part, Template};
@@ -98,9 +101,24 @@ impl<H: Host> Walk<'_, H> {
         }
     }
 
+    /// Every struct is taken apart in full, so a new field does not compile until it is hashed or listed with `_`.
     fn step(&mut self, step: &Step) {
-        self.field("name", Some(&step.name));
-        match &step.action {
+        let Step { name, action, when, expect, label: _, span: _, timeout: _, recovery: _ } = step;
+        self.field("name", Some(name));
+        self.action(action);
+        if let Some(Expect { json, non_empty, contains, matches, schema }) = expect.as_deref() {
+            self.field("json", json.then_some(""));
+            self.field("nonEmpty", non_empty.then_some(""));
+            self.field("contains", contains.as_deref());
+            self.field("matches", matches.as_deref());
+            self.field("schema", schema.as_deref());
+        }
+        // A condition decides whether a step runs, not what it does, so it is part only of the group around it.
+        self.field("when", when.as_ref().filter(|_| !self.resolve).map(|condition| &*condition.text));
+    }
+
+    fn action(&mut self, action: &Action) {
+        match action {
             Action::Prompt(prompt) => {
                 self.prompt(["claudeCli", "codexCli", "agent", "opencode"][prompt.worker as usize], prompt)
             }
@@ -108,7 +126,10 @@ impl<H: Host> Walk<'_, H> {
                 self.field("action", Some(action));
                 fields.iter().for_each(|(name, text)| self.template(name, text));
             }
-            Action::Verify(verify) => self.prompt("verify", &verify.assertion),
+            Action::Verify(verify) => {
+                let Verify { assertion, target: _ } = &**verify;
+                self.prompt("verify", assertion);
+            }
             Action::Log { message } => self.template("log", message),
             Action::SetVariable { key, value } => {
                 self.field("set-variable", Some(key));
@@ -116,44 +137,48 @@ impl<H: Host> Walk<'_, H> {
             }
             Action::Wait { ms } => self.quantity("wait", ms),
             Action::Subloop(subloop) => {
-                subloop.vars.iter().for_each(|(name, value)| self.shape(name, value));
-                self.body("subloop", &subloop.body);
+                let Subloop { vars, body } = &**subloop;
+                vars.iter().for_each(|(name, value)| self.shape(name, value));
+                self.body("subloop", body);
             }
-            // Items are known by their values, so the list is no part of what each one does.
-            Action::Each(each) => self.body(&each.name, &each.body),
-            Action::Parallel(parallel) => self.steps(&parallel.steps),
-            Action::Custom { step, .. } => self.json("action", step),
-            Action::Shell(shell) => {
-                self.template("run", &shell.run);
-                shell.env.iter().for_each(|(name, value)| self.template(name, value));
-                shell.stdin.iter().for_each(|stdin| self.template("stdin", stdin));
-                workdir(self.frame.file, shell.workdir.as_ref()).iter().for_each(|it| self.template("workdir", it));
-                self.field("worktree", self.frame.file.worktree().map(|_| ""));
-                self.field("allowFailure", shell.allow_failure.then_some(""));
-                self.field("shell", shell.interpreter.as_ref().map(ToString::to_string).as_deref());
+            Action::Each(each) => {
+                // Items are known by their values, so the list is no part of what each one does.
+                let Each { name, body, items: _, concurrency: _, continue_on_error: _ } = &**each;
+                self.body(name, body);
             }
+            Action::Parallel(parallel) => {
+                // Each worker inside hashes the tools that it ends up with.
+                let Parallel { steps, tools: _ } = &**parallel;
+                self.steps(steps);
+            }
+            Action::Custom { step, action: _ } => self.json("action", step),
+            Action::Shell(shell) => self.shell(shell),
             Action::If(branches) => {
-                self.field("if", Some(&branches.condition.text));
-                self.steps(&branches.then);
-                self.steps(&branches.otherwise);
+                let If { condition, then, otherwise } = &**branches;
+                self.field("if", Some(&condition.text));
+                self.steps(then);
+                self.steps(otherwise);
             }
             Action::While(repeat) => {
-                self.field("while", repeat.condition.as_ref().map(|condition| &*condition.text));
-                self.field("until", repeat.until.as_ref().map(|condition| &*condition.text));
-                self.quantity("maxIterations", &repeat.max_rounds);
-                self.body("rounds", &repeat.body);
+                let While { condition, until, max_rounds, body, warns_at_cap: _ } = &**repeat;
+                self.field("while", condition.as_ref().map(|condition| &*condition.text));
+                self.field("until", until.as_ref().map(|condition| &*condition.text));
+                self.quantity("maxIterations", max_rounds);
+                self.body("rounds", body);
             }
-            Action::Call { .. } => {}
+            Action::Call { function: _, keep_output: _ } => {}
         }
-        if let Some(expect) = &step.expect {
-            self.field("json", expect.json.then_some(""));
-            self.field("nonEmpty", expect.non_empty.then_some(""));
-            self.field("contains", expect.contains.as_deref());
-            self.field("matches", expect.matches.as_deref());
-            self.field("schema", expect.schema.as_deref());
-        }
-        // A condition decides whether a step runs, not what it does, so it is part only of the group around it.
-        self.field("when", step.when.as_ref().filter(|_| !self.resolve).map(|condition| &*condition.text));
+    }
+
+    fn shell(&mut self, shell: &Shell) {
+        let Shell { run, env, stdin, workdir: own, allow_failure, interpreter } = shell;
+        self.template("run", run);
+        env.iter().for_each(|(name, value)| self.template(name, value));
+        stdin.iter().for_each(|stdin| self.template("stdin", stdin));
+        workdir(self.frame.file, own.as_ref()).iter().for_each(|it| self.template("workdir", it));
+        self.field("worktree", self.frame.file.worktree().map(|_| ""));
+        self.field("allowFailure", allow_failure.then_some(""));
+        self.field("shell", interpreter.as_ref().map(ToString::to_string).as_deref());
     }
 
     fn steps(&mut self, steps: &[Step]) {
@@ -162,29 +187,40 @@ impl<H: Host> Walk<'_, H> {
     }
 
     fn body(&mut self, name: &str, body: &Body) {
-        self.field(name, Some(body.output.as_deref().unwrap_or_default()));
-        match &body.source {
+        let Body { output, source, tools: _ } = body;
+        self.field(name, Some(output.as_deref().unwrap_or_default()));
+        match source {
             Source::Inline(steps) => self.steps(steps),
             Source::File(path) => self.field("loop", Some(path)),
         }
     }
 
     fn prompt(&mut self, action: &str, prompt: &Prompt) {
-        let (own, file) = (&prompt.settings, &self.frame.file.plan.workers);
-        self.template(action, &prompt.text);
-        let place = self.frame.file;
-        for (name, setting) in [
-            ("model", model(place, prompt)),
-            ("workdir", workdir(place, own.workdir.as_ref())),
-            ("system", prompt.system.as_ref()),
-        ] {
+        // The caller has turned `worker` into `action`, and `model()` reads `model`.
+        let Prompt {
+            text,
+            system,
+            settings,
+            screenshot,
+            max_turns,
+            worker: _,
+            token_budget: _,
+            reflexion: _,
+            time_limit: _,
+        } = prompt;
+        let WorkerSettings { workdir: own, tools, mcp, model: _ } = settings;
+        let file = self.frame.file;
+        self.template(action, text);
+        for (name, setting) in
+            [("model", model(file, prompt)), ("workdir", workdir(file, own.as_ref())), ("system", system.as_ref())]
+        {
             setting.iter().for_each(|setting| self.template(name, setting));
         }
-        self.field("worktree", place.worktree().map(|_| ""));
-        self.field("tools", self.frame.policy.tools(own.tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
-        self.field("mcp", own.mcp.as_ref().or(file.mcp.as_ref()).map(Json::to_string).as_deref());
-        self.field("screenshot", prompt.screenshot.then_some(""));
-        prompt.max_turns.iter().for_each(|turns| self.quantity("maxSteps", turns));
+        self.field("worktree", file.worktree().map(|_| ""));
+        self.field("tools", self.frame.policy.tools(tools.as_deref()).map(|tools| tools.join("\n")).as_deref());
+        self.field("mcp", mcp.as_ref().or(file.plan.workers.mcp.as_ref()).map(Json::to_string).as_deref());
+        self.field("screenshot", screenshot.then_some(""));
+        max_turns.iter().for_each(|turns| self.quantity("maxSteps", turns));
     }
 
     fn quantity(&mut self, name: &str, quantity: &Quantity) {

@@ -11,7 +11,7 @@ use crate::run::failed_items::Tally;
 use crate::run::frame::{Attempt, Frame, Output};
 use crate::run::journal::Order;
 use crate::run::journal::group::{Items, Tries};
-use crate::run::step::{self, Running};
+use crate::run::step;
 use crate::run::{Cause, Failure, items, recovery, render};
 use crate::syntax::template::Part;
 
