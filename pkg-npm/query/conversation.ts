@@ -7,10 +7,10 @@ import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import type { Command, Modes, Note, Steering, Task } from '../../js-shims/workers/steering.js'
 import type { RunLog } from '../runtime/run.js'
 import type { Changes } from './changes.js'
+import { type Decided, Relay } from './message-stream.js'
 import type { LooperMessage, ResultMessage } from './messages.js'
 import { claudeModel, type QueryOptions } from './options.js'
-import { type Decided, Relay } from './relay.js'
-import { Sittings } from './sitting.js'
+import { Sittings } from './process-run.js'
 
 const POLL_MS = 250
 /** claude starts a turn about a background task just after it has said that the task is over. */

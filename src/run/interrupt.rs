@@ -10,7 +10,7 @@ use super::frame::{Attempt, Frame};
 use super::{Cause, Failure, render};
 use crate::host::Host;
 use crate::plan::quantity::{Quantity, Unit};
-use crate::worker::process::duration;
+use crate::worker::protocol::duration;
 
 /// Awaits `work`, which runs in `scope`, and aborts that scope if `trigger` comes first. It says whether it did.
 pub async fn race<H: Host, T>(

@@ -6,9 +6,9 @@ use wasm_bindgen::prelude::*;
 
 use crate::host::worker::{Role, WorkerJob};
 use crate::plan::tools;
-use crate::worker::equipment::Equipment;
-use crate::worker::process::Setting;
+use crate::worker::protocol::Setting;
 use crate::worker::replies::Replies;
+use crate::worker::resolved_tools::Equipment;
 
 /// An agent's answer, given the text of each of its model calls.
 #[wasm_bindgen(js_name = agentAnswer)]

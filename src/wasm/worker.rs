@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 use crate::host::worker::{Outcome, WorkerJob};
 use crate::plan::tools::{Lookup, Place};
 use crate::plan::worker::Worker;
-use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::sign_in::{SignInCheck, SignInSources};
 use crate::worker::{claude, codex, lines, mcp, mentions};
 

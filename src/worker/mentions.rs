@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::claude::command;
-use super::process::Setting;
-use super::rulebook::Rulebook;
+use super::project_rules::Rulebook;
+use super::protocol::Setting;
 use super::sandbox;
 use crate::Json;
 use crate::host::worker::WorkerJob;

@@ -3,14 +3,14 @@
 mod activity;
 pub mod claude;
 pub mod codex;
-pub mod equipment;
 pub(crate) mod lines;
 pub mod mcp;
 pub mod mentions;
-pub mod process;
+pub mod project_rules;
 pub mod prompts;
+pub mod protocol;
 pub mod replies;
-pub mod rulebook;
+pub mod resolved_tools;
 mod sandbox;
 pub mod sign_in;
 pub mod verdict;

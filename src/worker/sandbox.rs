@@ -1,6 +1,6 @@
 //! A run that must stay in its workers' own sandboxes.
 
-use super::process::Setting;
+use super::protocol::Setting;
 use crate::Json;
 use crate::plan::tools::{Rule, STRICT_DEFAULT, narrow};
 

@@ -1,6 +1,6 @@
 use loop_core::Json;
 use loop_core::plan::tools::{Lookup, Place};
-use loop_core::worker::rulebook::{Project, Rulebook};
+use loop_core::worker::project_rules::{Project, Rulebook};
 use serde_json::json;
 
 fn book_at(root: &str, within: Option<&str>, deny: &[&str]) -> Result<Rulebook, String> {

@@ -1,7 +1,7 @@
 //! Tool rules, verdicts and claude's protocol, with no process.
 
+mod claude;
 mod denials;
 mod replies;
 mod rules;
-mod session;
 mod verdicts;

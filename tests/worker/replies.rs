@@ -3,10 +3,10 @@
 use loop_core::Json;
 use loop_core::host::worker::{Ending, Outcome};
 use loop_core::worker::codex;
-use loop_core::worker::process::{Conversation, Exit, Setting};
+use loop_core::worker::protocol::{Conversation, Exit, Setting};
 use serde_json::json;
 
-use crate::session::{job, outcome, result};
+use crate::claude::{job, outcome, result};
 
 /// In a script, this stands for a tool call.
 const TOOL: &str = "<tool>";

@@ -6,7 +6,7 @@ use loop_core::{Json};
 use loop_core::host::worker::{Ending, WorkerJob};
 use loop_core::plan::tools::{Lookup};
 use loop_core::worker::{claude, codex};
-use loop_core::worker::process::{Conversation, Effects, Exit, Setting};
+use loop_core::worker::protocol::{Conversation, Effects, Exit, Setting};
 use serde_json::value::RawValue;
 use serde_json::{from_str, from_value, json};
 

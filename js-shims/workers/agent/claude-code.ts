@@ -5,7 +5,7 @@ import { EventEmitter } from 'node:events'
 import { PassThrough } from 'node:stream'
 import type { Secret } from '../../generated/engine.js'
 import { mergeSettings } from '../sign-in.js'
-import { onPath, type Program, type Request, without } from './program.js'
+import { onPath, type Program, type Request, without } from './provider-process.js'
 import type { Settings } from './sdk.js'
 
 /** What the provider takes for the process. */

@@ -8,9 +8,9 @@ import { dirname, join } from 'node:path'
 import { findPackage } from '../../fs/peers.js'
 import { INSTALL } from '../cli-worker.js'
 import type { McpServerDef } from '../mcp-registry.js'
-import { onPath, type Program, without } from './program.js'
+import { onPath, type Program, without } from './provider-process.js'
+import type { Task } from './running-agent.js'
 import type { Settings } from './sdk.js'
-import type { Task } from './task.js'
 
 const RELAY = `require('node:fs').writeFileSync(__dirname + '/args.json', JSON.stringify(process.argv.slice(2)))
 process.stdin.pipe(require('node:net').connect(__dirname + '/socket')).pipe(process.stdout)`

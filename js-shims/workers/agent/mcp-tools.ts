@@ -9,8 +9,8 @@ import { survey } from '../cli-worker.js'
 import type { McpServerDef } from '../mcp-registry.js'
 import { StdioTransport } from './mcp-stdio.js'
 import { loadMcp } from './packages.js'
+import { type Task, untilAborted } from './running-agent.js'
 import type { Sdk, Tools } from './sdk.js'
-import { type Task, untilAborted } from './task.js'
 
 const START_LIMIT_MS = 30_000
 /** How long an HTTP server has to acknowledge the end of its session. */

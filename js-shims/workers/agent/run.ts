@@ -13,10 +13,10 @@ import { codexSettings, withOwnServers } from './codex-cli.js'
 import { mcpTools } from './mcp-tools.js'
 import { Meter } from './meter.js'
 import { loadSdk } from './packages.js'
-import { Program } from './program.js'
+import { Program } from './provider-process.js'
 import { type Choice, chooseModel } from './providers.js'
+import { type Task, untilAborted } from './running-agent.js'
 import type { Generation, Model, Settings } from './sdk.js'
-import { type Task, untilAborted } from './task.js'
 
 const DEFAULT_MAX_STEPS = 50
 const UNFINISHED = ['length', 'content-filter', 'error', 'tool-calls']

@@ -4,7 +4,7 @@ use crate::Json;
 use crate::host::worker::{Role, WorkerJob};
 use crate::plan::tools::{Lookup, Place};
 use crate::worker::lines::items;
-use crate::worker::process::FileCopy;
+use crate::worker::protocol::FileCopy;
 
 /// Keeps a lent command to its text.
 pub const TEXT_ONLY: &str = r#""disableAllHooks":true,"disableSkillShellExecution":true"#;

@@ -7,11 +7,11 @@ use crate::Json;
 use crate::host::worker::{Role, WorkerJob};
 use crate::plan::tools::{Place, Rule};
 use crate::plan::worker::Worker;
-use crate::worker::equipment::Equipment;
 use crate::worker::lines::text;
 use crate::worker::mcp::Servers;
-use crate::worker::process::{FileCopy, Launch, Secret, Setting};
-use crate::worker::rulebook::{Rulebook, spelt_out};
+use crate::worker::project_rules::{Rulebook, spelt_out};
+use crate::worker::protocol::{FileCopy, Launch, Secret, Setting};
+use crate::worker::resolved_tools::Equipment;
 use crate::worker::{prompts, sandbox};
 
 /// A job, decided.

@@ -6,8 +6,8 @@ pub mod code;
 pub(super) mod command;
 mod control;
 mod launch;
+mod protocol;
 mod result;
-mod session;
 pub mod sign_in;
 
-pub use session::Session;
+pub use protocol::Session;

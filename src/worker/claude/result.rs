@@ -2,7 +2,7 @@
 
 use crate::host::worker::{Ending, Outcome, Role, Usage};
 use crate::worker::lines::{items, text, too_large};
-use crate::worker::process::Exit;
+use crate::worker::protocol::Exit;
 use crate::worker::replies::Replies;
 use crate::{Json, limits};
 

@@ -5,9 +5,9 @@ use super::sign_in::SignIn;
 use crate::Json;
 use crate::host::worker::WorkerJob;
 use crate::syntax::problem::quote;
-use crate::worker::equipment::Equipment;
-use crate::worker::process::{Launch, Secret, Setting};
 use crate::worker::prompts;
+use crate::worker::protocol::{Launch, Secret, Setting};
+use crate::worker::resolved_tools::Equipment;
 
 /// Codex gives its servers only a few variables, and a bridge to a URL needs these too.
 const BRIDGE_VARIABLES: [&str; 5] =

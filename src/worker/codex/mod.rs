@@ -2,8 +2,8 @@
 
 mod confinement;
 mod launch;
-mod session;
+mod protocol;
 pub mod sign_in;
 
 pub use confinement::Confinement;
-pub use session::Session;
+pub use protocol::Session;

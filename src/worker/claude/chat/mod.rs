@@ -1,6 +1,6 @@
 //! A conversation that a caller steers: `-p` and `query()`. It rides on a [`super::Session`].
 
-mod calls;
+mod events;
 mod output;
 mod policy;
 
@@ -11,7 +11,7 @@ use crate::Json;
 use crate::host::worker::{Ending, Outcome, Usage};
 use crate::plan::tools::Place;
 use crate::worker::lines::{items, text};
-use calls::Calls;
+use events::Calls;
 use output::{Output, members};
 
 const NOBODY: &str = "Denied. No rule allows this, and nobody is here to approve it.";

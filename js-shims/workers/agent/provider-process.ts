@@ -16,8 +16,8 @@ import { errorMessage } from '../../util/values.js'
 import { EXIT_GRACE_MS, launchOf, outcomeOf, surveyForProgram } from '../cli-worker.js'
 import type { Caller } from '../sign-in.js'
 import { lines } from './lines.js'
+import type { Task } from './running-agent.js'
 import type { Settings } from './sdk.js'
-import type { Task } from './task.js'
 
 /** The process that a provider asks for, and the provider's ends of its pipes. */
 export interface Request {

@@ -9,7 +9,7 @@ use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Role, Usage, 
 use crate::plan::tools::{self, Lookup, Place};
 use crate::syntax::problem::quote;
 use crate::worker::lines::{self, Lines, items, text};
-use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::{activity, prompts};
 
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;

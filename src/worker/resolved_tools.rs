@@ -1,6 +1,6 @@
 use super::mcp::Servers;
-use super::process::Setting;
-use super::rulebook::Rulebook;
+use super::project_rules::Rulebook;
+use super::protocol::Setting;
 use super::sandbox;
 use crate::Json;
 use crate::host::worker::WorkerJob;

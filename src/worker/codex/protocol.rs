@@ -4,11 +4,11 @@ use super::{Confinement, launch};
 use crate::Json;
 use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
 use crate::worker::activity::{self, short};
-use crate::worker::equipment::Equipment;
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
-use crate::worker::process::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
 use crate::worker::replies::Replies;
+use crate::worker::resolved_tools::Equipment;
 
 const PROMPT_CHARS: usize = 1 << 20;
 const CANNOT_READ: &str =

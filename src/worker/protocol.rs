@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::claude::chat::ChatOptions;
-use super::rulebook::Project;
+use super::project_rules::Project;
 use super::sign_in::SignInSources;
 use crate::Json;
 use crate::host::worker::{Activity, Ending, Outcome};

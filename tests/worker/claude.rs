@@ -2,7 +2,7 @@ use loop_core::Json;
 use loop_core::host::worker::{Ending, Outcome, Role, WorkerJob};
 use loop_core::plan::tools::Lookup;
 use loop_core::worker::claude::Session;
-use loop_core::worker::process::{Conversation, Effects, Exit, Setting, Stop};
+use loop_core::worker::protocol::{Conversation, Effects, Exit, Setting, Stop};
 use serde_json::json;
 
 pub fn job(tools: &[&str]) -> WorkerJob {
