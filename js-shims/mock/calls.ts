@@ -1,7 +1,7 @@
 // Each kind of job as a test file sees it: what was asked, and how an answer and an outcome turn into each other.
 
 import { NO_USAGE } from '../engine/usage.js'
-import type { Job, Outcome, ShellOutcome } from '../generated/engine.js'
+import type { Job, ShellOutcome, WorkerOutcome } from '../generated/engine.js'
 import type { JobOf } from '../run/platform.js'
 import { toText } from '../util/values.js'
 import type { Answer, Call } from './answers.js'
@@ -20,12 +20,12 @@ const KINDS: { [Kind in Job['kind']]: (job: JobOf<Kind>) => Mockable | undefined
   worker: ({ worker, system, prompt }) => ({
     action: worker,
     text: system === null ? prompt : `[system]\n${system}\n[prompt]\n${prompt}`,
-    outcomeOf: ({ output, error, ending = 'rejected' }): Outcome => ({
+    outcomeOf: ({ output, error, ending = 'rejected' }): WorkerOutcome => ({
       ending: error === undefined ? 'ok' : ending,
       text: error ?? toText(output),
       usage: NO_USAGE,
     }),
-    answerOf({ ending, text }: Outcome): Answer {
+    answerOf({ ending, text }: WorkerOutcome): Answer {
       if (ending === 'ok') return { output: text }
       if (ending === 'rejected') return { error: text }
       return { error: text, ending: ending === 'limit' || ending === 'overShare' ? 'limit' : 'failed' }

@@ -6,7 +6,15 @@ import { sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from '../engine/engine.js'
 import { ownCommand, realPath, withPrivateDirectory, workerDirectory, workerEnvironment } from '../fs/private-files.js'
-import type { Effects, Exit, Launch, Outcome, Setting, WorkerJob, WorkerSession } from '../generated/engine.js'
+import type {
+  Exit,
+  Launch,
+  LaunchContext,
+  ProtocolOutput,
+  WorkerJob,
+  WorkerOutcome,
+  WorkerProtocol,
+} from '../generated/engine.js'
 import { type Child, startProcess } from '../process/process.js'
 import { Secrets } from '../secrets/secrets.js'
 import type { WorkerHost } from './host.js'
@@ -25,19 +33,19 @@ export const INSTALL = {
 const programOf = ({ worker }: WorkerJob): keyof typeof INSTALL => (worker === 'codex' ? worker : 'claude')
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
-export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: Steering): Promise<Outcome> {
+export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: Steering): Promise<WorkerOutcome> {
   try {
     return await withPrivateDirectory(async (privateDir) => {
-      const setting = {
-        ...(await surveyForProgram(job, host, privateDir, { env: steering?.env })),
-        ...steering?.setting,
+      const context = {
+        ...(await programContext(job, host, privateDir, { env: steering?.env })),
+        ...steering?.context,
       }
       host.signal.throwIfAborted()
-      const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
+      const protocol = withEngine((engine) => new engine.WorkerProtocol(job, context, realPath))
       try {
-        return await drive(session, job, setting, host, steering)
+        return await drive(protocol, job, context, host, steering)
       } finally {
-        withEngine(() => session.free())
+        withEngine(() => protocol.free())
       }
     })
   } catch (error) {
@@ -60,9 +68,9 @@ export function mcpServersOf(job: WorkerJob, host: WorkerHost, env?: Caller['env
   return servers
 }
 
-/** How to start the session's program. The run learns the keys that it signs in with. */
-export function launchOf(session: WorkerSession, host: WorkerHost): Launch {
-  const launch = withEngine(() => session.launch())
+/** How to start the protocol's program. The run learns the keys that it signs in with. */
+export function launchOf(protocol: WorkerProtocol, host: WorkerHost): Launch {
+  const launch = withEngine(() => protocol.launch())
   for (const credential of launch.credentials) host.secrets.add(credential)
   return launch
 }
@@ -71,37 +79,37 @@ export function launchOf(session: WorkerSession, host: WorkerHost): Launch {
  * A provider's error may repeat the worker's key, which must not reach the journal. Other secrets stay in the text, as
  * a retry may be given it.
  */
-export function outcomeOf(session: WorkerSession, { credentials }: Launch, exit: Exit): Outcome {
-  const outcome = withEngine(() => session.finish(exit))
+export function outcomeOf(protocol: WorkerProtocol, { credentials }: Launch, exit: Exit): WorkerOutcome {
+  const outcome = withEngine(() => protocol.finish(exit))
   if (outcome.ending === 'ok') return outcome
   const keys = new Secrets({})
   for (const credential of credentials) keys.add(credential)
   return { ...outcome, text: keys.maskKnown(outcome.text) }
 }
 
-/** As `survey`, for a job that `claude` or `codex` will run. */
-export async function surveyForProgram(
+/** As `launchContext`, for a job that `claude` or `codex` will run. */
+export async function programContext(
   job: WorkerJob,
   host: WorkerHost,
   privateDir: string,
   caller: Caller,
-): Promise<Setting> {
-  const setting = await survey(job, host, privateDir, caller.env)
+): Promise<LaunchContext> {
+  const context = await launchContext(job, host, privateDir, caller.env)
   const projects = host.origin.startsWith(host.cwd + sep) ? [host.cwd, host.origin] : [host.origin]
-  return { ...setting, signIn: await signInSources(programOf(job), projects, caller) }
+  return { ...context, signIn: await signInSources(programOf(job), projects, caller) }
 }
 
-export async function survey(
+export async function launchContext(
   job: WorkerJob,
   host: WorkerHost,
   privateDir: string,
   env?: Caller['env'],
-): Promise<Setting> {
+): Promise<LaunchContext> {
   const cwd = workerDirectory(job.workdir, host)
   const mcpServers = mcpServersOf(job, host, env)
   const jpeg = job.screenshot ? await host.screenshot() : null
   return {
-    ...host.manner,
+    ...host.runContext,
     chat: null,
     cwd,
     home: homedir(),
@@ -115,15 +123,15 @@ export async function survey(
 }
 
 async function drive(
-  session: WorkerSession,
+  protocol: WorkerProtocol,
   job: WorkerJob,
-  setting: Setting,
+  context: LaunchContext,
   host: WorkerHost,
   steering?: Steering,
-): Promise<Outcome> {
-  const launch = launchOf(session, host)
+): Promise<WorkerOutcome> {
+  const launch = launchOf(protocol, host)
   const { args, defaults, env, settings, mcpConfig, copies } = launch
-  const merged = settings && mergeSettings(settings.text, steering?.args ?? [], setting.cwd)
+  const merged = settings && mergeSettings(settings.text, steering?.args ?? [], context.cwd)
   if (merged) writeFileSync(settings.path, merged.text, { mode: 0o600 })
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
   for (const { from, to } of copies) cpSync(from, to, { recursive: true })
@@ -131,7 +139,7 @@ async function drive(
     steering?.program ?? programOf(job),
     [...args, ...defaults, ...(merged?.args ?? [])],
     {
-      cwd: setting.cwd,
+      cwd: context.cwd,
       env: { ...steering?.env, ...env },
       onStderr: steering?.onStderr,
       signal: host.signal,
@@ -141,16 +149,16 @@ async function drive(
     },
   )
   try {
-    host.started(child, setting.privateDir)
-    const act = (call: () => Effects): Promise<void> => carryOut(withEngine(call), child, host, steering)
-    steering?.connect((command) => void act(() => session.tell(JSON.stringify(command))))
-    await act(() => session.read(new Uint8Array()))
+    host.started(child, context.privateDir)
+    const act = (call: () => ProtocolOutput): Promise<void> => carryOut(withEngine(call), child, host, steering)
+    steering?.connect((command) => void act(() => protocol.tell(JSON.stringify(command))))
+    await act(() => protocol.read(new Uint8Array()))
     for await (const bytes of child.stdout) {
       // The worker's tools have not yet had the chance to read it.
       if (mcpConfig?.isReadOnce) rmSync(mcpConfig.path, { force: true })
-      await act(() => session.read(bytes))
+      await act(() => protocol.read(bytes))
     }
-    return outcomeOf(session, launch, await child.exit)
+    return outcomeOf(protocol, launch, await child.exit)
   } finally {
     steering?.connect(undefined)
     child.stop()
@@ -158,11 +166,11 @@ async function drive(
   }
 }
 
-async function carryOut(effects: Effects, child: Child, host: WorkerHost, steering?: Steering): Promise<void> {
-  for (const line of effects.messages.split('\n')) if (line) steering?.hear(JSON.parse(line))
-  if (effects.stop || effects.done) child.stop(effects.stop ? 0 : EXIT_GRACE_MS)
-  for (const activity of effects.activities) await host.report(activity)
-  if (effects.pauseMs) await sleep(effects.pauseMs)
-  if (effects.input) child.stdin.write(effects.input)
-  if (effects.closeInput) child.stdin.end()
+async function carryOut(output: ProtocolOutput, child: Child, host: WorkerHost, steering?: Steering): Promise<void> {
+  for (const line of output.messages.split('\n')) if (line) steering?.hear(JSON.parse(line))
+  if (output.stop || output.done) child.stop(output.stop ? 0 : EXIT_GRACE_MS)
+  for (const activity of output.activities) await host.report(activity)
+  if (output.pauseMs) await sleep(output.pauseMs)
+  if (output.input) child.stdin.write(output.input)
+  if (output.closeInput) child.stdin.end()
 }

@@ -1,4 +1,4 @@
-import type { Activity, Setting } from '../generated/engine.js'
+import type { Activity, LaunchContext } from '../generated/engine.js'
 import type { Secrets } from '../secrets/secrets.js'
 
 /** What a worker's driver gets besides its job: the parts of the run that are not plain data. */
@@ -9,7 +9,7 @@ export interface WorkerHost {
   readonly cwd: string
   /** The workdir as written, outside any worktree, or else where the run started. Absolute. */
   readonly origin: string
-  readonly manner: Pick<Setting, 'sandbox' | 'session' | 'isConcurrent' | 'projects'>
+  readonly runContext: Pick<LaunchContext, 'sandbox' | 'session' | 'isConcurrent' | 'projects'>
   /** The run's. The driver adds those that it gives the worker. */
   readonly secrets: Secrets
   /** The run's private directory, created on first use. */

@@ -3,7 +3,7 @@
 import { withPage } from '../browser/page.js'
 import { NO_USAGE } from '../engine/usage.js'
 import { resolveWorkdir } from '../fs/workdir.js'
-import type { Outcome, WorkerJob } from '../generated/engine.js'
+import type { WorkerJob, WorkerOutcome } from '../generated/engine.js'
 import { identify } from '../process/identity.js'
 import { refuseInSandbox } from '../run/overlay.js'
 import type { Scope } from '../run/scope.js'
@@ -11,25 +11,25 @@ import { errorMessage } from '../util/values.js'
 import type { WorkerHost } from './host.js'
 import { projectsOf } from './settings.js'
 
-export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<Outcome>
+export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<WorkerOutcome>
 
 async function driverOf({ worker }: WorkerJob): Promise<Driver> {
   if (worker === 'opencode') return (await import('./opencode.js')).runOpencode
   return worker === 'agent' ? (await import('./agent/run.js')).runAgent : (await import('./cli-worker.js')).runCliWorker
 }
 
-async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Promise<WorkerOutcome> {
   // A value's `@` also stops claude from attaching what a slash command's own text mentions.
   const isCommandAtRisk = !job.authoredMentions && job.prompt.startsWith('/')
   if (!job.mentions?.length && !isCommandAtRisk) return driver(job, host)
   const { attachFiles } = await import('./mentions.js')
   return attachFiles(job, host).then(
     (whole) => driver(whole, host),
-    (error): Outcome => ({ ending: 'failed', text: errorMessage(error) }),
+    (error): WorkerOutcome => ({ ending: 'failed', text: errorMessage(error) }),
   )
 }
 
-export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<Outcome> {
+export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<WorkerOutcome> {
   const { run, path, session, signal } = scope
   const { sandbox = false, sessionID = null } = run.overlay
   if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
@@ -38,14 +38,19 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
   const workdir = job.worktree ?? job.workdir
   const usesPage = job.screenshot || (job.browser && session?.prepareMcp !== undefined)
 
-  const drive = async (): Promise<Outcome> => {
+  const drive = async (): Promise<WorkerOutcome> => {
     if (job.browser) await session?.prepareMcp?.()
     let started = false
     const host: WorkerHost = {
       signal,
       cwd: run.cwd,
       origin: resolveWorkdir(run.cwd, job.workdir ?? '.'),
-      manner: { sandbox, session: sessionID, isConcurrent: run.workers > 0, projects: projectsOf(run, job.workdir) },
+      runContext: {
+        sandbox,
+        session: sessionID,
+        isConcurrent: run.workers > 0,
+        projects: projectsOf(run, job.workdir),
+      },
       secrets: run.secrets,
       scratch: () => run.scratch.use(),
       browserUrl: (job.browser && session?.mcpUrl) || null,

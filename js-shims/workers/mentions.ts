@@ -6,7 +6,7 @@ import { hasCode } from '../fs/files.js'
 import { readLoopText } from '../fs/loop-text.js'
 import { realPath } from '../fs/private-files.js'
 import type { WorkerJob } from '../generated/engine.js'
-import { survey } from './cli-worker.js'
+import { launchContext } from './cli-worker.js'
 import type { WorkerHost } from './host.js'
 
 /** Null for what is not a file. */
@@ -21,7 +21,7 @@ function readFile(path: string): string | null {
 
 /** Throws if a file that the author mentions would not reach the model. */
 export async function attachFiles(job: WorkerJob, host: WorkerHost): Promise<WorkerJob> {
-  const setting = await survey({ ...job, mcp: null, screenshot: false }, host, '')
+  const context = await launchContext({ ...job, mcp: null, screenshot: false }, host, '')
   const elsewhere = [host.origin, host.cwd]
-  return withEngine((engine) => engine.attachFiles(job, setting, elsewhere, realPath, readFile))
+  return withEngine((engine) => engine.attachFiles(job, context, elsewhere, realPath, readFile))
 }

@@ -4,16 +4,16 @@ import { stripVTControlCharacters } from 'node:util'
 import { withEngine } from '../engine/engine.js'
 import { withPrivateDirectory } from '../fs/private-files.js'
 import { MAX_OUTPUT_BYTES } from '../generated/constants.js'
-import type { Outcome, WorkerJob } from '../generated/engine.js'
+import type { WorkerJob, WorkerOutcome } from '../generated/engine.js'
 import { readOutput, startProcess } from '../process/process.js'
 import { errorMessage } from '../util/values.js'
-import { survey } from './cli-worker.js'
+import { launchContext } from './cli-worker.js'
 import type { WorkerHost } from './host.js'
 
 const NOT_FOUND = 'opencode was not found on PATH. Install it with `npm install -g opencode-ai`.'
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
-export async function runOpencode(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+export async function runOpencode(job: WorkerJob, host: WorkerHost): Promise<WorkerOutcome> {
   try {
     return { ending: 'ok', text: await withPrivateDirectory((directory) => reply(job, host, directory)) }
   } catch (error) {
@@ -24,13 +24,13 @@ export async function runOpencode(job: WorkerJob, host: WorkerHost): Promise<Out
 
 async function reply(job: WorkerJob, host: WorkerHost, directory: string): Promise<string> {
   if (job.model?.startsWith('-')) throw new Error(`"${job.model}" is not the name of a model`)
-  const setting = await survey(job, host, directory)
-  const tools = withEngine((engine) => new engine.AgentTools(job, setting))
+  const context = await launchContext(job, host, directory)
+  const tools = withEngine((engine) => new engine.AgentTools(job, context))
   const hasDenials = withEngine(() => tools.hasDenials())
   withEngine(() => tools.free())
   if (hasDenials) throw new Error("opencode cannot enforce the project's deny rules")
   const args = ['run', ...(job.model ? ['--model', job.model] : []), ...(job.tools ? [] : ['--auto'])]
-  const { cwd } = setting
+  const { cwd } = context
   const options = { cwd, env: { PWD: cwd }, signal: host.signal, timeLimitMs: job.timeLimitMs }
   const child = await startProcess('opencode', args, { ...options, stopSignal: 'SIGINT' })
   let output: string | undefined

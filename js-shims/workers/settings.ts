@@ -5,7 +5,7 @@ import { dirname, join, relative } from 'node:path'
 import { ifExists } from '../fs/files.js'
 import { readLoopText } from '../fs/loop-text.js'
 import { resolveWorkdir } from '../fs/workdir.js'
-import type { Project } from '../generated/engine.js'
+import type { SettingsFile } from '../generated/engine.js'
 import type { TravellingSettings } from '../run/overlay.js'
 import type { RunServices } from '../run/run-services.js'
 
@@ -16,7 +16,7 @@ export function readSettings(project: string): string | undefined {
 }
 
 /** The settings that bind a worker: those for where its run started, and those for its workdir as written. */
-export function projectsOf(run: RunServices, workdir: string | null): Project[] {
+export function projectsOf(run: RunServices, workdir: string | null): SettingsFile[] {
   const starts = [run.cwd, ...(workdir === null ? [] : [resolveWorkdir(run.cwd, workdir)])]
   const trees = run.worktrees.open()
   const here = [...new Set(starts.flatMap(upToRepo))].map((root) => {

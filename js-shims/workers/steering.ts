@@ -1,10 +1,10 @@
 // Between the claude driver and a caller that steers its conversation. `src/worker/claude/chat/` is the other side.
 
-import type { ChatOptions, Setting } from '../generated/engine.js'
+import type { ChatOptions, LaunchContext } from '../generated/engine.js'
 
 export type Modes = Pick<ChatOptions, 'permissionMode' | 'agentMode'>
 
-export type Command =
+export type ChatCommand =
   /** While claude is busy, this steers the turn. A note gets no reply. */
   | { type: 'say'; id: string; text: string; isAuthored: boolean; isNote?: boolean }
   | { type: 'control'; id: string; request: { subtype: string; [field: string]: unknown } }
@@ -16,7 +16,7 @@ export type Command =
   | { type: 'poll' }
   | { type: 'end' }
 
-export interface Task {
+export interface BackgroundTask {
   task_id: string
   task_type: string
   description: string
@@ -24,7 +24,7 @@ export interface Task {
   ambient?: boolean
 }
 
-export type Note = { type: 'note' } & (
+export type ChatNote = { type: 'note' } & (
   | { subtype: 'initialized'; answer: Record<string, unknown>; tools: string[] }
   | { subtype: 'ready' }
   /** claude has forgotten what it spent, or has answered past the budget. Only a new process can keep that now. */
@@ -32,18 +32,18 @@ export type Note = { type: 'note' } & (
   | { subtype: 'busy'; isBusy: boolean }
   | { subtype: 'started' | 'withdrawn'; id: string }
   | { subtype: 'answered'; id: string; answer?: Record<string, unknown>; error?: string }
-  | { subtype: 'tasks'; tasks: Task[] }
+  | { subtype: 'tasks'; tasks: BackgroundTask[] }
   | { subtype: 'writing'; id: string; path?: string }
 )
 
 export interface Steering {
-  readonly setting: Pick<Setting, 'chat' | 'session'>
+  readonly context: Pick<LaunchContext, 'chat' | 'session'>
   readonly program: string | undefined
   readonly args: string[]
   readonly env: Record<string, string>
   readonly onStderr: ((text: string) => void) | undefined
   /** Called with a way to tell the session, and with none once the process has gone. */
-  connect(tell: ((command: Command) => void) | undefined): void
+  connect(tell: ((command: ChatCommand) => void) | undefined): void
   /** A note, or a message for the caller. */
   hear(message: { type: string }): void
 }

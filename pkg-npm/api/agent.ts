@@ -1,5 +1,5 @@
 import { chooseModel } from '../../js-shims/workers/agent/providers.js'
-import type { Report } from '../../js-shims/workers/agent/run.js'
+import type { AgentReport } from '../../js-shims/workers/agent/run.js'
 import type { AgentStep, Model, Settings, TokenUsage } from '../../js-shims/workers/agent/sdk.js'
 import type { Context } from '../runtime/context.js'
 import { runPrompt } from '../runtime/prompt.js'
@@ -54,7 +54,7 @@ export async function agent(ctx: Context, prompt: string, options: AgentOptions)
   const { driveAgent } = await import('../../js-shims/workers/agent/run.js')
   const name = typeof model === 'string' ? model : `${model.provider}:${model.modelId}`
   const request = { worker: 'agent', prompt, system, model: name, maxTurns: maxSteps, screenshot, timeout } as const
-  let report: Report | undefined
+  let report: AgentReport | undefined
   try {
     const text = await runPrompt(ctx, request, async (job, host) => {
       report = await driveAgent(job, host, { model, settings: modelSettings })

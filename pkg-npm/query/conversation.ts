@@ -4,13 +4,13 @@ import { randomUUID } from 'node:crypto'
 import { existingDirectory } from '../../js-shims/fs/private-files.js'
 import type { ChatOptions } from '../../js-shims/generated/engine.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
-import type { Command, Modes, Note, Steering, Task } from '../../js-shims/workers/steering.js'
+import type { BackgroundTask, ChatCommand, ChatNote, Modes, Steering } from '../../js-shims/workers/steering.js'
 import type { RunLog } from '../runtime/run.js'
 import type { Changes } from './changes.js'
-import { type Decided, Relay } from './message-stream.js'
+import { type Decided, MessageStream } from './message-stream.js'
 import type { LooperMessage, ResultMessage } from './messages.js'
 import { claudeModel, type QueryOptions } from './options.js'
-import { Sittings } from './process-run.js'
+import { ProcessRuns } from './process-run.js'
 
 const POLL_MS = 250
 /** claude starts a turn about a background task just after it has said that the task is over. */
@@ -30,23 +30,23 @@ export interface Turn {
   onEnd?(result?: ResultMessage): void
 }
 
-export interface Manner extends Partial<Pick<ChatOptions, 'approver' | 'isHeadless'>> {
+export interface ConversationOptions extends Partial<Pick<ChatOptions, 'approver' | 'isHeadless'>> {
   /** Go on in a copy of the session. */
   isFork?: boolean
 }
 
 type Answer = Record<string, unknown>
-type Question = Extract<Command, { type: 'control' | 'setMode' }>
+type Question = Extract<ChatCommand, { type: 'control' | 'setMode' }>
 
 /** What is known of the process that runs now. */
 interface Process {
-  tell?: (command: Command) => void
+  tell?: (command: ChatCommand) => void
   model: string | undefined
   isReady?: boolean
   isBusy?: boolean
   isEnding?: boolean
   isCleared?: boolean
-  tasks: Task[]
+  tasks: BackgroundTask[]
   hasHadTasks?: boolean
 }
 
@@ -63,11 +63,11 @@ export class Conversation {
   /** More messages may come, so the process stays. */
   expectsInput = false
 
-  readonly #relay: Relay
+  readonly #relay: MessageStream
   readonly #options: QueryOptions
-  readonly #manner: Manner
+  readonly #manner: ConversationOptions
   readonly #chat: ChatOptions
-  readonly #sittings: Sittings
+  readonly #sittings: ProcessRuns
   readonly #closing = new AbortController()
   readonly #abort = (): void => void this.close(this.#options.abortController?.signal.reason)
   readonly #questions = new Map<
@@ -85,7 +85,7 @@ export class Conversation {
   /** The reader gets it once the process has gone. */
   #failure: { error: unknown } | undefined
 
-  constructor(options: QueryOptions, manner: Manner = {}) {
+  constructor(options: QueryOptions, manner: ConversationOptions = {}) {
     const { permissionMode = 'default', agentMode = 'agent', allowedTools = [], disallowedTools = [] } = options
     const { approver = options.canUseTool ? 'caller' : 'nobody', isHeadless = false, isFork } = manner
     const cwd = existingDirectory(process.cwd(), options.cwd ?? '.')
@@ -105,9 +105,9 @@ export class Conversation {
     this.#model = options.model && claudeModel(options.model)
     const resumed = isFork ? undefined : options.sessionId
     this.session = { id: resumed ?? randomUUID(), isStored: resumed !== undefined }
-    this.#relay = new Relay(cwd, options, this.#decided)
+    this.#relay = new MessageStream(cwd, options, this.#decided)
     this.changes = this.#relay.changes
-    this.#sittings = new Sittings(isHeadless ? 'prompt' : 'query', { ...options, cwd })
+    this.#sittings = new ProcessRuns(isHeadless ? 'prompt' : 'query', { ...options, cwd })
   }
 
   next(): Promise<IteratorResult<LooperMessage, undefined>> {
@@ -145,7 +145,7 @@ export class Conversation {
     return this.#queue.length
   }
 
-  get tasks(): Task[] {
+  get tasks(): BackgroundTask[] {
     return this.#process?.tasks ?? []
   }
 
@@ -324,18 +324,18 @@ export class Conversation {
       ? ['--continue', '--system-prompt-snapshot', 'off']
       : [...(isFork ? ['--fork-session'] : []), `--session-id=${id}`]
     return {
-      setting: { chat: this.#chat, session: isStored ? id : isFork ? (sessionId ?? null) : null },
+      context: { chat: this.#chat, session: isStored ? id : isFork ? (sessionId ?? null) : null },
       program: pathToClaudeExecutable,
       args: [...(isStored ? [] : start), ...(effort ? ['--effort', effort] : []), ...extraArgs],
       env: { ...env, ...secrets } as Record<string, string>,
       onStderr: stderr,
       connect: (tell) => Object.assign(process, { tell }),
       hear: (message) =>
-        message.type === 'note' ? this.#note(process, message as Note) : this.#pass(message as LooperMessage),
+        message.type === 'note' ? this.#note(process, message as ChatNote) : this.#pass(message as LooperMessage),
     }
   }
 
-  #note(process: Process, note: Note): void {
+  #note(process: Process, note: ChatNote): void {
     if (note.subtype === 'initialized') this.initialization = { ...note.answer, tools: note.tools }
     else if (note.subtype === 'ready') process.isReady = true
     else if (note.subtype === 'cleared') process.isCleared = true

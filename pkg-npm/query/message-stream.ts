@@ -9,7 +9,7 @@ import { Outbox } from './outbox.js'
 
 export type Decided = (request: ApprovalRequest & Pick<AgentEvent, 'type'>, decision: Decision) => void
 
-export class Relay {
+export class MessageStream {
   readonly outbox = new Outbox()
   readonly changes: Changes
   readonly approvals: Approvals

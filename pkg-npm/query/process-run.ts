@@ -1,6 +1,6 @@
 // One life of a query's claude process. It is a step of a run, so the budget, the journal and cancelling are the engine's.
 
-import type { Outcome } from '../../js-shims/generated/engine.js'
+import type { WorkerOutcome } from '../../js-shims/generated/engine.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
@@ -14,7 +14,7 @@ import type { RunLog } from '../runtime/run.js'
 import type { ResultMessage } from './messages.js'
 import type { QueryOptions } from './options.js'
 
-export interface Sitting {
+export interface ProcessRun {
   steering: Steering
   model: string | undefined
   session: string
@@ -23,7 +23,7 @@ export interface Sitting {
   lastResult(): ResultMessage | undefined
 }
 
-export class Sittings {
+export class ProcessRuns {
   readonly secrets = new Secrets()
   readonly #name: string
   readonly #options: QueryOptions & { cwd: string }
@@ -43,10 +43,10 @@ export class Sittings {
     for (const secret of Object.values(options.secrets ?? {})) this.secrets.add(secret)
   }
 
-  async hold({ steering, model, session, signal, lastResult }: Sitting): Promise<RunLog> {
+  async hold({ steering, model, session, signal, lastResult }: ProcessRun): Promise<RunLog> {
     const { cwd, maxCost, maxTurns, mcpServers } = this.#options
     const name = ++this.#count === 1 ? this.#name : `${this.#name}-${this.#count}`
-    const drive: Driver = async (job, host): Promise<Outcome> => {
+    const drive: Driver = async (job, host): Promise<WorkerOutcome> => {
       const outcome = await runCliWorker(job, host, steering)
       return { ...outcome, text: this.secrets.mask(outcome.text) }
     }

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isMap } from '../../js-shims/util/values.js'
-import type { Task } from '../../js-shims/workers/steering.js'
+import type { BackgroundTask } from '../../js-shims/workers/steering.js'
 import type { Restoration } from './changes.js'
 import { Conversation, type Turn } from './conversation.js'
 import type { FileModification, LooperMessage, ResultMessage } from './messages.js'
@@ -12,7 +12,7 @@ import { type AgentMode, checkOptions, claudeModel, type PermissionMode, type Qu
 export * from './messages.js'
 export type { AgentMode, CanUseTool, PermissionMode, PermissionResult, QueryOptions } from './options.js'
 export * from './tool-calls.js'
-export type { Restoration, Task }
+export type { BackgroundTask as Task, Restoration }
 
 /** How far an endless source of messages is read ahead. */
 const READ_AHEAD = 100
@@ -127,7 +127,7 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     return mcpServers.map(({ name, status, tools = [] }) => ({ name, status, tools }))
   }
 
-  async listBackground(): Promise<Task[]> {
+  async listBackground(): Promise<BackgroundTask[]> {
     return this.#conversation.tasks
   }
 

@@ -13,7 +13,7 @@ use crate::Json;
 #[serde(tag = "kind", rename_all = "camelCase")]
 #[tsify(missing_as_null, hashmap_as_object)]
 pub enum Job {
-    /// Gives an [`Outcome`](super::worker::Outcome).
+    /// Gives an [`WorkerOutcome`](super::worker::WorkerOutcome).
     Worker(WorkerJob),
     /// Gives a [`ShellOutcome`](super::ShellOutcome).
     Shell(ShellJob),

@@ -79,7 +79,7 @@ impl Role {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Tsify)]
-pub struct Outcome {
+pub struct WorkerOutcome {
     pub ending: Ending,
     /// The output after `ok`, and the whole message for the user otherwise.
     pub text: String,
@@ -92,7 +92,7 @@ pub struct Outcome {
     pub warning: Option<String>,
 }
 
-impl Outcome {
+impl WorkerOutcome {
     pub fn new(ending: Ending, text: String) -> Self {
         Self { ending, text, usage: None, warning: None }
     }

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use super::frame::{Attempt, Frame};
 use super::{Cause, Failure, interrupt};
-use crate::host::worker::{Ending, Outcome, Share, Usage, WorkerJob};
+use crate::host::worker::{Ending, Share, Usage, WorkerJob, WorkerOutcome};
 use crate::host::{Event, Host, Job, RunRecord, Topic, UsageEvent};
 use crate::plan::worker::reports_cost;
 
@@ -41,7 +41,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         let recorded =
             usage.iter().try_for_each(|usage| frame.append_record(&RunRecord::Usage { path: frame.path, usage }));
         match outcome.and_then(|outcome| recorded.map(|()| outcome))? {
-            Outcome { ending: Ending::Lost, .. } if losses < MOST_LOSSES => losses += 1,
+            WorkerOutcome { ending: Ending::Lost, .. } if losses < MOST_LOSSES => losses += 1,
             outcome => break (outcome, reserved),
         }
     };
@@ -75,7 +75,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
 }
 
 /// The share is journaled first, so that a crash cannot hide the call.
-async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<Outcome, H> {
+async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<WorkerOutcome, H> {
     frame.append_record(&RunRecord::Prompt { path: frame.path, prompt: &job.prompt })?;
     frame.append_record(&RunRecord::Share { path: frame.path, share: job.share })?;
     frame.host().mark_paid(frame.scope);

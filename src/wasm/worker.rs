@@ -4,34 +4,34 @@ use js_sys::{Error, Function};
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::host::worker::{Outcome, WorkerJob};
+use crate::host::worker::{WorkerJob, WorkerOutcome};
 use crate::plan::tools::{Lookup, Place};
 use crate::plan::worker::Worker;
-use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
 use crate::worker::sign_in::{SignInCheck, SignInSources};
 use crate::worker::{claude, codex, lines, mcp, mentions};
 
 #[wasm_bindgen]
-pub struct WorkerSession {
-    session: Box<dyn Conversation>,
+pub struct WorkerProtocol {
+    protocol: Box<dyn Protocol>,
     launch: Launch,
 }
 
 #[wasm_bindgen]
-impl WorkerSession {
+impl WorkerProtocol {
     /// `real_path` follows links. It gives null if nothing is there, and throws if it cannot tell.
     #[wasm_bindgen(constructor)]
     pub fn new(
         job: Ts<WorkerJob>,
-        setting: Ts<Setting>,
+        context: Ts<LaunchContext>,
         #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
-    ) -> Result<WorkerSession, JsValue> {
-        let (job, setting) = (job.to_rust().map_err(JsError::from)?, setting.to_rust().map_err(JsError::from)?);
+    ) -> Result<WorkerProtocol, JsValue> {
+        let (job, context) = (job.to_rust().map_err(JsError::from)?, context.to_rust().map_err(JsError::from)?);
         let started = match job.worker {
-            Worker::Codex => codex::Session::start(&job, &setting)
-                .map(|(session, launch)| Self { session: Box::new(session), launch }),
-            _ => claude::Session::start(&job, &setting, look_up(real_path))
-                .map(|(session, launch)| Self { session: Box::new(session), launch }),
+            Worker::Codex => codex::CodexProtocol::start(&job, &context)
+                .map(|(protocol, launch)| Self { protocol: Box::new(protocol), launch }),
+            _ => claude::ClaudeProtocol::start(&job, &context, look_up(real_path))
+                .map(|(protocol, launch)| Self { protocol: Box::new(protocol), launch }),
         };
         Ok(started.map_err(|refusal| Error::new(&refusal))?)
     }
@@ -40,17 +40,17 @@ impl WorkerSession {
         Ok(self.launch.into_ts()?)
     }
 
-    pub fn read(&mut self, bytes: &[u8]) -> Result<Ts<Effects>, JsError> {
-        Ok(self.session.read(bytes).into_ts()?)
+    pub fn read(&mut self, bytes: &[u8]) -> Result<Ts<ProtocolOutput>, JsError> {
+        Ok(self.protocol.read(bytes).into_ts()?)
     }
 
     /// `command` is JSON.
-    pub fn tell(&mut self, command: &str) -> Result<Ts<Effects>, JsError> {
-        Ok(self.session.tell(&lines::parse(command.into()).unwrap_or_default()).into_ts()?)
+    pub fn tell(&mut self, command: &str) -> Result<Ts<ProtocolOutput>, JsError> {
+        Ok(self.protocol.tell(&lines::parse(command.into()).unwrap_or_default()).into_ts()?)
     }
 
-    pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<Outcome>, JsError> {
-        Ok(self.session.finish(&exit.to_rust()?).into_ts()?)
+    pub fn finish(&mut self, exit: Ts<Exit>) -> Result<Ts<WorkerOutcome>, JsError> {
+        Ok(self.protocol.finish(&exit.to_rust()?).into_ts()?)
     }
 }
 
@@ -78,18 +78,18 @@ pub fn expand_mcp_servers(definitions: &str, env: &str) -> Result<String, JsErro
 #[wasm_bindgen(js_name = attachFiles)]
 pub fn attach_files(
     job: Ts<WorkerJob>,
-    setting: Ts<Setting>,
+    context: Ts<LaunchContext>,
     elsewhere: Vec<String>,
     #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
     #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] read: Function,
 ) -> Result<Ts<WorkerJob>, JsError> {
-    let setting = setting.to_rust()?;
-    let place = Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up: look_up(real_path) };
+    let context = context.to_rust()?;
+    let place = Place { cwd: context.cwd.clone(), home: context.home.clone(), look_up: look_up(real_path) };
     let read = |path: &str| match read.call1(&JsValue::NULL, &JsValue::from_str(path)) {
         Ok(text) => Ok(text.as_string()),
         Err(error) => Err(error.unchecked_into::<Error>().message().into()),
     };
-    let job = mentions::attach(job.to_rust()?, &setting, &place, &elsewhere, &read);
+    let job = mentions::attach(job.to_rust()?, &context, &place, &elsewhere, &read);
     Ok(job.map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
 }
 

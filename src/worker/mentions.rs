@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::claude::command;
-use super::project_rules::Rulebook;
-use super::protocol::Setting;
+use super::project_rules::ProjectRules;
+use super::protocol::LaunchContext;
 use super::sandbox;
 use crate::Json;
 use crate::host::worker::WorkerJob;
@@ -55,13 +55,13 @@ pub fn find(prompt: &str, authored: &[Range<usize>]) -> Vec<String> {
 /// The job with its files attached. `elsewhere` are the directories where its author may have thought that they were.
 pub fn attach(
     mut job: WorkerJob,
-    setting: &Setting,
+    context: &LaunchContext,
     place: &Place,
     elsewhere: &[String],
     read: Read,
 ) -> Result<WorkerJob, String> {
-    let mut book = Rulebook::of(&setting.projects)?;
-    book.deny.extend(setting.sandbox.then(|| sandbox::for_claude(setting).0).into_iter().flatten());
+    let mut project_rules = ProjectRules::of(&context.projects)?;
+    project_rules.deny.extend(context.sandbox.then(|| sandbox::for_claude(context).0).into_iter().flatten());
     let is_claude = job.worker == Worker::Claude;
     let mut mentions = job.mentions.clone();
     let in_prompt = mentions.len();
@@ -77,7 +77,8 @@ pub fn attach(
         let path = place.absolute(name);
         let refuse = |why: &str| Err(format!("the prompt mentions @{name}, but {why}"));
         let found = read(&path);
-        if found != Ok(None) && book.denial("Read", &Json::from_iter([("file_path", &*path)]), place).is_some() {
+        if found != Ok(None) && project_rules.denial("Read", &Json::from_iter([("file_path", &*path)]), place).is_some()
+        {
             return refuse("a deny rule forbids reading it");
         }
         match found {

@@ -18,7 +18,7 @@ const CLAUDES_WORKTREES: &str = "/**/.claude/worktrees/*";
 
 /// A settings file, as it was when the run first needed it.
 #[derive(Deserialize, Tsify)]
-pub struct Project {
+pub struct SettingsFile {
     pub path: String,
     pub text: String,
     /// Where its relative paths start: its project, and that project's place in each worktree.
@@ -29,27 +29,27 @@ pub struct Project {
 
 /// Each rule is for one tool, and its path is absolute.
 #[derive(Default)]
-pub struct Rulebook {
+pub struct ProjectRules {
     pub allow: Vec<String>,
     pub deny: Vec<String>,
 }
 
-impl Rulebook {
-    pub fn of(projects: &[Project]) -> Result<Self, String> {
-        let mut book = Self::default();
-        for Project { path, text, roots, within } in projects {
+impl ProjectRules {
+    pub fn of(projects: &[SettingsFile]) -> Result<Self, String> {
+        let mut project_rules = Self::default();
+        for SettingsFile { path, text, roots, within } in projects {
             let ProjectSettings { allow, deny, .. } = ProjectSettings::read(path, text)?;
             for root in roots {
-                book.allow.append(&mut spelt_out(&allow, root, false)?);
-                book.deny.append(&mut spelt_out(&deny, root, true)?);
+                project_rules.allow.append(&mut expand_rules(&allow, root, false)?);
+                project_rules.deny.append(&mut expand_rules(&deny, root, true)?);
             }
             if let Some(within) = within {
-                let mut twins = spelt_out(&deny, &format!("{CLAUDES_WORKTREES}/{within}"), true)?;
-                twins.retain(|rule| !book.deny.contains(rule));
-                book.deny.append(&mut twins);
+                let mut twins = expand_rules(&deny, &format!("{CLAUDES_WORKTREES}/{within}"), true)?;
+                twins.retain(|rule| !project_rules.deny.contains(rule));
+                project_rules.deny.append(&mut twins);
             }
         }
-        Ok(book)
+        Ok(project_rules)
     }
 
     /// Why a call is denied, if it is.
@@ -85,7 +85,7 @@ impl Rulebook {
 }
 
 /// As in Claude Code's settings, `Edit` stands for every tool that writes and `Read` for every tool that reads.
-pub fn spelt_out(rules: &[String], root: &str, is_denial: bool) -> Result<Vec<String>, String> {
+pub fn expand_rules(rules: &[String], root: &str, is_denial: bool) -> Result<Vec<String>, String> {
     let mut spelt = Vec::new();
     for text in rules {
         let invalid = || format!("{} is not a tool rule, such as Read or Bash(npm test:*)", quote(text));

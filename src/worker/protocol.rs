@@ -4,28 +4,28 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::claude::chat::ChatOptions;
-use super::project_rules::Project;
+use super::project_rules::SettingsFile;
 use super::sign_in::SignInSources;
 use crate::Json;
-use crate::host::worker::{Activity, Ending, Outcome};
+use crate::host::worker::{Activity, Ending, WorkerOutcome};
 
 /// One run of a worker, with no I/O.
-pub trait Conversation {
+pub trait Protocol {
     /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
-    fn read(&mut self, bytes: &[u8]) -> Effects;
+    fn read(&mut self, bytes: &[u8]) -> ProtocolOutput;
     /// Takes a command for a conversation that is steered.
-    fn tell(&mut self, _command: &Json) -> Effects {
-        Effects::default()
+    fn tell(&mut self, _command: &Json) -> ProtocolOutput {
+        ProtocolOutput::default()
     }
     /// Call it when the process is gone.
-    fn finish(&mut self, exit: &Exit) -> Outcome;
+    fn finish(&mut self, exit: &Exit) -> WorkerOutcome;
 }
 
 /// What the driver found out before the launch.
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null)]
-pub struct Setting {
+pub struct LaunchContext {
     /// The worker's directory, absolute.
     pub cwd: String,
     pub home: String,
@@ -47,7 +47,7 @@ pub struct Setting {
     pub session: Option<String>,
     /// Another worker is running, so this one continues a copy of the session.
     pub is_concurrent: bool,
-    pub projects: Vec<Project>,
+    pub projects: Vec<SettingsFile>,
     /// Left out for a worker that is neither claude nor Codex.
     #[tsify(optional)]
     #[serde(default)]
@@ -66,9 +66,9 @@ pub struct Launch {
     /// Added to the environment.
     #[tsify(type = "Record<string, string>")]
     pub env: serde_json::Map<String, Json>,
-    pub mcp_config: Option<Secret>,
+    pub mcp_config: Option<PrivateFile>,
     /// claude's settings file.
-    pub settings: Option<Secret>,
+    pub settings: Option<PrivateFile>,
     pub copies: Vec<FileCopy>,
     /// The keys that the worker signs in with, for the driver to mask.
     pub credentials: Vec<String>,
@@ -77,7 +77,7 @@ pub struct Launch {
 /// A file to write before the launch, and to remove as soon as the worker can do without it.
 #[derive(Clone, Debug, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub struct Secret {
+pub struct PrivateFile {
     pub path: String,
     pub text: String,
     /// The worker has read it by the time that it first answers.
@@ -87,7 +87,7 @@ pub struct Secret {
 /// What the driver must do next.
 #[derive(Debug, Default, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub struct Effects {
+pub struct ProtocolOutput {
     pub activities: Vec<Activity>,
     /// For whoever steers the conversation: JSON, one message a line. Deliver them before the input.
     pub messages: String,
@@ -140,12 +140,12 @@ impl Exit {
 }
 
 impl Stop {
-    pub fn explain(self, worker: &str, time_limit_ms: f64) -> Outcome {
+    pub fn explain(self, worker: &str, time_limit_ms: f64) -> WorkerOutcome {
         let (ending, text) = match self {
             Self::Abort => (Ending::Cancelled, format!("{worker} was cancelled")),
             Self::TimeLimit => (Ending::Failed, format!("{worker} timed out after {}", duration(time_limit_ms as u64))),
         };
-        Outcome::new(ending, text)
+        WorkerOutcome::new(ending, text)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::activity::short;
 use super::verdict::{self, Verdict};
-use crate::host::worker::{Ending, Outcome, Role};
+use crate::host::worker::{Ending, Role, WorkerOutcome};
 use crate::syntax::markdown;
 
 /// How much of a reply a message repeats, in characters.
@@ -107,7 +107,7 @@ impl Replies {
     }
 
     /// How the conversation so far ends its step. `worker` is the program's name.
-    pub fn conclude(&self, worker: &str) -> Outcome {
+    pub fn conclude(&self, worker: &str) -> WorkerOutcome {
         let mut all = self.clone();
         all.close();
         let Self { role, verdict, mut answer, postscript, .. } = all;
@@ -115,14 +115,14 @@ impl Replies {
             answer.extend(["\n\n", postscript.trim()]);
         }
         match (verdict, role) {
-            (Some(Ok(())), _) | (None, Role::Assistant) => Outcome::new(Ending::Ok, answer),
-            (Some(Err(reason)), _) => Outcome::new(Ending::Rejected, format!("{worker} reported: {reason}")),
+            (Some(Ok(())), _) | (None, Role::Assistant) => WorkerOutcome::new(Ending::Ok, answer),
+            (Some(Err(reason)), _) => WorkerOutcome::new(Ending::Rejected, format!("{worker} reported: {reason}")),
             (None, Role::Worker) => {
                 let warning = closing_question(&answer)
                     .map(|question| format!("{worker} ended with a question that nobody answered: {question}"));
-                Outcome { warning, ..Outcome::new(Ending::Ok, answer) }
+                WorkerOutcome { warning, ..WorkerOutcome::new(Ending::Ok, answer) }
             }
-            (None, Role::Judge | Role::TextJudge) => Outcome::new(
+            (None, Role::Judge | Role::TextJudge) => WorkerOutcome::new(
                 Ending::Failed,
                 match answer.trim() {
                     "" => "the judge gave no verdict: its reply was empty".into(),

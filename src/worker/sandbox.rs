@@ -1,6 +1,6 @@
 //! A run that must stay in its workers' own sandboxes.
 
-use super::protocol::Setting;
+use super::protocol::LaunchContext;
 use crate::Json;
 use crate::plan::tools::{Rule, STRICT_DEFAULT, narrow};
 
@@ -23,8 +23,8 @@ pub fn within_workdir(rules: &[String]) -> Vec<String> {
 
 /// Deny rules, and a member of claude's settings. The server's token would let a worker start a loop that has no
 /// sandbox, and so would a change to the schedule or to a journal.
-pub fn for_claude(setting: &Setting) -> ([String; 2], String) {
-    let (tokens, state) = (format!("{}/.loopdeloop/servers", setting.home), format!("{}/.loop", setting.cwd));
+pub fn for_claude(context: &LaunchContext) -> ([String; 2], String) {
+    let (tokens, state) = (format!("{}/.loopdeloop/servers", context.home), format!("{}/.loop", context.cwd));
     let deny = [format!("Read(/{tokens}/**)"), format!("Edit(/{state}/**)")];
     let (tokens, state) = (Json::from(tokens), Json::from(state));
     let member = format!(

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Waker};
 use futures_util::FutureExt;
 use loop_core::Json;
 use loop_core::host::git::Worktree;
-use loop_core::host::worker::{Ending, Outcome, Usage, WorkerJob};
+use loop_core::host::worker::{Ending, Usage, WorkerJob, WorkerOutcome};
 use loop_core::host::{
     Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Path, RunRecord, Scopes, Seq, ShellJob, Stamp, Topic,
     Values, WorktreeCreatedEvent, WorktreeList,
@@ -409,7 +409,7 @@ impl Fake {
         })
     }
 
-    async fn work(&self, scope: &Scope, job: &WorkerJob) -> Outcome {
+    async fn work(&self, scope: &Scope, job: &WorkerJob) -> WorkerOutcome {
         let before = self.jobs.borrow().len();
         self.jobs.borrow_mut().push(job.clone());
         self.sleep(scope, 1000.0).await;
@@ -418,7 +418,7 @@ impl Fake {
             Some(worker) => worker(job, before),
             None => (Ending::Ok, "done".into()),
         };
-        Outcome {
+        WorkerOutcome {
             ending,
             warning: text.ends_with('?').then(|| text.clone()),
             text: text.clone(),

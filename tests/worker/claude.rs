@@ -1,8 +1,8 @@
 use loop_core::Json;
-use loop_core::host::worker::{Ending, Outcome, Role, WorkerJob};
+use loop_core::host::worker::{Ending, Role, WorkerJob, WorkerOutcome};
 use loop_core::plan::tools::Lookup;
-use loop_core::worker::claude::Session;
-use loop_core::worker::protocol::{Conversation, Effects, Exit, Setting, Stop};
+use loop_core::worker::claude::ClaudeProtocol;
+use loop_core::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Stop};
 use serde_json::json;
 
 pub fn job(tools: &[&str]) -> WorkerJob {
@@ -29,16 +29,22 @@ pub fn job(tools: &[&str]) -> WorkerJob {
     }
 }
 
-fn start(tools: &[&str], mcp_servers: Json) -> Session {
-    Session::start(&job(tools), &Setting { mcp_servers, ..Setting::default() }, Box::new(|_| Lookup::Absent)).unwrap().0
+fn start(tools: &[&str], mcp_servers: Json) -> ClaudeProtocol {
+    ClaudeProtocol::start(
+        &job(tools),
+        &LaunchContext { mcp_servers, ..LaunchContext::default() },
+        Box::new(|_| Lookup::Absent),
+    )
+    .unwrap()
+    .0
 }
 
-fn feed(session: &mut Session, message: Json) -> Effects {
-    session.read(format!("{message}\n").as_bytes())
+fn feed(protocol: &mut ClaudeProtocol, message: Json) -> ProtocolOutput {
+    protocol.read(format!("{message}\n").as_bytes())
 }
 
-fn written(effects: &Effects) -> Json {
-    serde_json::from_str(&effects.input).unwrap()
+fn written(output: &ProtocolOutput) -> Json {
+    serde_json::from_str(&output.input).unwrap()
 }
 
 fn answer(id: &str, body: Json) -> Json {
@@ -53,54 +59,54 @@ fn state(state: &str) -> Json {
     json!({"type": "system", "subtype": "session_state_changed", "state": state})
 }
 
-pub fn outcome(messages: Vec<Json>, exit: Exit) -> Outcome {
-    let mut session = start(&["Read"], Json::Null);
+pub fn outcome(messages: Vec<Json>, exit: Exit) -> WorkerOutcome {
+    let mut protocol = start(&["Read"], Json::Null);
     for message in messages {
-        feed(&mut session, message);
+        feed(&mut protocol, message);
     }
-    session.finish(&exit)
+    protocol.finish(&exit)
 }
 
 #[test]
 fn the_prompt_waits_for_the_hook_and_the_servers() {
-    let mut session = start(&["mcp__a"], json!({"a": {"command": "a"}}));
-    assert_eq!(written(&session.read(b""))["request"]["hooks"]["PreToolUse"][0]["onFailure"], "block");
+    let mut protocol = start(&["mcp__a"], json!({"a": {"command": "a"}}));
+    assert_eq!(written(&protocol.read(b""))["request"]["hooks"]["PreToolUse"][0]["onFailure"], "block");
     let status = |status| answer("mcp", json!({"mcpServers": [{"name": "a", "status": status}]}));
-    assert_eq!(written(&feed(&mut session, answer("initialize", json!({}))))["request"]["subtype"], "mcp_status");
-    let again = feed(&mut session, status("pending"));
+    assert_eq!(written(&feed(&mut protocol, answer("initialize", json!({}))))["request"]["subtype"], "mcp_status");
+    let again = feed(&mut protocol, status("pending"));
     assert!(again.pause_ms > 0 && written(&again)["request"]["subtype"] == "mcp_status");
-    let ready = feed(&mut session, status("connected"));
+    let ready = feed(&mut protocol, status("connected"));
     assert!(written(&ready)["message"]["content"] == "Do it" && !ready.close_input);
-    let end = feed(&mut session, result("Done"));
+    let end = feed(&mut protocol, result("Done"));
     assert!(end.done && end.close_input);
 }
 
 #[test]
 fn without_its_hook_a_worker_gets_no_prompt() {
-    let mut session = start(&["Bash(ls)"], Json::Null);
-    session.read(b"");
-    let effects = feed(&mut session, answer("initialize", json!({"hooks_applied": false})));
-    assert!(effects.stop && effects.input.is_empty());
+    let mut protocol = start(&["Bash(ls)"], Json::Null);
+    protocol.read(b"");
+    let output = feed(&mut protocol, answer("initialize", json!({"hooks_applied": false})));
+    assert!(output.stop && output.input.is_empty());
 }
 
 #[test]
 fn a_servers_error_does_not_repeat_its_secrets() {
     let server = json!({"url": "http://host/?key=0123456789", "headers": {"Authorization": "Bearer abcdefghij"}});
-    let mut session = start(&[], json!({"a": server}));
+    let mut protocol = start(&[], json!({"a": server}));
     let failed = json!({"name": "a", "status": "failed", "error": "bad key 0123456789 or abcdefghij"});
-    assert!(feed(&mut session, answer("mcp", json!({"mcpServers": [failed]}))).stop);
-    assert_eq!(session.finish(&Exit::default()).text, "MCP server \"a\" failed to start: bad key … or …");
+    assert!(feed(&mut protocol, answer("mcp", json!({"mcpServers": [failed]}))).stop);
+    assert_eq!(protocol.finish(&Exit::default()).text, "MCP server \"a\" failed to start: bad key … or …");
 }
 
 #[test]
 fn the_stream_may_be_cut_anywhere_and_hold_noise_and_half_characters() {
     let stream = concat!("noise\n[1]\n", r#"{"type":"result","result":"日 \ud83d\ude00 \ud83d \\ud83d \ude00"}"#);
     for size in 1..stream.len() {
-        let mut session = start(&["Read"], Json::Null);
+        let mut protocol = start(&["Read"], Json::Null);
         for chunk in stream.as_bytes().chunks(size) {
-            session.read(chunk);
+            protocol.read(chunk);
         }
-        assert_eq!(session.finish(&Exit::default()).text, "日 😀 \u{fffd} \\ud83d \u{fffd}");
+        assert_eq!(protocol.finish(&Exit::default()).text, "日 😀 \u{fffd} \\ud83d \u{fffd}");
     }
 }
 
@@ -123,7 +129,7 @@ fn an_error_result_fails_whatever_its_subtype_and_the_exit_code() {
 #[test]
 fn a_busy_worker_may_give_a_second_result_and_its_verdict_stands() {
     let twice = |first| vec![state("running"), result(first), result("Second"), state("idle")];
-    let Outcome { text, usage, .. } = outcome(twice("First"), Exit::default());
+    let WorkerOutcome { text, usage, .. } = outcome(twice("First"), Exit::default());
     assert_eq!((text.as_str(), usage.map(|it| (it.cost_usd, it.num_turns))), ("Second", Some((0.5, Some(2)))));
     assert_eq!(outcome(twice("RESULT: failed"), Exit::default()).ending, Ending::Rejected);
     let killed = Exit { signal: Some("SIGKILL".into()), ..Exit::default() };
@@ -136,6 +142,6 @@ fn finished_work_outlasts_a_stop_and_unfinished_work_keeps_its_cost() {
     assert_eq!(outcome(vec![result("Done")], stopped(Stop::Abort)).ending, Ending::Ok);
     let interrupted = json!({"type": "result", "subtype": "error_during_execution", "total_cost_usd": 2});
     assert_eq!(outcome(vec![interrupted.clone()], stopped(Stop::Abort)).ending, Ending::Cancelled);
-    let Outcome { text, usage, .. } = outcome(vec![interrupted], stopped(Stop::TimeLimit));
+    let WorkerOutcome { text, usage, .. } = outcome(vec![interrupted], stopped(Stop::TimeLimit));
     assert_eq!((text.as_str(), usage.map(|it| it.cost_usd)), ("claude timed out after 30 min", Some(2.0)));
 }

@@ -1,11 +1,11 @@
 use loop_core::Json;
 use loop_core::plan::tools::{Lookup, Place};
-use loop_core::worker::project_rules::{Project, Rulebook};
+use loop_core::worker::project_rules::{ProjectRules, SettingsFile};
 use serde_json::json;
 
-fn book_at(root: &str, within: Option<&str>, deny: &[&str]) -> Result<Rulebook, String> {
+fn rules_at(root: &str, within: Option<&str>, deny: &[&str]) -> Result<ProjectRules, String> {
     let text = json!({"permissions": {"deny": deny}}).to_string();
-    Rulebook::of(&[Project {
+    ProjectRules::of(&[SettingsFile {
         path: "settings.json".into(),
         text,
         roots: vec![root.into()],
@@ -23,8 +23,8 @@ fn check(deny: &[&str], (tool, field): (&str, &str), denied: &[&str], allowed: &
         _ => Lookup::Absent,
     };
     let place = Place { cwd: "/repo/app".into(), home: "/home".into(), look_up: Box::new(look_up) };
-    let book = book_at("/repo/app", Some("app"), deny).unwrap();
-    let denies = |value: &str| book.denial(tool, &Json::from_iter([(field, value)]), &place).is_some();
+    let project_rules = rules_at("/repo/app", Some("app"), deny).unwrap();
+    let denies = |value: &str| project_rules.denial(tool, &Json::from_iter([(field, value)]), &place).is_some();
     for value in denied {
         assert!(denies(value), "{deny:?} should deny {tool} {value:?}");
     }
@@ -98,7 +98,7 @@ fn an_mcp_tool_is_denied_under_claudes_name_for_it_too() {
 
 #[test]
 fn a_rule_that_could_not_be_kept_is_refused() {
-    let refusal = |root, rule| book_at(root, None, &[rule]).err().unwrap_or_default();
+    let refusal = |root, rule| rules_at(root, None, &[rule]).err().unwrap_or_default();
     assert!(refusal("/repo", "mcp__*").contains("in full"));
     assert!(refusal("/a)", "Read(.env)").contains("parentheses"));
     assert!(refusal("/a\\b", "Read(.env)").contains("backslash"));
@@ -107,6 +107,6 @@ fn a_rule_that_could_not_be_kept_is_refused() {
 
 #[test]
 fn claude_gets_paths_with_their_brackets_escaped() {
-    let book = book_at("/my [app] (2)", None, &["Read(./.env)", "Bash(test [ a ])"]).unwrap();
-    assert_eq!(book.for_claude()[..2], ["Read(//my \\[app\\] (2)/.env)", "Bash(test [ a ])"]);
+    let project_rules = rules_at("/my [app] (2)", None, &["Read(./.env)", "Bash(test [ a ])"]).unwrap();
+    assert_eq!(project_rules.for_claude()[..2], ["Read(//my \\[app\\] (2)/.env)", "Bash(test [ a ])"]);
 }

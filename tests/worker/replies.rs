@@ -1,9 +1,9 @@
 //! A verdict and an answer come from the whole conversation. The shapes are those of the real programs.
 
 use loop_core::Json;
-use loop_core::host::worker::{Ending, Outcome};
+use loop_core::host::worker::{Ending, WorkerOutcome};
 use loop_core::worker::codex;
-use loop_core::worker::protocol::{Conversation, Exit, Setting};
+use loop_core::worker::protocol::{Exit, LaunchContext, Protocol};
 use serde_json::json;
 
 use crate::claude::{job, outcome, result};
@@ -33,27 +33,27 @@ fn with(mut message: Json, fields: Json) -> Json {
 }
 
 fn claude(messages: Vec<Json>) -> (Ending, String) {
-    let Outcome { ending, text, .. } = outcome(messages, Exit::default());
+    let WorkerOutcome { ending, text, .. } = outcome(messages, Exit::default());
     (ending, text)
 }
 
 /// What claude and Codex make of the same script, which must be the same.
-fn both(script: &[&str]) -> Outcome {
+fn both(script: &[&str]) -> WorkerOutcome {
     let line =
         |(at, said): (usize, &&str)| if *said == TOOL { calls(at - 1, "Read", json!({})) } else { text(at, said) };
     let lines = script.iter().enumerate().map(line).chain([result(script.last().unwrap())]);
-    let from_claude = Outcome { usage: None, ..outcome(lines.collect(), Exit::default()) };
+    let from_claude = WorkerOutcome { usage: None, ..outcome(lines.collect(), Exit::default()) };
 
-    let mut session = codex::Session::start(&job(&[]), &Setting::default()).unwrap().0;
+    let mut protocol = codex::CodexProtocol::start(&job(&[]), &LaunchContext::default()).unwrap().0;
     for said in script {
         let event = match *said {
             TOOL => json!({"type": "item.started", "item": {"type": "command_execution", "command": "ls"}}),
             text => json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}}),
         };
-        session.read(format!("{event}\n").as_bytes());
+        protocol.read(format!("{event}\n").as_bytes());
     }
-    session.read(b"{\"type\":\"turn.completed\"}\n");
-    let from_codex = Outcome { usage: None, ..session.finish(&Exit::default()) };
+    protocol.read(b"{\"type\":\"turn.completed\"}\n");
+    let from_codex = WorkerOutcome { usage: None, ..protocol.finish(&Exit::default()) };
     assert_eq!(format!("{from_codex:?}").replace("codex", "claude"), format!("{from_claude:?}"));
     from_claude
 }

@@ -6,7 +6,7 @@ use loop_core::{Json};
 use loop_core::host::worker::{Ending, WorkerJob};
 use loop_core::plan::tools::{Lookup};
 use loop_core::worker::{claude, codex};
-use loop_core::worker::protocol::{Conversation, Effects, Exit, Setting};
+use loop_core::worker::protocol::{Protocol, ProtocolOutput, Exit, LaunchContext};
 use serde_json::value::RawValue;
 use serde_json::{from_str, from_value, json};
 
@@ -18,26 +18,26 @@ fn job(tools: Json) -> WorkerJob {
     .unwrap()
 }
 
-fn setting() -> Setting {
-    Setting { cwd: "/project".into(), home: "/home".into(), ..Setting::default() }
+fn context() -> LaunchContext {
+    LaunchContext { cwd: "/project".into(), home: "/home".into(), ..LaunchContext::default() }
 }
 
-fn claude(setting: &Setting) -> impl Conversation + use<> {
+fn claude(context: &LaunchContext) -> impl Protocol + use<> {
     let job = job(json!(["Read", "Edit(src/**)", "Bash(npm test:*)", "WebFetch(domain:example.com)"]));
-    claude::Session::start(&job, setting, Box::new(|_| Lookup::Absent)).unwrap().0
+    claude::ClaudeProtocol::start(&job, context, Box::new(|_| Lookup::Absent)).unwrap().0
 }
 
 /// Whatever the worker says, each line that we write is JSON.
-fn well_formed(effects: Effects) {
-    for line in effects.input.split_terminator('\n').chain(effects.messages.split_terminator('\n')) {
+fn well_formed(output: ProtocolOutput) {
+    for line in output.input.split_terminator('\n').chain(output.messages.split_terminator('\n')) {
         assert!(!line.starts_with('{') || from_str::<&RawValue>(line).is_ok(), "{line}");
     }
 }
 
-fn hear(mut session: impl Conversation, bytes: &[u8], cut: usize) -> (Ending, String) {
-    session.read(b"");
-    bytes.chunks(cut).for_each(|chunk| well_formed(session.read(chunk)));
-    let outcome = session.finish(&Exit { code: Some(0), ..Exit::default() });
+fn hear(mut protocol: impl Protocol, bytes: &[u8], cut: usize) -> (Ending, String) {
+    protocol.read(b"");
+    bytes.chunks(cut).for_each(|chunk| well_formed(protocol.read(chunk)));
+    let outcome = protocol.finish(&Exit { code: Some(0), ..Exit::default() });
     (outcome.ending, outcome.text)
 }
 
@@ -47,14 +47,14 @@ fn chat(bytes: &[u8]) {
         "permissionMode": "default", "agentMode": "agent", "approver": "caller", "allow": ["Bash(ls:*)"],
         "deny": ["Bash(rm:*)", "Read(.env)"], "isHeadless": bytes.len().is_multiple_of(2), "system": "", "mayHaveSpent": false,
     });
-    let mut session = claude(&Setting { chat: from_value(options).unwrap(), ..setting() });
+    let mut protocol = claude(&LaunchContext { chat: from_value(options).unwrap(), ..context() });
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         match line.strip_prefix(b">").and_then(|command| serde_json::from_slice(command).ok()) {
-            Some(command) => drop(session.tell(&command)),
-            None => well_formed(session.read(line)),
+            Some(command) => drop(protocol.tell(&command)),
+            None => well_formed(protocol.read(line)),
         }
     }
-    session.finish(&Exit::default());
+    protocol.finish(&Exit::default());
 }
 
 fn code(text: &str, cut: usize) -> String {
@@ -71,8 +71,8 @@ fn code(text: &str, cut: usize) -> String {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Where the pipe cuts the stream changes nothing.
     let cut = bytes.len() % 61 + 1;
-    assert_eq!(hear(claude(&setting()), bytes, cut), hear(claude(&setting()), bytes, usize::MAX));
-    hear(codex::Session::start(&job(Json::Null), &setting()).unwrap().0, bytes, cut);
+    assert_eq!(hear(claude(&context()), bytes, cut), hear(claude(&context()), bytes, usize::MAX));
+    hear(codex::CodexProtocol::start(&job(Json::Null), &context()).unwrap().0, bytes, cut);
     chat(bytes);
     let text = String::from_utf8_lossy(bytes);
     let (in_pieces, whole) = (code(&text, cut), code(&text, usize::MAX));

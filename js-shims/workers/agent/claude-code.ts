@@ -3,19 +3,19 @@
 
 import { EventEmitter } from 'node:events'
 import { PassThrough } from 'node:stream'
-import type { Secret } from '../../generated/engine.js'
+import type { PrivateFile } from '../../generated/engine.js'
 import { mergeSettings } from '../sign-in.js'
-import { onPath, type Program, type Request, without } from './provider-process.js'
+import { onPath, type ProviderProcess, type SpawnRequest, without } from './provider-process.js'
 import type { Settings } from './sdk.js'
 
 /** What the provider takes for the process. */
-class StandIn extends EventEmitter {
+class FakeChildProcess extends EventEmitter {
   readonly stdin = new PassThrough()
   readonly stdout = new PassThrough()
   readonly killed = false
   exitCode: number | null = null
 
-  /** The task's signal ends the real one. */
+  /** The agent's signal ends the real one. */
   kill(): boolean {
     return true
   }
@@ -27,17 +27,17 @@ class StandIn extends EventEmitter {
 }
 
 /** A control message belongs to whichever of the two began that exchange. */
-const addressee: Request['addressee'] = (line) => {
+const addressee: SpawnRequest['addressee'] = (line) => {
   if (!line.startsWith('{"type":"control_')) return 'both'
   const { request, response } = JSON.parse(line)
   const isOurs = request?.callback_id === 'allowlist' || ['initialize', 'mcp'].includes(response?.request_id)
-  return isOurs ? 'session' : 'provider'
+  return isOurs ? 'protocol' : 'provider'
 }
 
 /** The provider's arguments, then ours, which win. */
-function commandLine(theirs: string[], program: Program): string[] {
-  const { launch, task } = program
-  const { path, text } = launch.settings as Secret
+function commandLine(theirs: string[], program: ProviderProcess): string[] {
+  const { launch, agent } = program
+  const { path, text } = launch.settings as PrivateFile
   const merged = mergeSettings(text, theirs, program.cwd)
   program.write(path, program.keepsPermissions ? merged.text : text)
   const args = merged.args.map((arg, index, all) => {
@@ -51,25 +51,29 @@ function commandLine(theirs: string[], program: Program): string[] {
     // Our instruction asks for a verdict, which an agent does not give.
     args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
   }
-  if (task.job.system) args.push('--append-system-prompt-file', program.write('system.txt', task.job.system))
+  if (agent.job.system) args.push('--append-system-prompt-file', program.write('system.txt', agent.job.system))
   return args
 }
 
-export function claudeSettings(program: Program): Settings {
-  const { job, settings } = program.task
-  function spawnClaudeCodeProcess({ command, args, env }: Pick<Request, 'command' | 'args' | 'env'>): StandIn {
-    const standIn = new StandIn()
+export function claudeSettings(program: ProviderProcess): Settings {
+  const { job, settings } = program.agent
+  function spawnClaudeCodeProcess({
+    command,
+    args,
+    env,
+  }: Pick<SpawnRequest, 'command' | 'args' | 'env'>): FakeChildProcess {
+    const child = new FakeChildProcess()
     const ended = program.start({
       command,
       args: commandLine(args, program),
       env: job.authoredMentions ? env : { ...env, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' },
-      input: standIn.stdin,
-      output: standIn.stdout,
+      input: child.stdin,
+      output: child.stdout,
       isHandover: ({ input }) => input.startsWith('{"type":"user"'),
       addressee,
     })
-    void ended.then(() => standIn.exit())
-    return standIn
+    void ended.then(() => child.exit())
+    return child
   }
   return {
     logger: false,

@@ -1,5 +1,5 @@
 // Has ai-sdk-provider-codex-cli use a `codex` that we run. It insists on starting a program itself, so it is given a
-// relay, which hands its arguments and pipes to us over a private socket.
+// proxy, which hands its arguments and pipes to us over a private socket.
 
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
@@ -8,18 +8,18 @@ import { dirname, join } from 'node:path'
 import { findPackage } from '../../fs/peers.js'
 import { INSTALL } from '../cli-worker.js'
 import type { McpServerDef } from '../mcp-registry.js'
-import { onPath, type Program, without } from './provider-process.js'
-import type { Task } from './running-agent.js'
+import { onPath, type ProviderProcess, without } from './provider-process.js'
+import type { RunningAgent } from './running-agent.js'
 import type { Settings } from './sdk.js'
 
-const RELAY = `require('node:fs').writeFileSync(__dirname + '/args.json', JSON.stringify(process.argv.slice(2)))
+const PROXY = `require('node:fs').writeFileSync(__dirname + '/args.json', JSON.stringify(process.argv.slice(2)))
 process.stdin.pipe(require('node:net').connect(__dirname + '/socket')).pipe(process.stdout)`
 
 /** The provider has these, or their like, already. */
 const SHARED = ['exec', '-', '--json', '--skip-git-repo-check']
 
 /** The user's sign-in, then the provider's arguments, then ours. The later ones win. */
-function commandLine(theirs: string[], program: Program): string[] {
+function commandLine(theirs: string[], program: ProviderProcess): string[] {
   // Our instruction asks for a verdict, which an agent does not give.
   let ours = without(program.launch.args, 2, (_, next) => next?.startsWith('developer_instructions=') === true)
   if (program.keepsPermissions) ours = without(ours, 2, (arg) => arg === '--sandbox')
@@ -46,11 +46,11 @@ interface ProviderServer extends McpServerDef {
  * The provider would put the servers of its settings in argv, tokens and all. So they become the job's, and it is left
  * only their options, such as `enabledTools`, and a command that ours overrides.
  */
-export function withOwnServers(task: Task): Task {
-  if (!task.settings?.mcpServers) return task
-  const variables = { ...process.env, ...(task.settings.env as Record<string, string>) }
+export function withOwnServers(agent: RunningAgent): RunningAgent {
+  if (!agent.settings?.mcpServers) return agent
+  const variables = { ...process.env, ...(agent.settings.env as Record<string, string>) }
   const [mcp, mcpServers]: [Record<string, McpServerDef>, Settings] = [{}, {}]
-  for (const [name, server] of Object.entries(task.settings.mcpServers as Record<string, ProviderServer>)) {
+  for (const [name, server] of Object.entries(agent.settings.mcpServers as Record<string, ProviderServer>)) {
     if (server.enabled === false) continue
     const { command, args, env, url, bearerToken, bearerTokenEnvVar, httpHeaders, envHttpHeaders, ...options } = server
     const token = bearerTokenEnvVar ? expanded(bearerTokenEnvVar) : bearerToken
@@ -62,40 +62,40 @@ export function withOwnServers(task: Task): Task {
     mcp[name] = url ? { url, headers: Object.fromEntries(headers) } : { command, args, env }
     mcpServers[name] = { ...options, transport: 'stdio', command: 'false' }
   }
-  return { ...task, job: { ...task.job, mcp }, settings: { ...task.settings, mcpServers } }
+  return { ...agent, job: { ...agent.job, mcp }, settings: { ...agent.settings, mcpServers } }
 }
 
 /** The one that the settings name, else the one on PATH, else the one that came with the provider. */
-function codexCommand({ task }: Program): string[] {
-  const [manifest] = findPackage('@openai/codex', task.host.cwd)
-  const named = task.settings?.codexPath as string | undefined
+function codexCommand({ agent }: ProviderProcess): string[] {
+  const [manifest] = findPackage('@openai/codex', agent.host.cwd)
+  const named = agent.settings?.codexPath as string | undefined
   const file = named ?? onPath('codex') ?? (manifest && join(dirname(manifest), 'bin/codex.js'))
   if (!file) throw new Error(`codex was not found on PATH. ${INSTALL.codex}`)
   return /\.[cm]?js$/.test(file) ? [process.execPath, file] : [file]
 }
 
-export async function codexSettings(program: Program): Promise<Settings> {
-  const { task, privateDir } = program
+export async function codexSettings(program: ProviderProcess): Promise<Settings> {
+  const { agent, privateDir } = program
   const [command = '', ...prefix] = codexCommand(program)
   const server = createServer({ allowHalfOpen: true }, (socket) => {
-    // The relay is killed on a cancel.
+    // The proxy is killed on a cancel.
     socket.on('error', () => {})
     // Nothing that Codex runs can come back this way.
     server.close()
-    if (task.signal.aborted) return void socket.destroy()
+    if (agent.signal.aborted) return void socket.destroy()
     const theirs = JSON.parse(readFileSync(join(privateDir, 'args.json'), 'utf8'))
     void program.start({
       command,
       args: [...prefix, ...commandLine(theirs, program)],
-      env: { ...(task.settings?.env as Record<string, string>) },
+      env: { ...(agent.settings?.env as Record<string, string>) },
       input: socket,
       output: socket,
       isHandover: ({ closeInput }) => closeInput,
       // The provider takes a warning for a failure.
-      addressee: (line) => (line.startsWith('{"type":"error"') ? 'session' : 'both'),
+      addressee: (line) => (line.startsWith('{"type":"error"') ? 'protocol' : 'both'),
     })
   })
-  task.defer(() => server.close())
+  agent.defer(() => server.close())
   await once(server.listen(join(privateDir, 'socket')), 'listening')
-  return { logger: false, ...task.settings, cwd: program.cwd, codexPath: program.write('relay.cjs', RELAY) }
+  return { logger: false, ...agent.settings, cwd: program.cwd, codexPath: program.write('proxy.cjs', PROXY) }
 }

@@ -5,11 +5,11 @@ import { workerDirectory } from '../../fs/private-files.js'
 import type { AgentTools } from '../../generated/engine.js'
 import { type Child, startProcess } from '../../process/process.js'
 import { errorMessage } from '../../util/values.js'
-import { survey } from '../cli-worker.js'
+import { launchContext } from '../cli-worker.js'
 import type { McpServerDef } from '../mcp-registry.js'
 import { StdioTransport } from './mcp-stdio.js'
 import { loadMcp } from './packages.js'
-import { type Task, untilAborted } from './running-agent.js'
+import { type RunningAgent, untilAborted } from './running-agent.js'
 import type { Sdk, Tools } from './sdk.js'
 
 const START_LIMIT_MS = 30_000
@@ -40,8 +40,8 @@ async function listTools(client: Client): Promise<Tools> {
   return tools
 }
 
-async function connect(mcp: Mcp, server: McpServerDef, task: Task): Promise<Tools> {
-  const { job, host } = task
+async function connect(mcp: Mcp, server: McpServerDef, agent: RunningAgent): Promise<Tools> {
+  const { job, host } = agent
   if (!(server.command ? [undefined, 'stdio'] : ['http', 'sse']).includes(server.type)) {
     throw new Error('its type must be stdio with a command, or http or sse with a url')
   }
@@ -51,19 +51,19 @@ async function connect(mcp: Mcp, server: McpServerDef, task: Task): Promise<Tool
     child = await startProcess(server.command, server.args ?? [], {
       cwd: workerDirectory(job.workdir, host),
       env: server.env ?? {},
-      signal: task.signal,
+      signal: agent.signal,
       timeLimitMs: Number.POSITIVE_INFINITY,
       stopSignal: 'SIGTERM',
     })
     const stdio = new StdioTransport(child)
-    task.defer(() => stdio.close())
+    agent.defer(() => stdio.close())
     host.started(child)
     transport = stdio
   }
-  const signal = AbortSignal.any([task.signal, AbortSignal.timeout(START_LIMIT_MS)])
+  const signal = AbortSignal.any([agent.signal, AbortSignal.timeout(START_LIMIT_MS)])
   try {
     const client = await untilAborted(mcp.createMCPClient({ transport, initializationOptions: { signal } }), signal)
-    task.defer(() => untilAborted(client.close(), AbortSignal.timeout(CLOSE_LIMIT_MS)))
+    agent.defer(() => untilAborted(client.close(), AbortSignal.timeout(CLOSE_LIMIT_MS)))
     return await untilAborted(listTools(client), signal)
   } catch (error) {
     child?.stop()
@@ -71,13 +71,13 @@ async function connect(mcp: Mcp, server: McpServerDef, task: Task): Promise<Tool
   }
 }
 
-async function offered(limits: AgentTools, task: Task, sdk: Sdk): Promise<Tools> {
+async function offered(limits: AgentTools, agent: RunningAgent, sdk: Sdk): Promise<Tools> {
   const servers = Object.entries<McpServerDef>(JSON.parse(withEngine(() => limits.config())).mcpServers)
   if (servers.length === 0) return {}
-  const mcp = await loadMcp<Mcp>(task.host.cwd, sdk)
+  const mcp = await loadMcp<Mcp>(agent.host.cwd, sdk)
   const tools: Tools = {}
   const failures: string[] = []
-  const connections = await Promise.allSettled(servers.map(([, server]) => connect(mcp, server, task)))
+  const connections = await Promise.allSettled(servers.map(([, server]) => connect(mcp, server, agent)))
   for (const [index, connection] of connections.entries()) {
     const server = servers[index]?.[0]
     if (connection.status === 'rejected') {
@@ -94,14 +94,14 @@ async function offered(limits: AgentTools, task: Task, sdk: Sdk): Promise<Tools>
   return tools
 }
 
-/** The servers stay connected until the task ends. */
-export async function mcpTools(task: Task, sdk: Sdk): Promise<Tools> {
+/** The servers stay connected until the agent ends. */
+export async function mcpTools(agent: RunningAgent, sdk: Sdk): Promise<Tools> {
   // A model with no servers needs no directory.
-  if (!task.job.mcp && !task.host.browserUrl) return {}
-  const setting = await survey({ ...task.job, screenshot: false }, task.host, '')
-  const limits = withEngine((engine) => new engine.AgentTools(task.job, setting))
+  if (!agent.job.mcp && !agent.host.browserUrl) return {}
+  const context = await launchContext({ ...agent.job, screenshot: false }, agent.host, '')
+  const limits = withEngine((engine) => new engine.AgentTools(agent.job, context))
   try {
-    return await offered(limits, task, sdk)
+    return await offered(limits, agent, sdk)
   } finally {
     withEngine(() => limits.free())
   }

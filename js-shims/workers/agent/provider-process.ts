@@ -1,7 +1,7 @@
 // Runs `claude` or `codex` on behalf of its AI SDK provider, launched, confined and watched as for our own workers.
 //
 // The providers' settings cannot do that: they put MCP tokens in argv, and leave processes behind. So the engine's
-// session has the first word, and where it would send the prompt, the provider takes over. Both hear the answers.
+// protocol has the first word, and where it would send the prompt, the provider takes over. Both hear the answers.
 
 import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
@@ -10,26 +10,26 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from '../../engine/engine.js'
 import { realPath } from '../../fs/private-files.js'
 import { resolveWorkdir } from '../../fs/workdir.js'
-import type { Effects, Launch, Outcome, WorkerJob, WorkerSession } from '../../generated/engine.js'
+import type { Launch, ProtocolOutput, WorkerJob, WorkerOutcome, WorkerProtocol } from '../../generated/engine.js'
 import { type Child, startProcess } from '../../process/process.js'
 import { errorMessage } from '../../util/values.js'
-import { EXIT_GRACE_MS, launchOf, outcomeOf, surveyForProgram } from '../cli-worker.js'
+import { EXIT_GRACE_MS, launchOf, outcomeOf, programContext } from '../cli-worker.js'
 import type { Caller } from '../sign-in.js'
 import { lines } from './lines.js'
-import type { Task } from './running-agent.js'
+import type { RunningAgent } from './running-agent.js'
 import type { Settings } from './sdk.js'
 
 /** The process that a provider asks for, and the provider's ends of its pipes. */
-export interface Request {
+export interface SpawnRequest {
   readonly command: string
   readonly args: string[]
   readonly env: Record<string, string>
   readonly input: Readable
   readonly output: Writable
-  /** Whether this is where the session would send the prompt. */
-  isHandover(effects: Effects): boolean
+  /** Whether this is where the protocol would send the prompt. */
+  isHandover(output: ProtocolOutput): boolean
   /** Who hears a line of stdout. */
-  addressee(line: string): 'session' | 'provider' | 'both'
+  addressee(line: string): 'protocol' | 'provider' | 'both'
 }
 
 export function onPath(name: string): string | undefined {
@@ -43,7 +43,7 @@ export function without(args: string[], count: number, isStart: (arg: string, ne
   return index < 0 ? args : args.toSpliced(index, count)
 }
 
-function callerOf({ settings }: Task): Caller {
+function callerOf({ settings }: RunningAgent): Caller {
   if (!settings) return {}
   const options = settings.sdkOptions as Settings | undefined
   // By default, the claude-code provider has claude load no settings.
@@ -56,23 +56,28 @@ function callerOf({ settings }: Task): Caller {
   }
 }
 
-export class Program {
+export class ProviderProcess {
   readonly launch: Launch
   /** A caller of `agent()` sets the permissions, through the provider. */
   readonly keepsPermissions: boolean
   /** Files to remove once the program has answered. */
   readonly #secrets: string[] = []
-  readonly #session: WorkerSession
+  readonly #protocol: WorkerProtocol
   #child: Child | undefined
-  #ended: Promise<Outcome> | undefined
+  #ended: Promise<WorkerOutcome> | undefined
 
   /** Fails if the program cannot be held to the job's limits. */
-  static async prepare(task: Task, worker: 'claude' | 'codex', model: string, privateDir: string): Promise<Program> {
-    const cwd = task.settings?.cwd as string | undefined
-    const workdir = cwd ?? task.job.workdir
-    const host = cwd === undefined ? task.host : { ...task.host, origin: resolveWorkdir(task.host.cwd, cwd) }
+  static async prepare(
+    agent: RunningAgent,
+    worker: 'claude' | 'codex',
+    model: string,
+    privateDir: string,
+  ): Promise<ProviderProcess> {
+    const cwd = agent.settings?.cwd as string | undefined
+    const workdir = cwd ?? agent.job.workdir
+    const host = cwd === undefined ? agent.host : { ...agent.host, origin: resolveWorkdir(agent.host.cwd, cwd) }
     const job: WorkerJob = {
-      ...task.job,
+      ...agent.job,
       worker,
       role: 'assistant',
       model,
@@ -81,21 +86,21 @@ export class Program {
       authoredStart: false,
       screenshot: false,
     }
-    const setting = await surveyForProgram(job, host, privateDir, callerOf(task))
-    const session = withEngine((engine) => new engine.WorkerSession(job, setting, realPath))
-    task.defer(() => withEngine(() => session.free()))
-    return new Program(task, setting.cwd, privateDir, session)
+    const context = await programContext(job, host, privateDir, callerOf(agent))
+    const protocol = withEngine((engine) => new engine.WorkerProtocol(job, context, realPath))
+    agent.defer(() => withEngine(() => protocol.free()))
+    return new ProviderProcess(agent, context.cwd, privateDir, protocol)
   }
 
   private constructor(
-    readonly task: Task,
+    readonly agent: RunningAgent,
     readonly cwd: string,
     readonly privateDir: string,
-    session: WorkerSession,
+    protocol: WorkerProtocol,
   ) {
-    this.#session = session
-    this.keepsPermissions = task.settings !== undefined && task.job.tools === null
-    const launch = launchOf(session, task.host)
+    this.#protocol = protocol
+    this.keepsPermissions = agent.settings !== undefined && agent.job.tools === null
+    const launch = launchOf(protocol, agent.host)
     // The provider names the model.
     this.launch = { ...launch, args: without(launch.args, 2, (arg) => arg === '--model') }
     if (launch.mcpConfig) this.write(launch.mcpConfig.path, launch.mcpConfig.text, launch.mcpConfig.isReadOnce)
@@ -110,52 +115,52 @@ export class Program {
   }
 
   /** Resolves when the program has gone. Never rejects. */
-  start(request: Request): Promise<Outcome> {
+  start(request: SpawnRequest): Promise<WorkerOutcome> {
     this.#ended = this.#run(request)
-      .catch((error): Outcome => ({ ending: 'failed', text: errorMessage(error) }))
+      .catch((error): WorkerOutcome => ({ ending: 'failed', text: errorMessage(error) }))
       .finally(() => request.output.end())
     return this.#ended
   }
 
   /** How the program ended, or nothing if it never started. It is ended if the provider has given up on it. */
-  async finish(hasGivenUp: boolean): Promise<Outcome | undefined> {
+  async finish(hasGivenUp: boolean): Promise<WorkerOutcome | undefined> {
     if (hasGivenUp) this.#child?.stop(EXIT_GRACE_MS)
     return this.#ended
   }
 
-  async #run(request: Request): Promise<Outcome> {
-    this.task.signal.throwIfAborted()
+  async #run(request: SpawnRequest): Promise<WorkerOutcome> {
+    this.agent.signal.throwIfAborted()
     const child = await startProcess(request.command, request.args, {
       cwd: this.cwd,
       env: { ...request.env, ...this.launch.env },
-      signal: this.task.signal,
+      signal: this.agent.signal,
       timeLimitMs: Number.POSITIVE_INFINITY,
       stopSignal: 'SIGINT',
     })
     this.#child = child
     try {
-      this.task.host.started(child, this.privateDir)
+      this.agent.host.started(child, this.privateDir)
       await this.#exchange('', child, request)
       for await (const line of lines(child.stdout)) {
         for (const path of this.#secrets.splice(0)) rmSync(path, { force: true })
         const addressee = request.addressee(line)
         if (addressee !== 'provider') await this.#exchange(`${line}\n`, child, request)
-        if (addressee !== 'session') request.output.write(`${line}\n`)
+        if (addressee !== 'protocol') request.output.write(`${line}\n`)
       }
-      return outcomeOf(this.#session, this.launch, await child.exit)
+      return outcomeOf(this.#protocol, this.launch, await child.exit)
     } finally {
       child.stop()
       await child.exit
     }
   }
 
-  async #exchange(line: string, child: Child, request: Request): Promise<void> {
-    const effects = withEngine(() => this.#session.read(Buffer.from(line)))
-    if (effects.stop || effects.done) child.stop(effects.stop ? 0 : EXIT_GRACE_MS)
-    for (const activity of effects.activities) await this.task.host.report(activity)
-    if (effects.pauseMs) await sleep(effects.pauseMs)
-    if (request.isHandover(effects)) request.input.pipe(child.stdin)
-    else if (effects.input) child.stdin.write(effects.input)
-    if (effects.done) child.stdin.end()
+  async #exchange(line: string, child: Child, request: SpawnRequest): Promise<void> {
+    const output = withEngine(() => this.#protocol.read(Buffer.from(line)))
+    if (output.stop || output.done) child.stop(output.stop ? 0 : EXIT_GRACE_MS)
+    for (const activity of output.activities) await this.agent.host.report(activity)
+    if (output.pauseMs) await sleep(output.pauseMs)
+    if (request.isHandover(output)) request.input.pipe(child.stdin)
+    else if (output.input) child.stdin.write(output.input)
+    if (output.done) child.stdin.end()
   }
 }

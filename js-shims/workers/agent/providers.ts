@@ -74,7 +74,7 @@ export function knownProviders(): string[] {
 }
 
 /** A model that is not yet made, because its settings depend on its kind. */
-export interface Choice {
+export interface ModelChoice {
   readonly kind: Kind
   readonly modelId: string
   create(settings: Settings): Promise<Model>
@@ -89,7 +89,7 @@ function checked(model: Model, project: string): Model {
 }
 
 /** `project` is searched for the provider's package. */
-export function chooseModel(model: string | Model, project: string, defaultProvider = DEFAULT_PROVIDER): Choice {
+export function chooseModel(model: string | Model, project: string, defaultProvider = DEFAULT_PROVIDER): ModelChoice {
   if (typeof model !== 'string')
     return { kind: 'custom', modelId: model?.modelId, create: async () => checked(model, project) }
   const colon = model.indexOf(':')

@@ -2,7 +2,7 @@
 
 import { withEngine } from '../../engine/engine.js'
 import { withPrivateDirectory } from '../../fs/private-files.js'
-import type { Outcome, WorkerJob } from '../../generated/engine.js'
+import type { WorkerJob, WorkerOutcome } from '../../generated/engine.js'
 import { followSignal } from '../../util/abort.js'
 import { sleep } from '../../util/timers.js'
 import { errorMessage } from '../../util/values.js'
@@ -13,41 +13,41 @@ import { codexSettings, withOwnServers } from './codex-cli.js'
 import { mcpTools } from './mcp-tools.js'
 import { Meter } from './meter.js'
 import { loadSdk } from './packages.js'
-import { Program } from './provider-process.js'
-import { type Choice, chooseModel } from './providers.js'
-import { type Task, untilAborted } from './running-agent.js'
+import { ProviderProcess } from './provider-process.js'
+import { chooseModel, type ModelChoice } from './providers.js'
+import { type RunningAgent, untilAborted } from './running-agent.js'
 import type { Generation, Model, Settings } from './sdk.js'
 
 const DEFAULT_MAX_STEPS = 50
 const UNFINISHED = ['length', 'content-filter', 'error', 'tool-calls']
 
 /** What `agent()` has to give that a job cannot hold. */
-export interface Call {
+export interface AgentArguments {
   readonly model: string | Model
   readonly settings: Settings
 }
 
-export interface Report {
-  readonly outcome: Outcome
+export interface AgentReport {
+  readonly outcome: WorkerOutcome
   readonly generation?: Generation
   /** What the provider threw. */
   readonly error?: unknown
 }
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
-export async function runAgent(job: WorkerJob, host: WorkerHost): Promise<Outcome> {
+export async function runAgent(job: WorkerJob, host: WorkerHost): Promise<WorkerOutcome> {
   return (await driveAgent(job, host)).outcome
 }
 
 /** Never rejects. */
-export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: Call): Promise<Report> {
+export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: AgentArguments): Promise<AgentReport> {
   const { signal, abort, release } = followSignal(host.signal)
   void sleep(job.timeLimitMs, signal).then(abort)
   const cleanUps: (() => unknown)[] = []
   const maxTurns = job.maxTurns ?? DEFAULT_MAX_STEPS
   const shape = job.schema && `Answer with only JSON that meets this JSON Schema: ${job.schema}`
   const system = [job.system, shape].filter(Boolean).join('\n\n') || null
-  const task: Task = {
+  const agent: RunningAgent = {
     job: { ...job, maxTurns, system, schema: null },
     host,
     signal,
@@ -56,16 +56,16 @@ export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: Call):
   }
   const meter = new Meter(host)
 
-  let report: Report
+  let report: AgentReport
   try {
     const choice = chooseModel(call?.model ?? job.model ?? '', host.cwd)
     const isProgram = choice.kind === 'claude' || choice.kind === 'codex'
-    report = await (isProgram ? runProgram(choice, task) : runModel(choice, task, meter))
+    report = await (isProgram ? runProgram(choice, agent) : runModel(choice, agent, meter))
   } catch (error) {
     report = { outcome: { ending: 'failed', text: errorMessage(error), usage: meter.usage }, error }
   }
   if (signal.aborted && report.outcome.ending !== 'ok') {
-    const why: Outcome = host.signal.aborted
+    const why: WorkerOutcome = host.signal.aborted
       ? { ending: 'cancelled', text: 'the agent was cancelled' }
       : { ending: 'failed', text: `the agent timed out after ${job.timeLimitMs / 1000} s` }
     report = { outcome: { ...why, usage: report.outcome.usage } }
@@ -77,15 +77,15 @@ export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: Call):
 }
 
 /** The provider only talks to a model, or is the user's own. */
-async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Report> {
-  const { job, host, signal } = task
+async function runModel(choice: ModelChoice, agent: RunningAgent, meter: Meter): Promise<AgentReport> {
+  const { job, host, signal } = agent
   const isApi = choice.kind === 'api'
-  const creating = choice.create(isApi ? (task.settings ?? {}) : customSettings(task))
+  const creating = choice.create(isApi ? (agent.settings ?? {}) : customSettings(agent))
   const model = await untilAborted(creating, signal)
   const sdk = await loadSdk(host.cwd, model)
   const generating = sdk.generateText({
-    tools: isApi ? await mcpTools(task, sdk) : undefined,
-    messages: await messages(task),
+    tools: isApi ? await mcpTools(agent, sdk) : undefined,
+    messages: await messages(agent),
     model: await meter.watch(sdk, model),
     system: job.system ?? undefined,
     stopWhen: ({ steps }) => steps.length >= Number(job.maxTurns) || meter.isOver(job.share),
@@ -99,17 +99,17 @@ async function runModel(choice: Choice, task: Task, meter: Meter): Promise<Repor
 }
 
 /** The provider has a program do the work. The outcome is read from the program, as for our own workers. */
-async function runProgram(choice: Choice, task: Task): Promise<Report> {
+async function runProgram(choice: ModelChoice, agent: RunningAgent): Promise<AgentReport> {
   return withPrivateDirectory(async (privateDir) => {
     const worker = choice.kind === 'claude' ? 'claude' : 'codex'
-    const program = await Program.prepare(
-      worker === 'codex' ? withOwnServers(task) : task,
+    const program = await ProviderProcess.prepare(
+      worker === 'codex' ? withOwnServers(agent) : agent,
       worker,
       choice.modelId,
       privateDir,
     )
     const model = await choice.create(await (worker === 'claude' ? claudeSettings : codexSettings)(program))
-    const sdk = await loadSdk(task.host.cwd, model)
+    const sdk = await loadSdk(agent.host.cwd, model)
     const generating = sdk.generateText({
       model: sdk.wrapLanguageModel({
         model,
@@ -120,20 +120,20 @@ async function runProgram(choice: Choice, task: Task): Promise<Report> {
         },
       }),
       // claude takes it as an argument, since its provider would make it part of the prompt.
-      system: (worker === 'codex' && task.job.system) || undefined,
-      messages: await messages(task),
+      system: (worker === 'codex' && agent.job.system) || undefined,
+      messages: await messages(agent),
       // Another try would repeat work that was done and paid for.
       maxRetries: 0,
-      abortSignal: task.signal,
+      abortSignal: agent.signal,
     })
-    const [result] = await Promise.allSettled([untilAborted(generating, task.signal)])
+    const [result] = await Promise.allSettled([untilAborted(generating, agent.signal)])
     const ended = await program.finish(result.status === 'rejected')
     if (ended) return { outcome: ended, generation: result.status === 'fulfilled' ? result.value : undefined }
     throw result.status === 'rejected' ? result.reason : new Error(`the provider did not start ${worker}`)
   })
 }
 
-function customSettings({ job, host, settings }: Task): Settings {
+function customSettings({ job, host, settings }: RunningAgent): Settings {
   const confined = job.tools && { permissionMode: 'default', allowedTools: job.tools }
   if (settings) return { ...settings, ...confined }
   const mcpServers = mcpServersOf(job, host)
@@ -143,13 +143,13 @@ function customSettings({ job, host, settings }: Task): Settings {
   }
 }
 
-async function messages({ job, host }: Task): Promise<object[]> {
+async function messages({ job, host }: RunningAgent): Promise<object[]> {
   const image = job.screenshot ? await host.screenshot() : null
   const attached = image?.length ? [{ type: 'file', data: image, mediaType: 'image/jpeg' }] : []
   return [{ role: 'user', content: [{ type: 'text', text: job.prompt }, ...attached] }]
 }
 
-function conclude({ finishReason, steps }: Generation, job: WorkerJob): Outcome {
+function conclude({ finishReason, steps }: Generation, job: WorkerJob): WorkerOutcome {
   // Some servers finish with `stop` even when they call a tool.
   const wantsTools = steps.at(-1)?.toolCalls.some((call) => !call.providerExecuted)
   if (wantsTools && steps.length >= Number(job.maxTurns)) {

@@ -3,7 +3,7 @@ import type { WorkerHost } from '../host.js'
 import type { Settings } from './sdk.js'
 
 /** One job while it runs. */
-export interface Task {
+export interface RunningAgent {
   readonly job: WorkerJob
   readonly host: WorkerHost
   /** Aborts on a cancel, and at the time limit. */

@@ -10,11 +10,11 @@ use crate::worker::protocol::FileCopy;
 pub const TEXT_ONLY: &str = r#""disableAllHooks":true,"disableSkillShellExecution":true"#;
 pub const PLUGIN: &str = "project";
 
-pub struct Command {
+pub struct SlashCommand {
     /// As claude knows it.
     pub name: String,
     /// A confined worker loads nothing from the project, so it gets this one command as a plugin.
-    pub lent: Option<FileCopy>,
+    pub copy: Option<FileCopy>,
 }
 
 fn is_name(name: &str) -> bool {
@@ -22,7 +22,7 @@ fn is_name(name: &str) -> bool {
 }
 
 /// The project's skill or command of that name, and its place in the plugin.
-pub fn lend(name: &str, place: &Place, private_dir: &str) -> Option<FileCopy> {
+pub fn plugin_copy(name: &str, place: &Place, private_dir: &str) -> Option<FileCopy> {
     let path = name.replace(':', "/");
     [format!("skills/{path}"), format!("commands/{path}.md")].iter().filter(|_| is_name(name)).find_map(|file| {
         let Lookup::Found(from) = (place.look_up)(&format!("{}/.claude/{file}", place.cwd)) else { return None };
@@ -37,15 +37,15 @@ fn called(job: &WorkerJob) -> Option<&str> {
 
 /// The file that holds the text of the project's command or skill that a prompt calls.
 pub fn file(job: &WorkerJob, place: &Place) -> Option<String> {
-    let FileCopy { from, to } = lend(called(job)?, place, "")?;
+    let FileCopy { from, to } = plugin_copy(called(job)?, place, "")?;
     Some(if to.ends_with(".md") { from } else { format!("{from}/SKILL.md") })
 }
 
-impl Command {
+impl SlashCommand {
     pub fn of(job: &WorkerJob, place: &Place, private_dir: &str) -> Option<Self> {
         let name = called(job)?;
-        let lent = job.tools.as_ref().and_then(|_| lend(name, place, private_dir));
-        Some(Command { name: if lent.is_some() { format!("{PLUGIN}:{name}") } else { name.into() }, lent })
+        let copy = job.tools.as_ref().and_then(|_| plugin_copy(name, place, private_dir));
+        Some(SlashCommand { name: if copy.is_some() { format!("{PLUGIN}:{name}") } else { name.into() }, copy })
     }
 
     /// claude hands a command that it does not know to the model as text, and the model may well say "done".

@@ -1,7 +1,7 @@
 //! From a job to claude's arguments, environment and first message.
 
-use super::chat::{Chat, Policy};
-use super::command::{self, Command};
+use super::chat::{Chat, ChatPolicy};
+use super::command::{self, SlashCommand};
 use super::sign_in::SignIn;
 use crate::Json;
 use crate::host::worker::{Role, WorkerJob};
@@ -9,25 +9,25 @@ use crate::plan::tools::{Place, Rule};
 use crate::plan::worker::Worker;
 use crate::worker::lines::text;
 use crate::worker::mcp::Servers;
-use crate::worker::project_rules::{Rulebook, spelt_out};
-use crate::worker::protocol::{FileCopy, Launch, Secret, Setting};
-use crate::worker::resolved_tools::Equipment;
+use crate::worker::project_rules::{ProjectRules, expand_rules};
+use crate::worker::protocol::{FileCopy, Launch, LaunchContext, PrivateFile};
+use crate::worker::resolved_tools::ResolvedTools;
 use crate::worker::{prompts, sandbox};
 
 /// A job, decided.
-pub(super) struct Brief {
+pub(super) struct ClaudeConfig {
     pub role: Role,
     /// A judge with nothing to look at.
-    pub is_blind: bool,
+    pub is_text_only: bool,
     /// None skips permissions.
     pub rules: Option<Vec<String>>,
     pub servers: Servers,
-    pub command: Option<Command>,
+    pub command: Option<SlashCommand>,
     /// The job's schema, if claude can take it: it is a tool's input, so it must describe an object.
     pub schema: Option<String>,
     /// The session that it continues. A judge starts afresh.
     pub session: Option<String>,
-    pub book: Rulebook,
+    pub project_rules: ProjectRules,
     pub chat: Option<Chat>,
     /// The project's skills that a rule such as `Skill(review)` names.
     skills: Vec<FileCopy>,
@@ -35,50 +35,50 @@ pub(super) struct Brief {
     loads_project: bool,
 }
 
-impl Brief {
-    pub fn new(job: &WorkerJob, setting: &Setting, place: &Place) -> Result<Self, String> {
-        let Equipment { rules, servers, mut book } = Equipment::of(job, setting)?;
+impl ClaudeConfig {
+    pub fn new(job: &WorkerJob, context: &LaunchContext, place: &Place) -> Result<Self, String> {
+        let ResolvedTools { rules, servers, mut project_rules } = ResolvedTools::of(job, context)?;
         let mut policy = None;
-        if let Some(options) = setting.chat.clone() {
-            book.deny.append(&mut spelt_out(&options.deny, &setting.cwd, true)?);
-            let own = [spelt_out(&options.allow, &setting.cwd, false)?, options.granted.clone()].concat();
-            policy = Some(Policy { options, own, project: std::mem::take(&mut book.allow) });
+        if let Some(options) = context.chat.clone() {
+            project_rules.deny.append(&mut expand_rules(&options.deny, &context.cwd, true)?);
+            let own = [expand_rules(&options.allow, &context.cwd, false)?, options.granted.clone()].concat();
+            policy = Some(ChatPolicy { options, own, project: std::mem::take(&mut project_rules.allow) });
         }
-        let is_blind = job.role == Role::TextJudge && setting.is_empty_scratch && servers.is_empty();
-        let mut rules = if is_blind { Some(Vec::new()) } else { rules };
-        if setting.sandbox {
+        let is_text_only = job.role == Role::TextJudge && context.is_empty_scratch && servers.is_empty();
+        let mut rules = if is_text_only { Some(Vec::new()) } else { rules };
+        if context.sandbox {
             rules = rules.as_deref().map(sandbox::within_workdir);
         }
         let mut skills = Vec::new();
         for rule in rules.clone().iter().flatten().filter_map(|rule| Rule::parse(rule)) {
             if let Some(name) = rule.pattern.filter(|_| rule.tool == "Skill")
-                && let Some(copy) = command::lend(name, place, &setting.private_dir)
+                && let Some(copy) = command::plugin_copy(name, place, &context.private_dir)
             {
                 skills.push(copy);
                 rules.get_or_insert_default().push(format!("Skill({}:{name})", command::PLUGIN));
             }
         }
-        let command = Command::of(job, place, &setting.private_dir);
+        let command = SlashCommand::of(job, place, &context.private_dir);
         let schema = job
             .schema
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
-        let session = setting.session.clone().filter(|_| !job.role.is_judge() && job.worker == Worker::Claude);
+        let session = context.session.clone().filter(|_| !job.role.is_judge() && job.worker == Worker::Claude);
         let chat = policy.map(Chat::new);
-        let loads_project = rules.is_none() && chat.is_none() && !setting.sign_in.ignores_project;
-        let sign_in = SignIn::of(&setting.sign_in, loads_project)?;
-        Ok(Brief {
+        let loads_project = rules.is_none() && chat.is_none() && !context.sign_in.ignores_project;
+        let sign_in = SignIn::of(&context.sign_in, loads_project)?;
+        Ok(ClaudeConfig {
             session,
             schema,
             role: job.role,
-            is_blind,
+            is_text_only,
             rules,
             servers,
             command,
             skills,
             sign_in,
             loads_project,
-            book,
+            project_rules,
             chat,
         })
     }
@@ -86,7 +86,7 @@ impl Brief {
     /// claude's flags confine it to whole built-in tools. Anything finer needs our answer to each call.
     pub fn needs_hook(&self) -> bool {
         self.chat.is_some()
-            || !self.book.deny.is_empty()
+            || !self.project_rules.deny.is_empty()
             || self.rules.is_some()
                 && (!self.servers.is_empty() || self.parsed_rules().any(|rule| rule.pattern.is_some()))
     }
@@ -95,7 +95,7 @@ impl Brief {
         self.rules.iter().flatten().filter_map(|rule| Rule::parse(rule))
     }
 
-    pub fn launch(&self, job: &WorkerJob, setting: &Setting) -> Launch {
+    pub fn launch(&self, job: &WorkerJob, context: &LaunchContext) -> Launch {
         let mut args: Vec<String> = Vec::new();
         let mut add = |words: &[&str]| args.extend(words.iter().map(|&word| word.into()));
         let mut switches = vec!["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
@@ -129,9 +129,9 @@ impl Brief {
                 add(&["--allowedTools", &allowed]);
             }
         }
-        if policy.is_some() || self.rules.is_some() && !self.is_blind {
+        if policy.is_some() || self.rules.is_some() && !self.is_text_only {
             // Dropping the project's settings drops its CLAUDE.md too. This brings back only that.
-            add(&["--add-dir", &setting.cwd]);
+            add(&["--add-dir", &context.cwd]);
             switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
         }
         let instruction = if !self.role.is_judge() {
@@ -140,7 +140,7 @@ impl Brief {
             prompts::JUDGE.into()
         };
         if is_unattended {
-            add(&[if self.is_blind { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
+            add(&[if self.is_text_only { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
         }
         if let Some(model) = job.model.as_deref().filter(|model| !model.is_empty()) {
             add(&["--model", model]);
@@ -158,40 +158,40 @@ impl Brief {
             switches.push("CLAUDE_CODE_DISABLE_ATTACHMENTS");
         }
         let mut copies = self.skills.clone();
-        copies.extend(self.command.as_ref().and_then(|command| command.lent.clone()));
+        copies.extend(self.command.as_ref().and_then(|command| command.copy.clone()));
         if let Some(session) = &self.session {
             // By default claude would keep the system prompt that the session began with.
             add(&[&format!("--resume={session}"), "--system-prompt-snapshot", "off"]);
-            if setting.is_concurrent {
+            if context.is_concurrent {
                 add(&["--fork-session"]);
             }
         }
-        let (mut deny, mut settings) = (self.book.for_claude(), Vec::new());
-        if setting.sandbox {
-            let (rules, member) = sandbox::for_claude(setting);
+        let (mut deny, mut settings) = (self.project_rules.for_claude(), Vec::new());
+        if context.sandbox {
+            let (rules, member) = sandbox::for_claude(context);
             deny.extend(rules);
             settings.push(member);
         }
         if !self.loads_project || self.role.is_judge() {
             switches.push("CLAUDE_CODE_DISABLE_AUTO_MEMORY");
-            deny.extend(self.user_files(&setting.sign_in.config_dir));
+            deny.extend(self.user_files(&context.sign_in.config_dir));
         }
         // It holds credentials, and stays while claude runs, as claude may read its settings again.
-        let path = format!("{}/settings.json", setting.private_dir);
+        let path = format!("{}/settings.json", context.private_dir);
         deny.extend(["Read", "Edit"].map(|tool| format!("{tool}(/{path})")));
         settings.push(self.sign_in.members(&switches));
         settings.push(format!(r#""permissions":{{"deny":{}}}"#, Json::from(deny)));
         if !copies.is_empty() {
-            let plugin = format!("{}/{}", setting.private_dir, command::PLUGIN);
+            let plugin = format!("{}/{}", context.private_dir, command::PLUGIN);
             add(&["--plugin-dir", &plugin]);
             settings.push(command::TEXT_ONLY.into());
         }
         add(&["--settings", &path]);
-        let settings = Some(Secret { path, text: format!("{{{}}}", settings.join(",")), is_read_once: false });
+        let settings = Some(PrivateFile { path, text: format!("{{{}}}", settings.join(",")), is_read_once: false });
         let mcp_config = (!self.servers.is_empty()).then(|| {
-            let path = format!("{}/mcp.json", setting.private_dir);
+            let path = format!("{}/mcp.json", context.private_dir);
             add(&["--mcp-config", &path]);
-            Secret { path, text: self.servers.config_for_claude(), is_read_once: true }
+            PrivateFile { path, text: self.servers.config_for_claude(), is_read_once: true }
         });
         let env = switches.into_iter().map(|name| (name.into(), "1".into())).collect();
         Launch {
@@ -201,7 +201,7 @@ impl Brief {
             mcp_config,
             settings,
             copies,
-            credentials: self.sign_in.credentials(&setting.sign_in.env),
+            credentials: self.sign_in.credentials(&context.sign_in.env),
         }
     }
 
@@ -245,7 +245,7 @@ impl Brief {
     }
 
     /// The line that carries the prompt.
-    pub fn message(&self, job: &WorkerJob, setting: &Setting) -> String {
+    pub fn message(&self, job: &WorkerJob, context: &LaunchContext) -> String {
         let mut prompt = if self.role.is_judge() { prompts::assertion(&job.prompt) } else { job.prompt.clone() };
         if let Some(command) = &self.command {
             prompt.replace_range(1..prompt.find(char::is_whitespace).unwrap_or(prompt.len()), &command.name);
@@ -257,7 +257,7 @@ impl Brief {
         }
         // A composed message is plain text, but it also loses claude's list of skills, so it is not the default.
         let is_composed = self.command.is_none() && (!job.authored_mentions || (has_stray_slash && !has_mentions));
-        let content = content(setting.screenshot.as_deref(), job.attached.as_deref(), &prompt);
+        let content = content(context.screenshot.as_deref(), job.attached.as_deref(), &prompt);
         let composed = if is_composed { r#","client_composed":true"# } else { "" };
         format!(r#"{{"type":"user","message":{{"role":"user","content":{content}}}{composed}}}"#)
     }

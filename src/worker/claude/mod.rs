@@ -1,4 +1,4 @@
-//! Claude Code as a worker. [`Session::start`] says what to launch.
+//! Claude Code as a worker. [`ClaudeProtocol::start`] says what to launch.
 
 mod blocks;
 pub mod chat;
@@ -10,4 +10,4 @@ mod protocol;
 mod result;
 pub mod sign_in;
 
-pub use protocol::Session;
+pub use protocol::ClaudeProtocol;

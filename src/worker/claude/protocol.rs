@@ -1,15 +1,15 @@
 //! One conversation with claude over its stream-json protocol.
 
-use super::chat::Gate;
-use super::launch::Brief;
+use super::chat::HookDecision;
+use super::launch::ClaudeConfig;
 use super::result::{self, STRUCTURED_OUTPUT, Turn};
 use super::{blocks, control};
 use crate::Json;
-use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Role, Usage, WorkerJob};
+use crate::host::worker::{Activity, ActivityKind, Ending, Role, Usage, WorkerJob, WorkerOutcome};
 use crate::plan::tools::{self, Lookup, Place};
 use crate::syntax::problem::quote;
 use crate::worker::lines::{self, Lines, items, text};
-use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
 use crate::worker::{activity, prompts};
 
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
@@ -19,8 +19,8 @@ const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
 
-pub struct Session {
-    brief: Brief,
+pub struct ClaudeProtocol {
+    config: ClaudeConfig,
     place: Place,
     time_limit_ms: f64,
     /// claude has no cap on tokens, so they are counted here, once for each message.
@@ -29,45 +29,45 @@ pub struct Session {
     /// The prompt, held back until all that can be checked for free has been.
     message: Option<String>,
     lines: Lines,
-    effects: Effects,
+    output: ProtocolOutput,
     /// claude has said that it is working, so it will say when it is idle. Until then, one result can follow
     /// another.
     is_busy: bool,
     has_started: bool,
     is_done: bool,
     turn: Turn,
-    conclusion: Option<Outcome>,
+    conclusion: Option<WorkerOutcome>,
     usage: Option<Usage>,
     /// What a continued session had spent before, which claude's totals include.
     earlier: Usage,
     /// The same, when a conversation's turn began.
     before_turn: Usage,
     /// Why the session ended the process.
-    fault: Option<Outcome>,
+    fault: Option<WorkerOutcome>,
     lacking: Option<String>,
     noise: String,
 }
 
-impl Session {
+impl ClaudeProtocol {
     /// Fails, with the message for the user, if the job cannot be run.
     pub fn start(
         job: &WorkerJob,
-        setting: &Setting,
+        context: &LaunchContext,
         look_up: Box<dyn Fn(&str) -> Lookup>,
-    ) -> Result<(Session, Launch), String> {
-        let place = Place { cwd: setting.cwd.clone(), home: setting.home.clone(), look_up };
-        let brief = Brief::new(job, setting, &place)?;
-        let launch = brief.launch(job, setting);
-        let mut session = Session {
-            message: Some(brief.message(job, setting)),
-            turn: new_turn(&brief),
-            brief,
+    ) -> Result<(ClaudeProtocol, Launch), String> {
+        let place = Place { cwd: context.cwd.clone(), home: context.home.clone(), look_up };
+        let config = ClaudeConfig::new(job, context, &place)?;
+        let launch = config.launch(job, context);
+        let mut protocol = ClaudeProtocol {
+            message: Some(config.message(job, context)),
+            turn: new_turn(&config),
+            config,
             place,
             time_limit_ms: job.time_limit_ms,
             tokens_left: job.share.tokens.unwrap_or(f64::INFINITY),
             counted: Vec::new(),
             lines: Lines::default(),
-            effects: Effects::default(),
+            output: ProtocolOutput::default(),
             is_busy: false,
             has_started: false,
             is_done: false,
@@ -79,20 +79,20 @@ impl Session {
             lacking: None,
             noise: String::new(),
         };
-        if session.brief.session.is_some()
-            || session.brief.chat.as_ref().is_some_and(|it| it.policy.options.may_have_spent)
+        if protocol.config.session.is_some()
+            || protocol.config.chat.as_ref().is_some_and(|it| it.policy.options.may_have_spent)
         {
-            session.request("usage", r#""get_usage""#)
+            protocol.request("usage", r#""get_usage""#)
         } else {
-            session.open()
+            protocol.open()
         }
-        Ok((session, launch))
+        Ok((protocol, launch))
     }
 
     fn open(&mut self) {
-        let Brief { command, servers, chat, .. } = &self.brief;
-        if self.brief.needs_hook() || command.is_some() || !servers.is_empty() {
-            let hooks = if self.brief.needs_hook() { HOOKS } else { "{}" };
+        let ClaudeConfig { command, servers, chat, .. } = &self.config;
+        if self.config.needs_hook() || command.is_some() || !servers.is_empty() {
+            let hooks = if self.config.needs_hook() { HOOKS } else { "{}" };
             let system = chat.as_ref().map(|chat| &*chat.policy.options.system).filter(|system| !system.is_empty());
             let system =
                 system.map(|text| format!(r#","appendSystemPrompt":{}"#, Json::from(text))).unwrap_or_default();
@@ -104,38 +104,38 @@ impl Session {
 
     /// `subtype` is JSON, and more members may follow it.
     fn request(&mut self, id: &str, subtype: &str) {
-        self.effects.input += &control::request(&id.into(), &format!(r#"{{"subtype":{subtype}}}"#));
+        self.output.input += &control::request(&id.into(), &format!(r#"{{"subtype":{subtype}}}"#));
     }
 
     fn send_prompt(&mut self) {
         let Some(message) = self.message.take().filter(|_| self.fault.is_none()) else { return };
-        if let Some(chat) = &mut self.brief.chat {
+        if let Some(chat) = &mut self.config.chat {
             return chat.ready();
         }
-        self.effects.input.extend([&message, "\n"]);
-        self.effects.close_input = !self.brief.needs_hook();
+        self.output.input.extend([&message, "\n"]);
+        self.output.close_input = !self.config.needs_hook();
     }
 
-    fn take_effects(&mut self) -> Effects {
-        if let Some((input, messages)) = self.brief.chat.as_mut().map(|chat| chat.drain()) {
-            self.effects.input += &input;
-            self.effects.messages = messages;
+    fn take_output(&mut self) -> ProtocolOutput {
+        if let Some((input, messages)) = self.config.chat.as_mut().map(|chat| chat.drain()) {
+            self.output.input += &input;
+            self.output.messages = messages;
         }
-        std::mem::take(&mut self.effects)
+        std::mem::take(&mut self.output)
     }
 
     fn end(&mut self) {
-        (self.is_done, self.effects.done, self.effects.close_input) = (true, true, true);
+        (self.is_done, self.output.done, self.output.close_input) = (true, true, true);
     }
 
     fn fail(&mut self, message: String) {
-        self.fault.get_or_insert(Outcome::new(Ending::Failed, message));
-        self.effects.stop = true;
+        self.fault.get_or_insert(WorkerOutcome::new(Ending::Failed, message));
+        self.output.stop = true;
     }
 
     fn line(&mut self, line: Vec<u8>) {
         let start = String::from_utf8_lossy(&line[..line.len().min(NOISE_BYTES)]).into_owned();
-        let raw = self.brief.chat.as_ref().map(|_| String::from_utf8_lossy(&line).into_owned());
+        let raw = self.config.chat.as_ref().map(|_| String::from_utf8_lossy(&line).into_owned());
         let Some(message) = lines::parse(line) else {
             if start.starts_with(r#"{"type":"control_request""#) {
                 self.fail("claude sent a request that could not be read".into());
@@ -152,26 +152,27 @@ impl Session {
             ("system", "api_retry") => {
                 let (attempt, most) = (&message["attempt"], &message["max_retries"]);
                 let retry = format!("the API call failed ({}); retry {attempt} of {most}", text(&message["error"]));
-                self.effects.activities.push(activity::warning(retry));
+                self.output.activities.push(activity::warning(retry));
             }
             (role @ ("assistant" | "user"), _) => {
                 self.count(&message["message"]);
                 self.turn.hear(&message);
                 let blocks = items(&message["message"]["content"]);
-                self.effects.activities.extend(blocks.iter().filter_map(|block| blocks::activity(role, block)));
+                self.output.activities.extend(blocks.iter().filter_map(|block| blocks::activity(role, block)));
             }
             ("result", _) => {
                 let before = self.usage.as_ref().and_then(|usage| usage.num_turns).unwrap_or_default();
                 let turns = before.saturating_add(message["num_turns"].as_u64().unwrap_or_default() as u32);
                 // `/clear` puts claude's totals back to nothing, and with them its count against the budget.
                 let totals = result::usage(&message, "modelUsage", &Usage::default());
-                let is_cleared = self.brief.chat.is_some() && totals.tokens() == 0.0 && self.before_turn.tokens() > 0.0;
+                let is_cleared =
+                    self.config.chat.is_some() && totals.tokens() == 0.0 && self.before_turn.tokens() > 0.0;
                 if !is_cleared || self.usage.is_none() {
                     self.usage =
                         Some(Usage { num_turns: Some(turns), ..result::usage(&message, "modelUsage", &self.earlier) });
                 }
                 let conclusion = self.turn.conclude(&message);
-                if let Some(chat) = &mut self.brief.chat {
+                if let Some(chat) = &mut self.config.chat {
                     chat.turn_ended(&message, &conclusion, &result::usage(&message, "modelUsage", &self.before_turn));
                     if is_cleared
                         || message["subtype"] == "error_max_budget_usd" && conclusion.ending != Ending::OverShare
@@ -181,7 +182,7 @@ impl Session {
                     if !is_cleared {
                         self.before_turn = totals;
                     }
-                    (self.conclusion, self.turn) = (Some(conclusion), new_turn(&self.brief));
+                    (self.conclusion, self.turn) = (Some(conclusion), new_turn(&self.config));
                 } else if self.conclusion.as_ref().is_none_or(|it| matches!(it.ending, Ending::Ok | Ending::Rejected)) {
                     // A later turn may change the verdict, but does not undo an error.
                     self.conclusion = Some(conclusion);
@@ -189,7 +190,7 @@ impl Session {
             }
             _ => {}
         }
-        if let Some((chat, raw)) = self.brief.chat.as_mut().zip(raw) {
+        if let Some((chat, raw)) = self.config.chat.as_mut().zip(raw) {
             chat.hear(&message, &raw, &self.place);
         } else if self.conclusion.is_some() && !self.is_busy && !self.is_done {
             self.end();
@@ -206,34 +207,34 @@ impl Session {
         }
         let goes_on = |block: &Json| block["type"] == "tool_use" && block["name"] != STRUCTURED_OUTPUT;
         if self.tokens_left <= 0.0 && items(&message["content"]).iter().any(goes_on) {
-            self.fault.get_or_insert(Outcome::new(Ending::OverShare, String::new()));
-            self.effects.stop = true;
+            self.fault.get_or_insert(WorkerOutcome::new(Ending::OverShare, String::new()));
+            self.output.stop = true;
         }
     }
 
     fn answered(&mut self, response: &Json) {
         let body = &response["response"];
         if response["subtype"] == "error" {
-            self.fail(format!("claude could not be set up: {}", self.brief.servers.redact(text(&response["error"]))));
+            self.fail(format!("claude could not be set up: {}", self.config.servers.redact(text(&response["error"]))));
         } else if response["request_id"] == "usage" {
             self.earlier = result::usage(&body["session"], "model_usage", &Usage::default());
             self.before_turn = self.earlier.clone();
             self.open();
         } else if response["request_id"] == "initialize" {
-            if self.brief.needs_hook() && body["hooks_applied"] == false {
+            if self.config.needs_hook() && body["hooks_applied"] == false {
                 self.fail("claude refused the hook that enforces the allowlist".into());
             }
             if let Some(Err(message)) =
-                self.brief.command.as_ref().map(|it| it.check(items(&body["commands"]), &self.place))
+                self.config.command.as_ref().map(|it| it.check(items(&body["commands"]), &self.place))
             {
                 self.fail(message);
             }
-            self.brief.chat.iter_mut().for_each(|chat| chat.initialized(body));
-            if self.brief.servers.is_empty() { self.send_prompt() } else { self.request("mcp", MCP_STATUS) }
+            self.config.chat.iter_mut().for_each(|chat| chat.initialized(body));
+            if self.config.servers.is_empty() { self.send_prompt() } else { self.request("mcp", MCP_STATUS) }
         } else if self.check_servers(items(&body["mcpServers"])) {
             self.send_prompt();
         } else {
-            self.effects.pause_ms = MCP_POLL_MS;
+            self.output.pause_ms = MCP_POLL_MS;
             self.request("mcp", MCP_STATUS);
         }
     }
@@ -242,14 +243,14 @@ impl Session {
     fn check_servers(&mut self, states: &[Json]) -> bool {
         let mut is_settled = true;
         let mut failures = Vec::new();
-        for name in self.brief.servers.names() {
+        for name in self.config.servers.names() {
             let why = match states.iter().find(|state| state["name"] == name.as_str()) {
                 Some(state) if state["status"] == "connected" => continue,
                 Some(state) if state["status"] == "pending" => {
                     is_settled = false;
                     continue;
                 }
-                Some(state) => self.brief.servers.redact(state["error"].as_str().unwrap_or(text(&state["status"]))),
+                Some(state) => self.config.servers.redact(state["error"].as_str().unwrap_or(text(&state["status"]))),
                 None => "claude did not accept its definition".into(),
             };
             failures.push(format!("MCP server {} failed to start: {why}", quote(name)));
@@ -264,39 +265,39 @@ impl Session {
         self.has_started = true;
         self.check_servers(items(&init["mcp_servers"]));
         let model = init["model"].as_str().map(String::from);
-        self.effects.activities.push(Activity { detail: model, ..activity::of(ActivityKind::Init) });
+        self.output.activities.push(Activity { detail: model, ..activity::of(ActivityKind::Init) });
 
         // A rule for a server that this step does not attach is no mistake: steps share a loop's list.
         let offered = items(&init["tools"]);
-        let is_attached = |tool: &str| self.brief.servers.names().any(|it| tools::covers(&format!("mcp__{it}"), tool));
-        let expected = self.brief.parsed_rules().filter(|rule| !rule.is_mcp() || is_attached(rule.tool));
+        let is_attached = |tool: &str| self.config.servers.names().any(|it| tools::covers(&format!("mcp__{it}"), tool));
+        let expected = self.config.parsed_rules().filter(|rule| !rule.is_mcp() || is_attached(rule.tool));
         let lacking = expected.filter(|rule| !offered.iter().any(|tool| tools::covers(rule.tool, text(tool))));
         let names = lacking.map(|rule| quote(rule.tool)).collect::<Vec<_>>().join(", ");
         if !names.is_empty() {
             let warning = format!("claude has no tool named {names}, so the worker goes without");
-            self.effects.activities.push(activity::warning(warning.clone()));
+            self.output.activities.push(activity::warning(warning.clone()));
             self.lacking = Some(warning);
         }
     }
 
     fn asked(&mut self, id: &Json, request: &Json) {
         if request["subtype"] == "hook_callback" {
-            self.effects.input += &control::success(id, &self.decide(&request["input"]));
-        } else if request["subtype"] != "can_use_tool" || self.brief.chat.is_none() {
-            self.effects.input += &control::unanswerable(id);
+            self.output.input += &control::success(id, &self.decide(&request["input"]));
+        } else if request["subtype"] != "can_use_tool" || self.config.chat.is_none() {
+            self.output.input += &control::unanswerable(id);
         }
     }
 
     /// The hook never allows. What it lets by must still pass claude's own reading of the rules.
     fn decide(&self, call: &Json) -> String {
-        let (tool, input, Brief { book, chat, rules, .. }) =
-            (text(&call["tool_name"]), &call["tool_input"], &self.brief);
-        if let Some(denial) = book.denial(tool, input, &self.place) {
+        let (tool, input, ClaudeConfig { project_rules, chat, rules, .. }) =
+            (text(&call["tool_name"]), &call["tool_input"], &self.config);
+        if let Some(denial) = project_rules.denial(tool, input, &self.place) {
             return control::decision("deny", &denial);
         }
-        match (chat.as_ref().map(|chat| chat.policy.gate(tool, input, &self.place)), rules) {
-            (Some(Gate::Deny(why)), _) => control::decision("deny", why),
-            (Some(Gate::Ask), _) => control::decision("ask", ""),
+        match (chat.as_ref().map(|chat| chat.policy.hook_decision(tool, input, &self.place)), rules) {
+            (Some(HookDecision::Deny(why)), _) => control::decision("deny", why),
+            (Some(HookDecision::Ask), _) => control::decision("ask", ""),
             (None, Some(rules)) if tool != STRUCTURED_OUTPUT && !tools::allow(rules, tool, input, &self.place) => {
                 let advice = if tool == "Bash" { BASH_ADVICE } else { "" };
                 control::decision("deny", &format!("Denied. This step allows only {}.{advice}", rules.join(", ")))
@@ -306,13 +307,13 @@ impl Session {
     }
 }
 
-fn new_turn(brief: &Brief) -> Turn {
-    let is_query = brief.chat.as_ref().is_some_and(|chat| !chat.policy.options.is_headless);
-    Turn::new(if is_query { Role::Assistant } else { brief.role })
+fn new_turn(config: &ClaudeConfig) -> Turn {
+    let is_query = config.chat.as_ref().is_some_and(|chat| !chat.policy.options.is_headless);
+    Turn::new(if is_query { Role::Assistant } else { config.role })
 }
 
-impl Conversation for Session {
-    fn read(&mut self, bytes: &[u8]) -> Effects {
+impl Protocol for ClaudeProtocol {
+    fn read(&mut self, bytes: &[u8]) -> ProtocolOutput {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             match self.lines.push(piece) {
                 Ok(Some(line)) => self.line(line),
@@ -320,23 +321,23 @@ impl Conversation for Session {
                 Err(lines::TooLong) => self.fail(lines::too_large("claude")),
             }
         }
-        self.take_effects()
+        self.take_output()
     }
 
-    fn tell(&mut self, command: &Json) -> Effects {
+    fn tell(&mut self, command: &Json) -> ProtocolOutput {
         if command["type"] == "end" {
-            self.conclusion.get_or_insert(Outcome::new(Ending::Ok, String::new()));
+            self.conclusion.get_or_insert(WorkerOutcome::new(Ending::Ok, String::new()));
             self.end();
-        } else if let Some(chat) = &mut self.brief.chat {
+        } else if let Some(chat) = &mut self.config.chat {
             chat.tell(command);
         }
-        self.take_effects()
+        self.take_output()
     }
 
-    fn finish(&mut self, exit: &Exit) -> Outcome {
+    fn finish(&mut self, exit: &Exit) -> WorkerOutcome {
         self.read(b"\n");
         // An earlier turn's result does not explain a process that went before it was told to.
-        if self.brief.chat.is_some() && !self.is_done && self.has_started {
+        if self.config.chat.is_some() && !self.is_done && self.has_started {
             self.conclusion = None;
         }
         // Work that was finished stands, even if the driver stepped in before the process had gone.
@@ -350,18 +351,18 @@ impl Conversation for Session {
             }
             _ => {
                 let said = [exit.stderr.trim(), self.noise.trim()].into_iter().find(|said| !said.is_empty());
-                Outcome::new(
+                WorkerOutcome::new(
                     Ending::Failed,
-                    result::missing(exit, &self.brief.servers.redact(said.unwrap_or_default())),
+                    result::missing(exit, &self.config.servers.redact(said.unwrap_or_default())),
                 )
             }
         };
         if !matches!(outcome.ending, Ending::Ok | Ending::Cancelled) {
-            let hint = self.brief.is_blind.then_some(prompts::NO_TOOLS_HINT);
+            let hint = self.config.is_text_only.then_some(prompts::NO_TOOLS_HINT);
             for note in [self.lacking.as_deref(), hint].into_iter().flatten() {
                 outcome.text.extend(["\n", note]);
             }
         }
-        Outcome { usage: self.usage.take(), ..outcome }
+        WorkerOutcome { usage: self.usage.take(), ..outcome }
     }
 }

@@ -1,6 +1,6 @@
 //! How a turn of claude's ended: what its replies and its `result` message, or the lack of one, mean.
 
-use crate::host::worker::{Ending, Outcome, Role, Usage};
+use crate::host::worker::{Ending, Role, Usage, WorkerOutcome};
 use crate::worker::lines::{items, text, too_large};
 use crate::worker::protocol::Exit;
 use crate::worker::replies::Replies;
@@ -56,9 +56,9 @@ impl Turn {
         }
     }
 
-    pub fn conclude(&mut self, result: &Json) -> Outcome {
+    pub fn conclude(&mut self, result: &Json) -> WorkerOutcome {
         if let Some((ending, why)) = self.failure(result) {
-            return Outcome::new(ending, why);
+            return WorkerOutcome::new(ending, why);
         }
         let structured = [&result["structured_output"], &self.structured].into_iter().find(|json| !json.is_null());
         // What a slash command prints is in no message of the model's.
@@ -67,9 +67,9 @@ impl Turn {
             self.replies.text(text(&result["result"]));
         }
         match (self.replies.conclude("claude"), structured) {
-            (Outcome { ending: Ending::Ok, .. }, Some(json)) => Outcome::new(Ending::Ok, json.to_string()),
+            (WorkerOutcome { ending: Ending::Ok, .. }, Some(json)) => WorkerOutcome::new(Ending::Ok, json.to_string()),
             (outcome, _) if outcome.text.len() > limits::OUTPUT_BYTES => {
-                Outcome::new(Ending::Failed, too_large("claude"))
+                WorkerOutcome::new(Ending::Failed, too_large("claude"))
             }
             (outcome, _) => outcome,
         }

@@ -6,8 +6,8 @@ use crate::Json;
 use crate::host::worker::WorkerJob;
 use crate::syntax::problem::quote;
 use crate::worker::prompts;
-use crate::worker::protocol::{Launch, Secret, Setting};
-use crate::worker::resolved_tools::Equipment;
+use crate::worker::protocol::{Launch, LaunchContext, PrivateFile};
+use crate::worker::resolved_tools::ResolvedTools;
 
 /// Codex gives its servers only a few variables, and a bridge to a URL needs these too.
 const BRIDGE_VARIABLES: [&str; 5] =
@@ -15,35 +15,35 @@ const BRIDGE_VARIABLES: [&str; 5] =
 
 pub fn of(
     job: &WorkerJob,
-    setting: &Setting,
-    equipment: &Equipment,
+    context: &LaunchContext,
+    resolved: &ResolvedTools,
     confinement: &Confinement,
 ) -> Result<Launch, String> {
     let fixed = ["exec", "-", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ephemeral", "--sandbox"];
     let mut args: Vec<String> = fixed.into_iter().chain([confinement.sandbox]).map(String::from).collect();
-    if equipment.rules.is_some() {
+    if resolved.rules.is_some() {
         // A rules file can let a command out of the sandbox.
         args.push("--ignore-rules".into());
     }
     args.extend(job.model.iter().flat_map(|model| ["--model".into(), model.clone()]));
 
-    let SignIn { config, env, credentials } = SignIn::of(&setting.sign_in, job.model.is_some())?;
+    let SignIn { config, env, credentials } = SignIn::of(&context.sign_in, job.model.is_some())?;
     let defaults = config.iter().flat_map(|(key, value)| option(key, value)).collect();
     let mut set = |key: &str, value: &Json| args.extend(option(key, value));
     confinement.config.iter().for_each(|(key, value)| set(key, value));
     set("developer_instructions", &prompts::worker(job.schema.as_deref()).into());
 
-    let path = format!("{}/mcp.json", setting.private_dir);
-    for name in equipment.servers.names() {
+    let path = format!("{}/mcp.json", context.private_dir);
+    for name in resolved.servers.names() {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
             return Err(format!(
                 "codex needs an MCP server's name to be letters, digits, - and _, not {}",
                 quote(name)
             ));
         }
-        let tools = equipment.rules.as_deref().map(|rules| enabled_tools(name, rules)).transpose()?.flatten();
+        let tools = resolved.rules.as_deref().map(|rules| enabled_tools(name, rules)).transpose()?.flatten();
         let mut set = |key: &str, value: Json| set(&format!("mcp_servers.{name}.{key}"), &value);
-        let mut command = setting.mcp_bridge.iter().chain([&path, name]).map(String::as_str);
+        let mut command = context.mcp_bridge.iter().chain([&path, name]).map(String::as_str);
         set("command", command.next().into());
         set("args", command.collect());
         set("env_vars", BRIDGE_VARIABLES.into_iter().collect());
@@ -51,14 +51,14 @@ pub fn of(
         set("default_tools_approval_mode", "approve".into());
         tools.into_iter().for_each(|tools| set("enabled_tools", tools.into()));
     }
-    let secret = || Secret { path, text: equipment.servers.config(), is_read_once: false };
+    let secret = || PrivateFile { path, text: resolved.servers.config(), is_read_once: false };
     Ok(Launch {
         args,
         defaults,
         env,
         settings: None,
         credentials,
-        mcp_config: (!equipment.servers.is_empty()).then(secret),
+        mcp_config: (!resolved.servers.is_empty()).then(secret),
         copies: Vec::new(),
     })
 }

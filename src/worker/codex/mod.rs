@@ -1,4 +1,4 @@
-//! Codex as a worker. [`Session::start`] says what to launch.
+//! Codex as a worker. [`CodexProtocol::start`] says what to launch.
 
 mod confinement;
 mod launch;
@@ -6,4 +6,4 @@ mod protocol;
 pub mod sign_in;
 
 pub use confinement::Confinement;
-pub use protocol::Session;
+pub use protocol::CodexProtocol;

@@ -2,53 +2,58 @@
 
 use super::{Confinement, launch};
 use crate::Json;
-use crate::host::worker::{Activity, ActivityKind, Ending, Outcome, Usage, WorkerJob};
+use crate::host::worker::{Activity, ActivityKind, Ending, Usage, WorkerJob, WorkerOutcome};
 use crate::worker::activity::{self, short};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
-use crate::worker::protocol::{Conversation, Effects, Exit, Launch, Setting};
+use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
 use crate::worker::replies::Replies;
-use crate::worker::resolved_tools::Equipment;
+use crate::worker::resolved_tools::ResolvedTools;
 
 const PROMPT_CHARS: usize = 1 << 20;
 const CANNOT_READ: &str =
     "codex reads files only through its shell: add Bash. Without Edit or Write, it stays read-only";
 
-pub struct Session {
+pub struct CodexProtocol {
     servers: Servers,
     model: Option<String>,
     time_limit_ms: f64,
     lines: Lines,
-    effects: Effects,
+    output: ProtocolOutput,
     replies: Replies,
     /// The latest `error` event, which is only a warning if the turn completes after it.
     complaint: String,
-    conclusion: Option<Outcome>,
+    conclusion: Option<WorkerOutcome>,
     usage: Option<Usage>,
 }
 
-impl Session {
+impl CodexProtocol {
     /// Fails, with the message for the user, if the job cannot be run as it is.
-    pub fn start(job: &WorkerJob, setting: &Setting) -> Result<(Self, Launch), String> {
+    pub fn start(job: &WorkerJob, context: &LaunchContext) -> Result<(Self, Launch), String> {
         if job.prompt.chars().nth(PROMPT_CHARS).is_some() {
             return Err(format!("the prompt is over codex's limit of {PROMPT_CHARS} characters"));
         }
-        let equipment = Equipment::of(job, setting)?.without_denied("codex")?;
-        let confinement = Confinement::of(equipment.rules.as_deref())?;
-        let launch = launch::of(job, setting, &equipment, &confinement)?;
+        let resolved = ResolvedTools::of(job, context)?.without_denied("codex")?;
+        let confinement = Confinement::of(resolved.rules.as_deref())?;
+        let launch = launch::of(job, context, &resolved, &confinement)?;
         let activities = confinement.cannot_read.then(|| activity::warning(CANNOT_READ.into())).into_iter().collect();
-        let session = Self {
-            servers: equipment.servers,
+        let protocol = Self {
+            servers: resolved.servers,
             model: job.model.clone(),
             time_limit_ms: job.time_limit_ms,
             lines: Lines::default(),
-            effects: Effects { activities, input: job.prompt.clone(), close_input: true, ..Effects::default() },
+            output: ProtocolOutput {
+                activities,
+                input: job.prompt.clone(),
+                close_input: true,
+                ..ProtocolOutput::default()
+            },
             replies: Replies::new(job.role),
             complaint: String::new(),
             conclusion: None,
             usage: None,
         };
-        Ok((session, launch))
+        Ok((protocol, launch))
     }
 
     fn event(&mut self, event: &Json) {
@@ -74,48 +79,50 @@ impl Session {
             ("turn.failed", _) => self.conclude(failure(&self.servers.redact(text(&event["error"]["message"])))),
             _ => None,
         };
-        self.effects.activities.extend(activity);
+        self.output.activities.extend(activity);
     }
 
-    fn conclude(&mut self, conclusion: Outcome) -> Option<Activity> {
+    fn conclude(&mut self, conclusion: WorkerOutcome) -> Option<Activity> {
         self.conclusion.get_or_insert(conclusion);
         // It has nothing to save, and with MCP servers it takes seconds to exit by itself.
-        self.effects.stop = true;
+        self.output.stop = true;
         None
     }
 }
 
-impl Conversation for Session {
-    fn read(&mut self, bytes: &[u8]) -> Effects {
+impl Protocol for CodexProtocol {
+    fn read(&mut self, bytes: &[u8]) -> ProtocolOutput {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             match self.lines.push(piece) {
                 Ok(line) => line.and_then(lines::parse).iter().for_each(|event| self.event(event)),
-                Err(lines::TooLong) => drop(self.conclude(Outcome::new(Ending::Failed, lines::too_large("codex")))),
+                Err(lines::TooLong) => {
+                    drop(self.conclude(WorkerOutcome::new(Ending::Failed, lines::too_large("codex"))))
+                }
             }
         }
-        std::mem::take(&mut self.effects)
+        std::mem::take(&mut self.output)
     }
 
-    fn finish(&mut self, exit: &Exit) -> Outcome {
+    fn finish(&mut self, exit: &Exit) -> WorkerOutcome {
         self.read(b"\n");
         let outcome = match (self.conclusion.take(), exit.stop) {
             (Some(conclusion), _) => conclusion,
             (None, Some(stop)) => stop.explain("codex", self.time_limit_ms),
             (None, None) => {
                 let stderr = self.servers.redact(exit.stderr.trim());
-                Outcome::new(
+                WorkerOutcome::new(
                     Ending::Failed,
                     exit.without_result("codex", if self.complaint.is_empty() { &stderr } else { &self.complaint }),
                 )
             }
         };
-        Outcome { usage: self.usage.take(), ..outcome }
+        WorkerOutcome { usage: self.usage.take(), ..outcome }
     }
 }
 
-fn failure(reason: &str) -> Outcome {
+fn failure(reason: &str) -> WorkerOutcome {
     let advice = if reason.contains("401") { ". Run `codex login`, or check its API key." } else { "" };
-    Outcome::new(Ending::Failed, format!("codex failed: {reason}{advice}"))
+    WorkerOutcome::new(Ending::Failed, format!("codex failed: {reason}{advice}"))
 }
 
 /// Tools go by the names that allowlists use.

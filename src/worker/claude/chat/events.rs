@@ -2,20 +2,20 @@
 
 use serde_json::value::RawValue;
 
-use super::output::{Output, members};
+use super::output::{MessageWriter, members};
 use crate::Json;
 use crate::worker::lines::{items, text};
 
 #[derive(Default)]
-pub struct Calls {
+pub struct EventWriter {
     /// Those with no result yet.
-    open: Vec<Call>,
+    open: Vec<OpenToolCall>,
     /// The message whose text has gone out in pieces.
     streamed: Json,
 }
 
 #[derive(Default)]
-struct Call {
+struct OpenToolCall {
     id: Json,
     tool: Json,
     /// Its place in the message that is being streamed.
@@ -25,9 +25,9 @@ struct Call {
     printed_bytes: usize,
 }
 
-impl Calls {
+impl EventWriter {
     /// `line` is the message as claude wrote it.
-    pub fn stream(&mut self, event: &Json, line: &str, out: &mut Output) {
+    pub fn stream(&mut self, event: &Json, line: &str, out: &mut MessageWriter) {
         let (block, delta) = (&event["content_block"], &event["delta"]);
         match text(&event["type"]) {
             "message_start" => self.streamed = event["message"]["id"].clone(),
@@ -50,7 +50,7 @@ impl Calls {
         }
     }
 
-    pub fn said(&mut self, message: &Json, out: &mut Output) {
+    pub fn said(&mut self, message: &Json, out: &mut MessageWriter) {
         // A subagent's words are its tool's result, and an API error is the turn's.
         let is_new = message["type"] == "assistant"
             && message["message"]["id"] != self.streamed
@@ -62,7 +62,7 @@ impl Calls {
                 "thinking" if is_new => out.event("reasoning", &[("content", &block["thinking"])]),
                 "tool_use" => {
                     let (input, parent) = (out.input(&block["name"], &block["input"]), &message["parent_tool_use_id"]);
-                    let Call { id, tool, .. } = self.call(block, out);
+                    let OpenToolCall { id, tool, .. } = self.call(block, out);
                     out.event("tool_use", &[("id", id), ("tool", tool), ("input", &input), ("parent_id", parent)]);
                 }
                 "tool_result" => self.ended(block, &message["tool_use_result"], out),
@@ -71,15 +71,19 @@ impl Calls {
         }
     }
 
-    fn call(&mut self, block: &Json, out: &Output) -> &mut Call {
+    fn call(&mut self, block: &Json, out: &MessageWriter) -> &mut OpenToolCall {
         let at = self.open.iter().position(|call| call.id == block["id"]).unwrap_or(self.open.len());
         if at == self.open.len() {
-            self.open.push(Call { id: block["id"].clone(), tool: out.tool(&block["name"]), ..Call::default() });
+            self.open.push(OpenToolCall {
+                id: block["id"].clone(),
+                tool: out.tool(&block["name"]),
+                ..OpenToolCall::default()
+            });
         }
         &mut self.open[at]
     }
 
-    fn ended(&mut self, block: &Json, data: &Json, out: &mut Output) {
+    fn ended(&mut self, block: &Json, data: &Json, out: &mut MessageWriter) {
         let Some(at) = self.open.iter().position(|call| call.id == block["tool_use_id"]) else { return };
         let mut call = self.open.remove(at);
         let parts: Vec<_> = items(&block["content"]).iter().filter_map(|part| part["text"].as_str()).collect();
@@ -110,16 +114,16 @@ impl Calls {
     }
 
     /// Takes claude's answer to `get_task_output`.
-    pub fn printed(&mut self, task: &str, answer: &Json, out: &mut Output) {
+    pub fn printed(&mut self, task: &str, answer: &Json, out: &mut MessageWriter) {
         if let Some(call) = self.open.iter_mut().find(|call| call.task == task) {
             call.print(text(&answer["output"]), answer["total_bytes"].as_u64().unwrap_or_default() as usize, out);
         }
     }
 }
 
-impl Call {
+impl OpenToolCall {
     /// `tail` is the end of an output that is `total` bytes long by now.
-    fn print(&mut self, tail: &str, total: usize, out: &mut Output) {
+    fn print(&mut self, tail: &str, total: usize, out: &mut MessageWriter) {
         let fresh = total.saturating_sub(self.printed_bytes);
         let chunk = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(fresh))..];
         self.printed_bytes += fresh;

@@ -1,27 +1,27 @@
-//! A conversation that a caller steers: `-p` and `query()`. It rides on a [`super::Session`].
+//! A conversation that a caller steers: `-p` and `query()`. It rides on a [`super::ClaudeProtocol`].
 
 mod events;
 mod output;
 mod policy;
 
-pub use policy::{ChatOptions, Gate, Policy};
+pub use policy::{ChatOptions, ChatPolicy, HookDecision};
 
 use super::control;
 use crate::Json;
-use crate::host::worker::{Ending, Outcome, Usage};
+use crate::host::worker::{Ending, Usage, WorkerOutcome};
 use crate::plan::tools::Place;
 use crate::worker::lines::{items, text};
-use events::Calls;
-use output::{Output, members};
+use events::EventWriter;
+use output::{MessageWriter, members};
 
 const NOBODY: &str = "Denied. No rule allows this, and nobody is here to approve it.";
 
 pub struct Chat {
-    pub policy: Policy,
-    out: Output,
+    pub policy: ChatPolicy,
+    out: MessageWriter,
     /// For claude's stdin.
     input: String,
-    calls: Calls,
+    events: EventWriter,
     commands: Json,
     has_started: bool,
     /// The messages that claude has not finished with, and the steers that it has not read.
@@ -33,12 +33,12 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn new(policy: Policy) -> Self {
+    pub fn new(policy: ChatPolicy) -> Self {
         Self {
-            out: Output { lines: String::new(), is_native: policy.options.is_headless },
+            out: MessageWriter { lines: String::new(), is_native: policy.options.is_headless },
             policy,
             input: String::new(),
-            calls: Calls::default(),
+            events: EventWriter::default(),
             commands: Json::Null,
             has_started: false,
             unfinished: Vec::new(),
@@ -101,7 +101,7 @@ impl Chat {
                 self.answer(id, &request, command["denial"].as_str());
             }
             _ => {
-                for task in self.calls.tasks() {
+                for task in self.events.tasks() {
                     let request = format!(r#"{{"subtype":"get_task_output","task_id":{task}}}"#);
                     self.input += &control::request(&format!("output {}", text(task)).into(), &request);
                 }
@@ -136,9 +136,9 @@ impl Chat {
         let field = |name| (name, &message[name]);
         match (text(&message["type"]), text(&message["subtype"])) {
             ("stream_event", _) if message["parent_tool_use_id"].is_null() => {
-                self.calls.stream(&message["event"], line, &mut self.out);
+                self.events.stream(&message["event"], line, &mut self.out);
             }
-            ("assistant" | "user", _) => self.calls.said(message, &mut self.out),
+            ("assistant" | "user", _) => self.events.said(message, &mut self.out),
             ("control_request", _) => self.requested(&message["request_id"], &message["request"], place),
             ("control_cancel_request", _) => {
                 self.asked.retain(|(id, _)| *id != message["request_id"]);
@@ -147,7 +147,7 @@ impl Chat {
             ("control_response", _) => {
                 let (response, id) = (&message["response"], &message["response"]["request_id"]);
                 match text(id).strip_prefix("output ") {
-                    Some(task) => self.calls.printed(task, &response["response"], &mut self.out),
+                    Some(task) => self.events.printed(task, &response["response"], &mut self.out),
                     None => {
                         let fields = [("id", id), ("answer", &response["response"]), ("error", &response["error"])];
                         self.out.note("answered", &fields);
@@ -170,7 +170,7 @@ impl Chat {
             ("system", "init") => self.turn_started(message),
             ("system", "background_tasks_changed") => self.out.note("tasks", &[field("tasks")]),
             ("system", kind @ ("task_started" | "task_notification")) => {
-                self.calls.became_task(message);
+                self.events.became_task(message);
                 let names =
                     ["task_id", "tool_use_id", "task_type", "is_backgrounded", "description", "status", "summary"];
                 self.out.system(kind, &names.map(field));
@@ -248,7 +248,12 @@ impl Chat {
     }
 
     /// `usage` is the turn's own.
-    pub fn turn_ended(&mut self, result: &Json, Outcome { ending, text: said, warning, .. }: &Outcome, usage: &Usage) {
+    pub fn turn_ended(
+        &mut self,
+        result: &Json,
+        WorkerOutcome { ending, text: said, warning, .. }: &WorkerOutcome,
+        usage: &Usage,
+    ) {
         for uuid in std::mem::take(&mut self.unread) {
             self.out.event("user_steer_dropped", &[("uuid", &uuid)]);
         }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::Json;
 
 #[derive(Default)]
-pub struct Output {
+pub struct MessageWriter {
     pub lines: String,
     /// Tools go by claude's own names.
     pub is_native: bool,
@@ -22,7 +22,7 @@ pub fn members(fields: Fields) -> String {
     text
 }
 
-impl Output {
+impl MessageWriter {
     pub fn message(&mut self, kind: &str, subtype: &str, members: &str) {
         self.lines.extend([r#"{"type":""#, kind, r#"","subtype":""#, subtype, "\"", members, "}\n"]);
     }

@@ -34,14 +34,14 @@ pub struct ChatOptions {
     pub may_have_spent: bool,
 }
 
-pub struct Policy {
+pub struct ChatPolicy {
     pub options: ChatOptions,
     /// The allow rules of the caller and of the project, spelt out.
     pub own: Vec<String>,
     pub project: Vec<String>,
 }
 
-pub enum Gate {
+pub enum HookDecision {
     Deny(&'static str),
     Ask,
     /// claude decides, and may still ask.
@@ -59,7 +59,7 @@ impl ChatOptions {
     }
 }
 
-impl Policy {
+impl ChatPolicy {
     pub fn offered(&self) -> String {
         let mut names: Vec<&str> = OFFERED.split(',').collect();
         names.extend(TO_THE_USER.into_iter().filter(|_| self.options.approver == "caller"));
@@ -72,24 +72,24 @@ impl Policy {
     }
 
     /// For a call that no deny rule forbids.
-    pub fn gate(&self, tool: &str, input: &Json, place: &Place) -> Gate {
+    pub fn hook_decision(&self, tool: &str, input: &Json, place: &Place) -> HookDecision {
         let (tool, ChatOptions { permission_mode, agent_mode, .. }) = (tools::canonical(tool), &self.options);
         let plans = ["Write(~/.claude/plans/*.md)".into(), "Edit(~/.claude/plans/*.md)".into()];
         let is_plan = agent_mode == "plan" && tools::allow(&plans, tool, input, place);
         // A subagent with `isolation` gets a new worktree and branch.
         let is_harmless = HARMLESS.contains(&tool) && input["isolation"].is_null();
         if is_harmless || TO_THE_USER.contains(&tool) || is_plan {
-            Gate::Pass
+            HookDecision::Pass
         } else if agent_mode != "agent" && !matches!(tool, "WebFetch" | "WebSearch") {
-            Gate::Deny("Denied. In this mode you may only read.")
+            HookDecision::Deny("Denied. In this mode you may only read.")
         } else if matches!(&**permission_mode, "bypass" | "auto")
             || permission_mode == "acceptEdits" && matches!(tool, "Edit" | "Write" | "NotebookEdit")
             || self.covers(tool, input, place) && tool != "Bash"
         {
-            Gate::Pass
+            HookDecision::Pass
         } else {
             // Left to itself, claude would run some commands and fetch some sites unasked.
-            Gate::Ask
+            HookDecision::Ask
         }
     }
 
