@@ -7,7 +7,7 @@ import { savedVars } from './start.js'
 import type { Store } from './store.js'
 
 /** Makes a new run go on from what a store holds, and save itself there. */
-export async function attach(scope: Scope, { journal, outside, directory, history }: Store): Promise<void> {
+export async function attach(scope: Scope, { journal, effectsAndWaits, directory, history }: Store): Promise<void> {
   const { run } = scope
   scope.vars = {
     ...savedVars(journal.past),
@@ -16,9 +16,9 @@ export async function attach(scope: Scope, { journal, outside, directory, histor
   run.journal = journal
   journal.watchFor(run.secrets)
   run.saveState = (from) => journal.saveStep(from)
-  run.outside = outside
-  outside.save = (record) => journal.append(record, true)
-  outside.drain = (keep) => directory.drain(keep)
+  run.effectsAndWaits = effectsAndWaits
+  effectsAndWaits.save = (record) => journal.append(record, true)
+  effectsAndWaits.drain = (keep) => directory.drain(keep)
   const scratch = ofType(journal.past, 'scratch').at(-1)?.path
   run.scratch.adopt(scratch)
   history.scratchLost = scratch !== run.scratch.path

@@ -7,8 +7,8 @@ import { cannotWrite, ifExists, replaceFile } from '../fs/files.js'
 import { errorMessage, isMap } from '../util/values.js'
 import { encodeMembers } from './codec.js'
 import { RunDirectory } from './directory.js'
+import type { EffectsAndWaits } from './effects-and-waits.js'
 import { refuseNewer } from './file.js'
-import type { Outside } from './outside.js'
 import { type EffectRecord, isRecord, type JournalRecord, type Numbered, type WaitRecord } from './records.js'
 
 export interface Checkpoint {
@@ -74,11 +74,14 @@ export function emptyCheckpoint(loop: string, session: string): Checkpoint {
   return { loop, session, savedAt: '', completedSteps: [], lastCompletedIndex: -1, state: {}, effects: {}, waits: {} }
 }
 
-export function contents(state: State, outside: Outside): Pick<Checkpoint, 'state' | 'effects' | 'waits'> {
-  return { state: encodeMembers(state.entries()), ...tables(outside) }
+export function contents(
+  state: State,
+  effectsAndWaits: EffectsAndWaits,
+): Pick<Checkpoint, 'state' | 'effects' | 'waits'> {
+  return { state: encodeMembers(state.entries()), ...tables(effectsAndWaits) }
 }
 
-export function tables({ effects, waits }: Outside): Pick<Checkpoint, 'effects' | 'waits'> {
+export function tables({ effects, waits }: EffectsAndWaits): Pick<Checkpoint, 'effects' | 'waits'> {
   return { effects: encodeMembers(effects), waits: encodeMembers(waits) } as never
 }
 

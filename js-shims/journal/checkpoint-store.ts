@@ -18,9 +18,9 @@ import {
   writeCheckpoint,
 } from './checkpoint-file.js'
 import type { RunDirectory } from './directory.js'
+import { EffectsAndWaits } from './effects-and-waits.js'
 import { JournalFile, readJournal } from './file.js'
 import { Journal } from './journal.js'
-import { Outside } from './outside.js'
 import { type JournalRecord, type Numbered, ofType } from './records.js'
 import { startRecord } from './start.js'
 import type { Store } from './store.js'
@@ -77,7 +77,7 @@ function refuseOverwrite(file: string, loop: string): void {
 interface Loaded {
   document: Checkpoint
   records: Numbered[]
-  outside: Outside
+  effectsAndWaits: EffectsAndWaits
   byPosition?: History['byPosition']
 }
 
@@ -91,17 +91,17 @@ function load(file: string): Loaded | undefined {
   const stands = (record: Numbered): boolean =>
     record.type !== 'release' || Object.hasOwn(document.waits ?? {}, record.key)
   const records = [...(own?.records ?? []).filter(stands), ...newer]
-  const outside = new Outside()
-  outside.load([...outsideRecords(document), ...records])
+  const effectsAndWaits = new EffectsAndWaits()
+  effectsAndWaits.load([...outsideRecords(document), ...records])
   const edit = (after: string, writes: Checkpoint['state'], deletes: string[]): Numbered => {
     return { seq: (records.at(-1)?.seq ?? 0) + 1, type: 'edit', after, writes, deletes }
   }
 
   if (own?.lastCompletedIndex !== document.lastCompletedIndex) {
-    const undone = compensatedSteps(outside)
+    const undone = compensatedSteps(effectsAndWaits)
     const kept = records.filter(({ type }) => type !== 'step' && type !== 'edit')
     const byPosition = { count: Math.max(0, document.lastCompletedIndex + 1), undone }
-    return { document, outside, byPosition, records: [...kept, edit('', document.state, [])] }
+    return { document, effectsAndWaits, byPosition, records: [...kept, edit('', document.state, [])] }
   }
 
   const hashes = hashesOf(document.state)
@@ -117,7 +117,7 @@ function load(file: string): Loaded | undefined {
       ),
     )
   }
-  return { document, outside, records }
+  return { document, effectsAndWaits, records }
 }
 
 function createStore(options: CheckpointOptions, file: string, past: Loaded | undefined, unlock: () => void): Store {
@@ -140,7 +140,7 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
   }
 
   const journal: Journal = new Journal(past?.records ?? [], (held) => {
-    const document = past ? { ...past.document, ...tables(past.outside) } : emptyCheckpoint(loop, session)
+    const document = past ? { ...past.document, ...tables(past.effectsAndWaits) } : emptyCheckpoint(loop, session)
     const records = [...journal.past, ...held.map((line): Numbered => JSON.parse(line))]
     if (!past) directory.drain(() => {})
     write(document, generation, document.journal?.after ?? '', records)
@@ -160,7 +160,7 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
       byPosition: past?.byPosition,
       resumedFrom: past && options.resumeFrom,
     },
-    outside: past?.outside ?? new Outside(),
+    effectsAndWaits: past?.effectsAndWaits ?? new EffectsAndWaits(),
     end({ state, run }, { status, passed, after }): void {
       if (status === 'completed' && !options.keep) {
         rmSync(file, { force: true })
@@ -172,11 +172,11 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
       const newer = journal.written().slice(1)
       const isIn = (name: string, path: string): boolean =>
         path.startsWith(name) && /^($|[/[#])/.test(path.slice(name.length))
-      const compensated = compensatedSteps(run.outside)
+      const compensated = compensatedSteps(run.effectsAndWaits)
       const undone = passed.findIndex((name) => compensated.some((path) => isIn(name, path)))
       const completedSteps = undone < 0 ? passed : passed.slice(0, undone)
       const progress = { completedSteps, lastCompletedIndex: completedSteps.length - 1 }
-      const document = { ...emptyCheckpoint(loop, session), ...progress, ...contents(state, run.outside) }
+      const document = { ...emptyCheckpoint(loop, session), ...progress, ...contents(state, run.effectsAndWaits) }
       write(document, randomName() + randomName(), after, [...folded, ...newer])
       rmSync(directory.journal, { force: true })
     },
@@ -187,7 +187,7 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
   }
 }
 
-function compensatedSteps({ effects }: Outside): string[] {
+function compensatedSteps({ effects }: EffectsAndWaits): string[] {
   return [...effects.values()].flatMap(({ name, step, compensation }) => (compensation ? [step?.path ?? name] : []))
 }
 

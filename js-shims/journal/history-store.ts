@@ -6,9 +6,9 @@ import { cannotWrite, hasCode, ifExists, privateFolder, randomName } from '../fs
 import type { History } from '../generated/engine.js'
 import type { Vars } from '../run/scope.js'
 import { RunDirectory } from './directory.js'
+import { EffectsAndWaits } from './effects-and-waits.js'
 import { JournalFile, readJournal } from './file.js'
 import { Journal } from './journal.js'
-import { Outside } from './outside.js'
 import { type JournalRecord, type Numbered, type StartRecord, type StopRecord, usageIn } from './records.js'
 import { startRecord } from './start.js'
 import type { Stopped, Store } from './store.js'
@@ -107,12 +107,12 @@ export class HistoryRun {
       return file
     })
     journal.append({ ...startRecord(loop, vars, past.records), command })
-    const outside = new Outside()
-    outside.load(past.records)
+    const effectsAndWaits = new EffectsAndWaits()
+    effectsAndWaits.load(past.records)
     return {
       journal,
       directory,
-      outside,
+      effectsAndWaits,
       history: { ...journal.history, from, planOnly, resumedFrom: past.records.length > 0 ? this.id : undefined },
       end(): void {},
       close(log): void {

@@ -127,7 +127,7 @@ export class Journal {
     } catch (error) {
       if (step) throw error
     }
-    if (step && step.read.size > 0 && scope.run.outside.effects.size > 0) {
+    if (step && step.read.size > 0 && scope.run.effectsAndWaits.effects.size > 0) {
       members += `,"reads":${JSON.stringify([...step.read])}`
       this.#readers.push({ ...step.entry, reads: [...step.read], sets: [...step.set] })
     }

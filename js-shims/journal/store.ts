@@ -1,8 +1,8 @@
 import type { Ended, History, RunSummary, Worktree } from '../generated/engine.js'
 import type { Scope } from '../run/scope.js'
 import type { RunDirectory } from './directory.js'
+import type { EffectsAndWaits } from './effects-and-waits.js'
 import type { Journal } from './journal.js'
-import type { Outside } from './outside.js'
 
 export type Stopped = RunSummary & { finishedAt: string; worktree?: Worktree }
 
@@ -11,7 +11,7 @@ export interface Store {
   readonly journal: Journal
   readonly directory: Pick<RunDirectory, 'drain'>
   readonly history: History
-  readonly outside: Outside
+  readonly effectsAndWaits: EffectsAndWaits
   /** The file that `checkpoint:saved` names. */
   readonly checkpoint?: string
   /** Called when the last step has ended. */

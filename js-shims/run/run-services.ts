@@ -1,5 +1,5 @@
+import { EffectsAndWaits } from '../journal/effects-and-waits.js'
 import type { Journal } from '../journal/journal.js'
-import { Outside } from '../journal/outside.js'
 import { Secrets } from '../secrets/secrets.js'
 import type { Emitter } from '../util/emitter.js'
 import type { Interceptor } from './interceptor.js'
@@ -17,7 +17,7 @@ export class RunServices {
   cwd: string
   readonly scratch: ReturnType<Platform['scratch']>
   readonly worktrees = new WorktreeList()
-  outside = new Outside()
+  effectsAndWaits = new EffectsAndWaits()
   readonly secrets: Secrets
   overlay: Overlay = {}
   /** The text of each project's settings, as the run first found it. A worker's edit to one changes nothing. */

@@ -8,7 +8,7 @@ import {
   tables,
   writeCheckpoint,
 } from '../../js-shims/journal/checkpoint-file.js'
-import { Outside } from '../../js-shims/journal/outside.js'
+import { EffectsAndWaits } from '../../js-shims/journal/effects-and-waits.js'
 
 export function checkpointExists(file: string): boolean {
   return existsSync(file)
@@ -34,10 +34,10 @@ export function deliver(file: string, key: string, payload: unknown): void {
     const document = existsSync(directory.journal) ? undefined : readCheckpoint(file)
     if (!document) return
     directory.drain((deliveries) => {
-      const outside = new Outside()
-      outside.load(outsideRecords(document))
-      for (const delivery of deliveries) outside.accept(delivery)
-      writeCheckpoint(file, { ...document, waits: tables(outside).waits }, directory)
+      const effectsAndWaits = new EffectsAndWaits()
+      effectsAndWaits.load(outsideRecords(document))
+      for (const delivery of deliveries) effectsAndWaits.accept(delivery)
+      writeCheckpoint(file, { ...document, waits: tables(effectsAndWaits).waits }, directory)
     })
   } finally {
     directory.unlock()

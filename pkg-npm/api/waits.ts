@@ -59,7 +59,7 @@ export class Wait {
     this.#question = question
     const { step } = scope
     if (step) step.waits ??= new Map()
-    const counts = step?.waits ?? scope.run.outside.looseWaits
+    const counts = step?.waits ?? scope.run.effectsAndWaits.looseWaits
     const place = placeOf(scope, key, question, step?.entry.id, step?.entry.inputs)
     counts.set(place, (counts.get(place) ?? 0) + 1)
     this.#waiter = {
@@ -70,34 +70,47 @@ export class Wait {
 
   /** `ask` may get an answer at once, in place of suspending. */
   async payload(dispatch: () => unknown, ask?: () => Promise<unknown>): Promise<unknown> {
-    const [{ outside }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
+    const [{ effectsAndWaits }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
     const question = this.#question && this.#scope.run.secrets.mask(this.#question)
     // A gate that is a step of its own is remembered by its record, and runs again only to ask again.
-    const released = this.#scope.step?.entry.kind === 'gate' ? undefined : outside.release(key, waiter.id)
+    const released = this.#scope.step?.entry.kind === 'gate' ? undefined : effectsAndWaits.release(key, waiter.id)
     if (released && released.basis === waiter.basis) return released.payload
-    if (!outside.save && !ask) throw new SuspendSignal(key)
-    outside.waiters.add(waiter.id)
+    if (!effectsAndWaits.save && !ask) throw new SuspendSignal(key)
+    effectsAndWaits.waiters.add(waiter.id)
 
     for (let begun = false; ; ) {
-      outside.collect()
-      const record = outside.waits.get(key)
+      effectsAndWaits.collect()
+      const record = effectsAndWaits.waits.get(key)
       const next = this.#next(record, begun)
       if (next === 'begin' || !record) {
         const startedAt = new Date().toISOString()
-        outside.setWait(key, { step: this.#name, status: 'pending', startedAt, waiter, dispatching: true, question })
+        effectsAndWaits.setWait(key, {
+          step: this.#name,
+          status: 'pending',
+          startedAt,
+          waiter,
+          dispatching: true,
+          question,
+        })
         begun = true
       } else if (next === 'dispatch') {
         await dispatch()
-        outside.setWait(key, { ...(outside.waits.get(key) ?? record), dispatching: undefined })
+        effectsAndWaits.setWait(key, { ...(effectsAndWaits.waits.get(key) ?? record), dispatching: undefined })
       } else if (next === 'release') {
-        outside.setRelease({ type: 'release', key, waiter: waiter.id, basis: waiter.basis, payload: record.payload })
-        outside.setWait(key, { ...record, used: true })
+        effectsAndWaits.setRelease({
+          type: 'release',
+          key,
+          waiter: waiter.id,
+          basis: waiter.basis,
+          payload: record.payload,
+        })
+        effectsAndWaits.setWait(key, { ...record, used: true })
         return record.payload
       } else if (next === 'timeout') {
         this.revoke()
         throw new WaitTimeoutError(key, this.#timeout ?? 0)
       } else if (next === 'suspend' && ask) {
-        outside.accept({ key, payload: await ask(), at: new Date().toISOString() })
+        effectsAndWaits.accept({ key, payload: await ask(), at: new Date().toISOString() })
       } else {
         throw new SuspendSignal(key)
       }
@@ -106,15 +119,15 @@ export class Wait {
 
   /** Makes the next run of the step wait afresh. */
   revoke(): void {
-    const { outside } = this.#scope.run
-    const record = outside.waits.get(this.key)
-    outside.setRelease({ type: 'release', key: this.key, waiter: this.#waiter.id, revoked: true })
-    if (record) outside.setWait(this.key, { ...record, used: true })
+    const { effectsAndWaits } = this.#scope.run
+    const record = effectsAndWaits.waits.get(this.key)
+    effectsAndWaits.setRelease({ type: 'release', key: this.key, waiter: this.#waiter.id, revoked: true })
+    if (record) effectsAndWaits.setWait(this.key, { ...record, used: true })
   }
 
   /** A wait that has only just begun cannot be late, however long its dispatch took. */
   #next(record: WaitRecord | undefined, begun: boolean): WaitNext {
-    const { outside } = this.#scope.run
+    const { effectsAndWaits } = this.#scope.run
     const state = record && {
       waiter: record.waiter,
       dispatched: !record.dispatching,
@@ -122,8 +135,12 @@ export class Wait {
       // A crash can come between the two records of a release.
       used:
         !!record.used ||
-        !!(record.waiter && record.waiter.id !== this.#waiter.id && outside.release(this.key, record.waiter.id)),
-      contended: this.#scope.concurrent || outside.waiters.has(record.waiter?.id ?? ''),
+        !!(
+          record.waiter &&
+          record.waiter.id !== this.#waiter.id &&
+          effectsAndWaits.release(this.key, record.waiter.id)
+        ),
+      contended: this.#scope.concurrent || effectsAndWaits.waiters.has(record.waiter?.id ?? ''),
       waited: new Date(record.deliveredAt ?? Date.now()).getTime() - new Date(record.startedAt).getTime(),
     }
     return withEngine((engine) => engine.waitTurn(this.#waiter, state, begun ? undefined : this.#timeout))

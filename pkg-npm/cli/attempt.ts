@@ -1,7 +1,7 @@
 // What `run`, `resume` and `approve` share: checking a file, running it with a display, and saying how it ended.
 
 import { NullSession, type Session } from '../../js-shims/browser/session.js'
-import type { Gate } from '../../js-shims/journal/outside.js'
+import type { Gate } from '../../js-shims/journal/effects-and-waits.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/run/scope.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
@@ -68,7 +68,7 @@ export interface Saved {
 }
 
 export function savedIn(id: string, store: Store): Saved {
-  return { id, store, gates: () => store.outside.gates() }
+  return { id, store, gates: () => store.effectsAndWaits.gates() }
 }
 
 const print = console.log

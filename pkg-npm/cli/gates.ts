@@ -1,4 +1,4 @@
-import type { Gate } from '../../js-shims/journal/outside.js'
+import type { Gate } from '../../js-shims/journal/effects-and-waits.js'
 import { UsageError } from './command.js'
 
 /** The key of the gate that an answer is for. It need not be named if there is only one. */

@@ -1,6 +1,6 @@
 import type { PlanEvent } from '../../js-shims/generated/engine.js'
+import { gatesIn } from '../../js-shims/journal/effects-and-waits.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
-import { gatesIn } from '../../js-shims/journal/outside.js'
 import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { Store } from '../../js-shims/journal/store.js'

@@ -1,7 +1,7 @@
 // The commands, for runs on Temporal.
 
 import { once } from 'node:events'
-import type { Gate } from '../../js-shims/journal/outside.js'
+import type { Gate } from '../../js-shims/journal/effects-and-waits.js'
 import type { Numbered } from '../../js-shims/journal/records.js'
 import type { Summary } from '../../js-shims/journal/summary.js'
 import type { Vars } from '../../js-shims/run/scope.js'

@@ -155,10 +155,10 @@ function standaloneScope(options: ContextOptions): Scope {
   const scope = rootScope({ ...options, observer })
   if (checkpointFile) {
     const { run, state } = scope
-    run.saveState = run.outside.save = () => {
+    run.saveState = run.effectsAndWaits.save = () => {
       writeCheckpoint(checkpointFile, {
         ...emptyCheckpoint('', session?.id ?? 'none'),
-        ...contents(state, run.outside),
+        ...contents(state, run.effectsAndWaits),
       })
     }
   }

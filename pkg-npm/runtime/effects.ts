@@ -36,7 +36,7 @@ export async function effect<Result>(
     ctx.set(name, mocked)
     return mocked as Result
   }
-  const { running, compensations } = scope.run.outside
+  const { running, compensations } = scope.run.effectsAndWaits
   const key = await keyOf(ctx, name, options.key ?? (scope.bindings.length > 0 ? `${name}@${placeOf(scope)}` : name))
   const { compensate } = options
   if (compensate) compensations.set(key, (result, serviceKey) => compensate(result, ctx, serviceKey))
@@ -48,19 +48,19 @@ export async function effect<Result>(
 }
 
 function turn({ run }: Scope, key: string): EffectTurn {
-  return withEngine((engine) => engine.effectTurn(key, run.outside.effects.get(key)))
+  return withEngine((engine) => engine.effectTurn(key, run.effectsAndWaits.effects.get(key)))
 }
 
 async function perform(scope: Scope, name: string, key: string, act: (key: string) => unknown): Promise<unknown> {
-  const { outside } = scope.run
+  const { effectsAndWaits } = scope.run
   if (turn(scope, key).next === 'compensate') {
-    const undo = outside.compensations.get(key)
+    const undo = effectsAndWaits.compensations.get(key)
     if (!undo) throw new Error(`the compensation of the effect "${name}" did not finish, and it has none any more`)
     await compensate(scope, key, undo)
   }
   const { next, round, key: serviceKey } = turn(scope, key)
   if (next === 'reuse') {
-    const { result, resultLost } = outside.effects.get(key) ?? {}
+    const { result, resultLost } = effectsAndWaits.effects.get(key) ?? {}
     if (resultLost) Context.of(scope).log(`the effect "${name}" has happened, but its result could not be saved`)
     return result
   }
@@ -71,49 +71,49 @@ async function perform(scope: Scope, name: string, key: string, act: (key: strin
     startedAt: new Date().toISOString(),
     ...(round > 1 && { round }),
   }
-  if (outside.compensations.has(key)) record.compensable = true
+  if (effectsAndWaits.compensations.has(key)) record.compensable = true
   if (scope.step) {
     const { id, path, kind } = scope.step.entry
     record.step = { id, path, kind }
     scope.step.acted = true
   }
-  outside.setEffect(key, record)
+  effectsAndWaits.setEffect(key, record)
   const result = await act(serviceKey)
   const completed: EffectRecord = {
     ...record,
     status: 'completed',
     completedAt: new Date().toISOString(),
-    order: outside.nextOrder(),
+    order: effectsAndWaits.nextOrder(),
   }
   try {
-    outside.setEffect(key, { ...completed, result })
+    effectsAndWaits.setEffect(key, { ...completed, result })
   } catch (error) {
     // It has happened all the same, and must not happen again.
-    outside.setEffect(key, { ...completed, resultLost: true })
-    outside.unsavedResults.set(key, result)
+    effectsAndWaits.setEffect(key, { ...completed, resultLost: true })
+    effectsAndWaits.unsavedResults.set(key, result)
     throw error
   }
   return result
 }
 
 async function compensate(scope: Scope, key: string, undo: (result: never, key: string) => unknown): Promise<void> {
-  const { outside, journal } = scope.run
-  const record = outside.effects.get(key) as EffectRecord
+  const { effectsAndWaits, journal } = scope.run
+  const record = effectsAndWaits.effects.get(key) as EffectRecord
   const { key: serviceKey } = turn(scope, key)
   // First, so that whatever happens next, a resume comes back to this effect.
   for (const step of record.step ? [record.step, ...(journal?.readersOf(record.name) ?? [])] : []) {
     journal?.append({ type: 'step', ...step, status: 'forgotten' })
   }
   const startedAt = new Date().toISOString()
-  outside.setEffect(key, { ...record, compensation: { status: 'started', startedAt } })
-  await undo((record.result ?? outside.unsavedResults.get(key)) as never, serviceKey)
+  effectsAndWaits.setEffect(key, { ...record, compensation: { status: 'started', startedAt } })
+  await undo((record.result ?? effectsAndWaits.unsavedResults.get(key)) as never, serviceKey)
   const completedAt = new Date().toISOString()
-  outside.setEffect(key, { ...record, compensation: { status: 'completed', startedAt, completedAt } })
+  effectsAndWaits.setEffect(key, { ...record, compensation: { status: 'completed', startedAt, completedAt } })
 }
 
 /** Undoes a run's effects, last first. One that cannot be undone is logged, and the rest still are. */
 export async function compensateAll(scope: Scope, byName: Map<string, EffectCompensation<never>>): Promise<void> {
-  const { effects, compensations } = scope.run.outside
+  const { effects, compensations } = scope.run.effectsAndWaits
   const ctx = Context.of(scope)
   const standing = [...effects].filter(([key]) => turn(scope, key).next !== 'run')
   for (const [key, { name, compensable }] of standing

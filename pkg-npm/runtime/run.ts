@@ -130,15 +130,15 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
     const end = async (_: Scope, ended: Ended): Promise<void> => {
       if (ended.status === 'suspended' && !store) throw cannotSuspend()
       if (ended.haveStepsFailed && options.compensateOnError) await compensateAll(scope, parts.compensations)
-      if (!store?.history.planOnly) scope.run.outside.collect()
-      if (ended.status === 'suspended' || ended.status === 'completed') scope.run.outside.withdrawUnasked()
+      if (!store?.history.planOnly) scope.run.effectsAndWaits.collect()
+      if (ended.status === 'suspended' || ended.status === 'completed') scope.run.effectsAndWaits.withdrawUnasked()
       if (!store?.history.planOnly) scope.run.scratch.removeIfEmpty()
       store?.end(scope, ended)
     }
     const { summary, error } = await callScheduler(parts, scope, { ...options, store }, head.session, end)
 
-    const { outside, scratch } = scope.run
-    const waitingFor = outside.pending().map(([key]) => key)
+    const { effectsAndWaits, scratch } = scope.run
+    const waitingFor = effectsAndWaits.pending().map(([key]) => key)
     const [worktree, ...others] = scope.run.worktrees
       .entries()
       .flatMap(([lane, tree]) => (!lane || !tree.outcome || tree.outcome === 'kept' ? tree : []))

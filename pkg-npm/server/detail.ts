@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path'
 import { readLoopText } from '../../js-shims/fs/loop-text.js'
-import { gatesIn } from '../../js-shims/journal/outside.js'
+import { gatesIn } from '../../js-shims/journal/effects-and-waits.js'
 import { type Numbered, ofType } from '../../js-shims/journal/records.js'
 import { stepsOf } from '../../js-shims/journal/steps.js'
 import { toText } from '../../js-shims/util/values.js'

@@ -2,8 +2,8 @@
 
 import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
 import { decode } from '../../js-shims/journal/codec.js'
+import { type Gate, gatesIn } from '../../js-shims/journal/effects-and-waits.js'
 import { newRunId } from '../../js-shims/journal/history-store.js'
-import { type Gate, gatesIn } from '../../js-shims/journal/outside.js'
 import { type Numbered, recordsOf, usageIn } from '../../js-shims/journal/records.js'
 import type { Summary } from '../../js-shims/journal/summary.js'
 import type { Vars } from '../../js-shims/run/scope.js'

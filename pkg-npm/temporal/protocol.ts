@@ -6,7 +6,7 @@
 
 import type { Budget, Job, LoopNeeds, LoopSource, Worktree } from '../../js-shims/generated/engine.js'
 import type { Delivery } from '../../js-shims/journal/directory.js'
-import type { Gate } from '../../js-shims/journal/outside.js'
+import type { Gate } from '../../js-shims/journal/effects-and-waits.js'
 import type { JournalRecord } from '../../js-shims/journal/records.js'
 import type { TravellingSettings } from '../../js-shims/run/overlay.js'
 import type { NestedLane } from '../../js-shims/run/scope.js'

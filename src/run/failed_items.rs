@@ -73,9 +73,9 @@ impl FailedItems {
     /// Fails a run, at its end, if every item of some `each` failed. A resume then tries those items again.
     pub(super) fn verdict<H: Host>(&self, frame: Frame<'_, H>) -> Attempt<(), H> {
         let steps = self.steps.take();
-        if let Some(trail) = frame.trail {
+        if let Some(cursor) = frame.cursor {
             for entry in steps.values().flat_map(|tally| &tally.retries) {
-                trail.record(frame, entry, None)?;
+                cursor.record(frame, entry, None)?;
             }
         }
         let failed = steps.iter().find_map(|(path, tally)| Some((path, tally.failures, tally.first.as_ref()?)));

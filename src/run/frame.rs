@@ -1,6 +1,6 @@
 use serde::de::DeserializeOwned;
 
-use super::journal::Trail;
+use super::journal::JournalCursor;
 use super::worktree::Worktrees;
 use super::{Cause, Failure, Run};
 use crate::host::{Event, Host, Job, Path, RunRecord, Thrown, Topic, Values};
@@ -19,7 +19,7 @@ pub struct Frame<'a, H: Host> {
     /// How many steps may be running beside it, itself included.
     pub lanes: usize,
     /// Set if its steps are journaled. Those that a JS step calls are not: it runs again whole or not at all.
-    pub trail: Option<&'a Trail<'a, H>>,
+    pub cursor: Option<&'a JournalCursor<'a, H>>,
 }
 
 pub type Attempt<T, H> = Result<T, Failure<<H as Values>::Value>>;
@@ -50,7 +50,7 @@ impl<'a, H: Host> Frame<'a, H> {
 
     /// When only planning: whether a step would have run by now, so that what follows is a guess.
     pub fn is_past_what_is_known(self) -> bool {
-        self.trail.is_some_and(|trail| trail.memory.has_doubts())
+        self.cursor.is_some_and(|cursor| cursor.memory.has_doubts())
     }
 
     pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {

@@ -45,7 +45,7 @@ use crate::plan::{Each, File, Plan, Step};
 use crate::run::steps::each;
 use crate::syntax::template::Template;
 use frame::Frame;
-use journal::{Order, Trail};
+use journal::{JournalCursor, Order};
 
 /// One call into the scheduler: a whole run, or an `each()`, `sub()` or `claudeCli()` that a JS step makes.
 pub struct Run<'a, H: Host> {
@@ -99,8 +99,8 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<Report<H::Value>, String> {
         let root = Root::new(&self.settings, plan);
         let order = Order::default();
-        let trail = options.memory.as_ref().map(|memory| Trail::root(memory, &order));
-        top_level::run(Frame { trail: trail.as_ref(), ..root.frame(self, scope) }, options).await
+        let cursor = options.memory.as_ref().map(|memory| JournalCursor::root(memory, &order));
+        top_level::run(Frame { cursor: cursor.as_ref(), ..root.frame(self, scope) }, options).await
     }
 
     /// Runs an `each` over a list that the caller holds.
@@ -155,7 +155,7 @@ impl<'a> Root<'a> {
             policy: &self.policy,
             subloops: 0,
             lanes: 1,
-            trail: None,
+            cursor: None,
         }
     }
 }

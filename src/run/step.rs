@@ -124,7 +124,7 @@ impl<'a, H: Host> Running<'a, H> {
 pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
     frame.host().breathe().await;
     frame.unless_aborted()?;
-    if frame.trail.is_some() && frame.host().paused() {
+    if frame.cursor.is_some() && frame.host().paused() {
         return Err(Failure::new(Cause::Paused, "paused".into()));
     }
     Ok(())
@@ -133,7 +133,7 @@ pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
 /// Call this before a step's next try. The journal does not count tries, and a distributed run pauses by itself, so
 /// there a pause must wait for them or it would grant them afresh.
 pub async fn readmit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
-    admit(if frame.run.settings.is_distributed { Frame { trail: None, ..frame } } else { frame }).await
+    admit(if frame.run.settings.is_distributed { Frame { cursor: None, ..frame } } else { frame }).await
 }
 
 /// Boxed, because steps nest.
@@ -159,9 +159,9 @@ pub fn run<'a, H: Host>(
                 }
             }
         }
-        let result = match outer.trail {
-            Some(trail) if step.action.holds_steps() => Box::pin(group::run(&running, *trail)).await,
-            Some(trail) => Box::pin(leaf::run(&running, *trail)).await,
+        let result = match outer.cursor {
+            Some(cursor) if step.action.holds_steps() => Box::pin(group::run(&running, *cursor)).await,
+            Some(cursor) => Box::pin(leaf::run(&running, *cursor)).await,
             None => {
                 running.announce().await;
                 let started = outer.host().now();
@@ -188,8 +188,8 @@ pub async fn execute<H: Host>(running: &Running<'_, H>) -> Attempt<Done<H::Value
 
 /// One try of a step.
 pub async fn attempt<H: Host>(running: &Running<'_, H>) -> Output<H> {
-    match running.tries.zip(running.frame.trail) {
-        Some((tries, trail)) => Box::pin(tries.next(running, *trail)).await,
+    match running.tries.zip(running.frame.cursor) {
+        Some((tries, cursor)) => Box::pin(tries.next(running, *cursor)).await,
         None => act(running).await,
     }
 }

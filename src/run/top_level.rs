@@ -64,8 +64,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     if let Some(on_success) = on_success.filter(|_| plan.worktree) {
         check_worktree(frame, on_success).await?;
     }
-    if let Some(trail) = frame.trail {
-        start::run(frame, *trail).map_err(|refusal| refusal.message.clone())?;
+    if let Some(cursor) = frame.cursor {
+        start::run(frame, *cursor).map_err(|refusal| refusal.message.clone())?;
     }
     let started = host.now();
     let session = options.session.as_deref();
@@ -96,7 +96,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     let Some(session) = session else { return Ok(Report { status, steps, failure, outputs: Vec::new() }) };
 
     let passed = &plan.steps[..steps.iter().take_while(|step| step.status != StepStatus::Error).count()];
-    let names = passed.iter().take_while(|_| frame.trail.is_some()).map(|step| &*step.name).collect();
+    let names = passed.iter().take_while(|_| frame.cursor.is_some()).map(|step| &*step.name).collect();
     let have_steps_failed = status == RunStatus::Failed;
     if let Some(on_success) = on_success.filter(|_| status == RunStatus::Completed)
         && let Err(why) = Box::pin(frame.worktrees().publish(on_success, &plan.name)).await
@@ -175,8 +175,8 @@ async fn run_steps<H: Host>(
         let mut record = |status, error| results.push(StepResult { name: step.name.clone(), status, error });
 
         // What a finished step wrote must be put back, also for a resume that starts after it.
-        let early =
-            options.start_at > Some(index + 1) && !frame.trail.is_some_and(|trail| start::has_finished(*trail, step));
+        let early = options.start_at > Some(index + 1)
+            && !frame.cursor.is_some_and(|cursor| start::has_finished(*cursor, step));
         if early || options.stop_at.is_some_and(|last| index >= last) {
             let path = frame.path.step(step.label());
             let running = Running { frame: Frame { path: &path, ..frame }, step, position, tries: None };
@@ -202,8 +202,8 @@ async fn run_steps<H: Host>(
         answered.note(index, step, &done);
         record(if done.reused { StepStatus::Skipped } else { done.status }, done.error);
 
-        let Some(trail) = frame.trail else { continue };
-        start::apply_edits(frame, *trail, step)?;
+        let Some(cursor) = frame.cursor else { continue };
+        start::apply_edits(frame, *cursor, step)?;
         if let Some(file) = options.checkpoint.as_deref().filter(|_| !done.reused && frame.listens(Topic::Checkpoint)) {
             let event = CheckpointSavedEvent {
                 name: &plan.name,

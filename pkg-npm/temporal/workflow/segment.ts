@@ -4,8 +4,8 @@ import * as temporal from '@temporalio/workflow'
 import { NullSession } from '../../../js-shims/browser/session.js'
 import { NO_USAGE } from '../../../js-shims/engine/usage.js'
 import { decode, encode } from '../../../js-shims/journal/codec.js'
+import { EffectsAndWaits } from '../../../js-shims/journal/effects-and-waits.js'
 import { Journal } from '../../../js-shims/journal/journal.js'
-import { Outside } from '../../../js-shims/journal/outside.js'
 import { recordsOf } from '../../../js-shims/journal/records.js'
 import { startRecord } from '../../../js-shims/journal/start.js'
 import type { Store } from '../../../js-shims/journal/store.js'
@@ -75,7 +75,7 @@ export async function loopLeg(request: RunRequest, input: SegmentInput, ...parts
     if (!isFull) await remote.leave()
     return { log: { ...log, ...remote.scratch() }, status: isFull ? ('full' as const) : log.status }
   })
-  const [gates, carry] = [store.outside.gates(), remote.carry(status === 'full')]
+  const [gates, carry] = [store.effectsAndWaits.gates(), remote.carry(status === 'full')]
   const encoded = encode('the log', log)
   const shown = { log: encoded, secrets: secrets.foundInJson(encoded), error: log.error, events, gates }
   return { journal: lines.join(''), status, carry, ...shown }
@@ -95,11 +95,11 @@ function openStore(
     return { append, read: () => recordsOf(text + lines.join('')), close(): void {} }
   })
   journal.append({ ...startRecord(request.name, vars, past), command: { file: request.source.path } })
-  const outside = new Outside()
-  outside.load(past)
+  const effectsAndWaits = new EffectsAndWaits()
+  effectsAndWaits.load(past)
   return {
     journal,
-    outside,
+    effectsAndWaits,
     directory: { drain: (keep) => keep(deliveries.splice(0)) },
     history: { ...journal.history, from, resumedFrom: past.length > 0 ? run : undefined },
     end(): void {},

@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::cursor::PendingGroup;
 use super::fingerprint::{self, Digest};
-use super::trail::Silent;
-use super::{Order, Trail, leaf};
+use super::{JournalCursor, Order, leaf};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, SkipReason, StepStatus};
 use crate::plan::{Action, Shape};
 use crate::run::frame::{Attempt, Frame, Output};
@@ -30,15 +30,15 @@ pub struct Tries {
     gave_up: bool,
 }
 
-pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
+pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, position, .. } = *announcer;
-    let (host, trail) = (frame.host(), outer.child(step.label(), 0));
-    let mut entry = trail.entry(frame, EntryKind::Group);
-    let past = trail.memory.take(&entry.id);
+    let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
+    let mut entry = cursor.entry(frame, EntryKind::Group);
+    let past = cursor.memory.take(&entry.id);
     let gave_up = past.as_ref().is_some_and(|past| past.status == EntryStatus::Error);
     let past = past.filter(|past| past.status.finished().is_some());
     if let Some(adopted) = past.as_ref().filter(|past| past.definition.is_none()) {
-        return leaf::reuse(announcer, trail, adopted.clone()).await;
+        return leaf::reuse(announcer, cursor, adopted.clone()).await;
     }
 
     let definition = fingerprint::of(frame, step, 0).definition;
@@ -54,13 +54,13 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
         failed: RefCell::default(),
         absorbed: Cell::new(absorbed.is_some()),
     };
-    let silent = Silent { running: *announcer, outer: trail.silent, announced: Cell::new(false) };
-    let trail = Trail { silent: Some(&silent), ..trail };
-    let running = Running { frame: Frame { trail: Some(&trail), ..frame }, step, position, tries: Some(&tries) };
-    if past.is_none() && trail.settled.is_none() {
-        trail.break_silence().await;
+    let pending_group = PendingGroup { running: *announcer, outer: cursor.pending_group, announced: Cell::new(false) };
+    let cursor = JournalCursor { pending_group: Some(&pending_group), ..cursor };
+    let running = Running { frame: Frame { cursor: Some(&cursor), ..frame }, step, position, tries: Some(&tries) };
+    if past.is_none() && cursor.settled.is_none() {
+        cursor.announce_groups().await;
     }
-    plan_unknown_items(&running, trail).await;
+    plan_unknown_items(&running, cursor).await;
 
     let (started, began) = (host.now(), host.stamp());
     let mut result = match (step::attempt(&running).await, absorbed) {
@@ -74,28 +74,28 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: Trail<'_, H>) -> At
         (Err(failure), _) if failure.cause == Cause::Replayed => return Err(failure),
         (Err(failure), _) => {
             if !failure.cause.postpones() {
-                trail.break_silence().await;
+                cursor.announce_groups().await;
             }
             recovery::run(&running, failure, began).await
         }
     };
 
     result.iter().for_each(|done| ending::note(frame, step, done, began));
-    if !silent.announced.get() {
+    if !pending_group.announced.get() {
         if result.is_ok() {
             announcer.report_skip(SkipReason::Checkpoint, None).await;
         }
         return result.map(|done| Done { reused: true, error: None, ..done });
     }
-    if trail.memory.plan_only() {
-        leaf::doubt(trail, step);
+    if cursor.memory.plan_only() {
+        leaf::doubt(cursor, step);
     }
     (entry.status, entry.error) = leaf::ending(&result);
     entry.definition = Some(tries.definition.clone());
     entry.duration_ms = Some(host.now() - started);
     // The steps inside have recorded all that a resume needs. The output is for people.
     let output = result.as_ref().ok().and_then(|done| done.output.as_ref()).filter(|_| frame.path.depth() == 1);
-    if let Err(unsaved) = trail.record(frame, &entry, output) {
+    if let Err(unsaved) = cursor.record(frame, &entry, output) {
         result = result.and(Err(unsaved));
     }
     announcer.conclude(result, started).await
@@ -108,19 +108,19 @@ impl Tries {
     }
 
     /// Replays the tries that failed in earlier attempts, then makes one.
-    pub async fn next<H: Host>(&self, running: &Running<'_, H>, trail: Trail<'_, H>) -> Output<H> {
+    pub async fn next<H: Host>(&self, running: &Running<'_, H>, cursor: JournalCursor<'_, H>) -> Output<H> {
         let frame = running.frame;
         if let Some(error) = self.failed.take() {
-            let trail = trail.child("try", self.number.replace(self.number.get() + 1));
-            trail.record(frame, &self.failure(trail.entry(frame, EntryKind::Try), &error), None)?;
+            let cursor = cursor.child("try", self.number.replace(self.number.get() + 1));
+            cursor.record(frame, &self.failure(cursor.entry(frame, EntryKind::Try), &error), None)?;
         }
         loop {
-            let trail = trail.child("try", self.number.get());
-            let followed = self.recalls(trail);
+            let cursor = cursor.child("try", self.number.get());
+            let followed = self.recalls(cursor);
             let settled = Cell::new(true);
             let own = followed || self.absorbed.take();
-            let trail = Trail { settled: if own { Some(&settled) } else { trail.settled }, ..trail };
-            let result = step::act(&Running { frame: Frame { trail: Some(&trail), ..frame }, ..*running }).await;
+            let cursor = JournalCursor { settled: if own { Some(&settled) } else { cursor.settled }, ..cursor };
+            let result = step::act(&Running { frame: Frame { cursor: Some(&cursor), ..frame }, ..*running }).await;
             match &result {
                 Err(failure) if followed && !failure.cause.postpones() && !frame.aborted() => {
                     self.number.set(self.number.get() + 1);
@@ -134,8 +134,8 @@ impl Tries {
     }
 
     /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
-    fn recalls<H: Host>(&self, trail: Trail<'_, H>) -> bool {
-        let past = trail.memory.take(&trail.id());
+    fn recalls<H: Host>(&self, cursor: JournalCursor<'_, H>) -> bool {
+        let past = cursor.memory.take(&cursor.id());
         past.is_some_and(|past| {
             past.status == EntryStatus::Error && fingerprint::is_unchanged(past.definition.as_deref(), &self.definition)
         })
@@ -153,13 +153,13 @@ impl Tries {
 
 /// The journal's view of the items of one `each`.
 pub struct Items<'a, H: Host> {
-    trail: Trail<'a, H>,
+    cursor: JournalCursor<'a, H>,
     tries: &'a Tries,
     /// How often each value has come up so far.
     seen: RefCell<FxHashMap<u64, u64>>,
 }
 
-/// What one item's trail borrows.
+/// What one item's cursor borrows.
 pub struct Item {
     value: u64,
     occurrence: u64,
@@ -170,7 +170,7 @@ pub struct Item {
 
 impl<'a, H: Host> Items<'a, H> {
     pub fn new(frame: Frame<'a, H>, tries: Option<&'a Tries>) -> Option<Self> {
-        Some(Self { trail: *frame.trail?, tries: tries?, seen: RefCell::default() })
+        Some(Self { cursor: *frame.cursor?, tries: tries?, seen: RefCell::default() })
     }
 
     /// Call it for each item in the list's order.
@@ -178,17 +178,22 @@ impl<'a, H: Host> Items<'a, H> {
         let value = fingerprint::of_value(frame, "", value);
         let occurrence = *self.seen.borrow_mut().entry(value).and_modify(|count| *count += 1).or_default();
         let mut item = Item { value, occurrence, absorbed: false, settled: Cell::new(true) };
-        item.absorbed = self.tries.recalls(self.trail(&item, self.trail.order)) && continue_on_error;
+        item.absorbed = self.tries.recalls(self.cursor(&item, self.cursor.order)) && continue_on_error;
         item
     }
 
-    pub fn trail<'b>(&self, item: &'b Item, order: &'b Order<'b>) -> Trail<'b, H>
+    pub fn cursor<'b>(&self, item: &'b Item, order: &'b Order<'b>) -> JournalCursor<'b, H>
     where
         'a: 'b,
     {
-        let trail: Trail<'b, H> = self.trail.child(&Digest::hex(item.value), item.occurrence);
-        let settled = if item.absorbed { Some(&item.settled) } else { trail.settled };
-        Trail { bindings: Digest::new().number(trail.bindings).number(item.value).finish(), order, settled, ..trail }
+        let cursor: JournalCursor<'b, H> = self.cursor.child(&Digest::hex(item.value), item.occurrence);
+        let settled = if item.absorbed { Some(&item.settled) } else { cursor.settled };
+        JournalCursor {
+            bindings: Digest::new().number(cursor.bindings).number(item.value).finish(),
+            order,
+            settled,
+            ..cursor
+        }
     }
 
     /// Notes that the run goes on past an item's failure. It gives false for a replayed one that it did not get past.
@@ -196,35 +201,35 @@ impl<'a, H: Host> Items<'a, H> {
         if failure.cause == Cause::Replayed {
             return Ok(item.absorbed);
         }
-        let trail = self.trail(item, self.trail.order);
-        trail.record(frame, &self.tries.failure(trail.entry(frame, EntryKind::Item), &failure.message), None)?;
+        let cursor = self.cursor(item, self.cursor.order);
+        cursor.record(frame, &self.tries.failure(cursor.entry(frame, EntryKind::Item), &failure.message), None)?;
         Ok(true)
     }
 
     /// Notes that an item which failed in an earlier attempt has now succeeded.
     pub fn succeed(&self, frame: Frame<'_, H>, item: &Item) -> Attempt<(), H> {
         if item.absorbed {
-            self.trail.record(frame, &self.forgotten(frame, item), None)?;
+            self.cursor.record(frame, &self.forgotten(frame, item), None)?;
         }
         Ok(())
     }
 
     /// The entry after which the item's failure no longer counts.
     pub fn forgotten(&self, frame: Frame<'_, H>, item: &Item) -> Entry {
-        self.trail(item, self.trail.order).entry(frame, EntryKind::Item)
+        self.cursor(item, self.cursor.order).entry(frame, EntryKind::Item)
     }
 }
 
-impl<H: Host> Trail<'_, H> {
+impl<H: Host> JournalCursor<'_, H> {
     /// A failure inside a file is replayed only while the file is as it was.
     pub fn enter_file(self, frame: Frame<'_, H>, text_hash: u64) -> Attempt<(), H> {
-        let trail = self.child("/file", 0);
+        let cursor = self.child("/file", 0);
         let definition = Some(Digest::hex(text_hash));
-        if trail.memory.take(&trail.id()).is_none_or(|past| past.definition != definition) {
-            trail.settled.inspect(|settled| settled.set(false));
-            trail.record(
+        if cursor.memory.take(&cursor.id()).is_none_or(|past| past.definition != definition) {
+            cursor.settled.inspect(|settled| settled.set(false));
+            cursor.record(
                 frame,
-                &Entry { status: EntryStatus::Ok, definition, ..trail.entry(frame, EntryKind::File) },
+                &Entry { status: EntryStatus::Ok, definition, ..cursor.entry(frame, EntryKind::File) },
                 None,
             )?;
         }
@@ -238,13 +243,13 @@ impl<H: Host> Trail<'_, H> {
 }
 
 /// When only planning, says that an `each` reads its items from a value that might change.
-async fn plan_unknown_items<H: Host>(running: &Running<'_, H>, trail: Trail<'_, H>) {
+async fn plan_unknown_items<H: Host>(running: &Running<'_, H>, cursor: JournalCursor<'_, H>) {
     let Action::Each(each) = &running.step.action else { return };
     let Shape::Text(items) = &each.items else { return };
     let doubted =
-        |part: &&Part| matches!(part, Part::Ref(read) if trail.memory.uncertain.borrow().contains(&read.name));
+        |part: &&Part| matches!(part, Part::Ref(read) if cursor.memory.uncertain.borrow().contains(&read.name));
     if let Some(Part::Ref(read)) = items.parts.iter().find(doubted) {
-        trail.break_silence().await;
+        cursor.announce_groups().await;
         let reason = format!("for each new item in {read}");
         running
             .frame

@@ -1,6 +1,6 @@
 //! Steps that hold no others: whether a resume may reuse one, and recording it when it runs.
 
-use super::Trail;
+use super::JournalCursor;
 use super::fingerprint::{self, Fingerprint};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepStatus};
 use crate::plan::{Action, Prompt, Step, tools};
@@ -11,43 +11,49 @@ use crate::run::{Cause, Failure, render};
 /// Stands for the run's scratch directory, whose path can differ between attempts.
 pub(super) const SCRATCH: &str = "scratch";
 
-pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Attempt<Done<H::Value>, H> {
+pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
-    let (host, trail) = (frame.host(), outer.child(step.label(), 0));
-    let print = fingerprint::of(frame, step, trail.bindings);
-    let mut entry = trail.entry(frame, kind(step));
-    let past = trail.memory.take(&entry.id);
+    let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
+    let print = fingerprint::of(frame, step, cursor.bindings);
+    let mut entry = cursor.entry(frame, kind(step));
+    let past = cursor.memory.take(&entry.id);
     let directory = directory(frame, step);
 
-    let objection = match (&past, trail.settled.filter(|settled| settled.get())) {
+    let objection = match (&past, cursor.settled.filter(|settled| settled.get())) {
         (None, Some(_)) => return Err(replayed(None)),
         (Some(past), Some(_)) if past.status == EntryStatus::Error && past.inputs.as_ref() == Some(&print.inputs) => {
             frame.catch(host.restore(frame.scope, past.seq))?;
             return Err(replayed(past.error.clone()));
         }
         (None, None) => "it has not run",
-        (Some(past), _) => match objection(past, step, &print, directory.as_deref(), trail) {
+        (Some(past), _) => match objection(past, step, &print, directory.as_deref(), cursor) {
             Some(objection) => objection,
             None => {
-                plan_if_uncertain(running, trail, &print).await;
-                return reuse(running, trail, past.clone()).await;
+                plan_if_uncertain(running, cursor, &print).await;
+                return reuse(running, cursor, past.clone()).await;
             }
         },
     };
-    trail.settled.inspect(|settled| settled.set(false));
-    trail.break_silence().await;
-    if trail.memory.plan_only() {
+    cursor.settled.inspect(|settled| settled.set(false));
+    cursor.announce_groups().await;
+    if cursor.memory.plan_only() {
         let wrote = wrote(frame, step);
-        return plan(running, trail, past, Entry { seq: Seq::MAX, status: EntryStatus::Ok, wrote, ..entry }, objection)
-            .await;
+        return plan(
+            running,
+            cursor,
+            past,
+            Entry { seq: Seq::MAX, status: EntryStatus::Ok, wrote, ..entry },
+            objection,
+        )
+        .await;
     }
 
     running.announce().await;
     entry.wrote = wrote(frame, step);
-    entry.early = entry.wrote.is_some() && !trail.memory.entries.borrow().is_empty();
+    entry.early = entry.wrote.is_some() && !cursor.memory.entries.borrow().is_empty();
     if entry.early || past.as_ref().is_some_and(|past| past.status.finished().is_some()) {
         // From here on old results may no longer match the world, even if the edit is taken back.
-        trail.record(frame, &entry, None)?;
+        cursor.record(frame, &entry, None)?;
     }
     entry.definition = Some(print.definition);
     entry.inputs = Some(print.inputs);
@@ -55,20 +61,20 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: Trail<'_, H>) -> Atte
     let unfinished = past.filter(|past| matches!(past.status, EntryStatus::Error | EntryStatus::Unfinished));
     let runs_js = |past: &Entry| !matches!(past.kind, EntryKind::Plain | EntryKind::Worker);
     let saved = unfinished.filter(|past| past.inputs == entry.inputs && runs_js(past));
-    frame.catch(host.open_step(frame.scope, &entry, trail.order.latest(), saved.map(|past| past.seq)))?;
+    frame.catch(host.open_step(frame.scope, &entry, cursor.order.latest(), saved.map(|past| past.seq)))?;
 
     let started = host.now();
     let mut result = step::execute(running).await;
     if matches!(step.action, Action::Verify(_)) {
         // Reflexion may have replaced what it judged.
-        entry.inputs = Some(fingerprint::of(frame, step, trail.bindings).inputs);
+        entry.inputs = Some(fingerprint::of(frame, step, cursor.bindings).inputs);
     }
     entry.wrote = wrote(frame, step);
     entry.duration_ms = Some(host.now() - started);
     (entry.status, entry.error) = ending(&result);
     entry.warning = frame.run.shared.warnings.of(&entry.path);
-    match trail.record(frame, &entry, None) {
-        Ok(seq) => trail.order.pass(Entry { seq, ..entry }),
+    match cursor.record(frame, &entry, None) {
+        Ok(seq) => cursor.order.pass(Entry { seq, ..entry }),
         Err(unsaved) => result = Err(unsaved),
     }
     host.close_step(frame.scope);
@@ -81,7 +87,7 @@ fn objection<H: Host>(
     step: &Step,
     print: &Fingerprint,
     directory: Option<&str>,
-    trail: Trail<'_, H>,
+    cursor: JournalCursor<'_, H>,
 ) -> Option<&'static str> {
     Some(match past.status {
         EntryStatus::Error => "it failed",
@@ -91,17 +97,17 @@ fn objection<H: Host>(
         _ if past.definition.as_ref() != Some(&print.definition) => "it was edited",
         _ if past.inputs.as_ref() != Some(&print.inputs) => "a value that it reads has changed",
         EntryStatus::Skipped if !step.recovery.skip => "it failed, and is no longer skipped",
-        _ if directory.is_some_and(|directory| trail.order.latest_write(directory) > past.seq) => {
+        _ if directory.is_some_and(|directory| cursor.order.latest_write(directory) > past.seq) => {
             "an earlier step may have changed its files"
         }
-        _ if past.kind == EntryKind::Gate && trail.order.latest() > past.seq => "a step before it has run since",
+        _ if past.kind == EntryKind::Gate && cursor.order.latest() > past.seq => "a step before it has run since",
         _ => return None,
     })
 }
 
 pub(super) async fn reuse<H: Host>(
     running: &Running<'_, H>,
-    trail: Trail<'_, H>,
+    cursor: JournalCursor<'_, H>,
     past: Entry,
 ) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
@@ -109,7 +115,7 @@ pub(super) async fn reuse<H: Host>(
     frame.catch(frame.host().restore(frame.scope, past.seq))?;
     let status = past.status.finished().unwrap_or(StepStatus::Ok);
     past.warning.iter().for_each(|warning| frame.run.shared.warnings.add(frame.path, warning.clone()));
-    trail.order.pass(past);
+    cursor.order.pass(past);
     running.report_skip(SkipReason::Checkpoint, None).await;
     let output = step::stored_since(frame, &step.name, began);
     output.iter().for_each(|output| frame.run.shared.origins.note(frame.host(), step, output));
@@ -118,12 +124,12 @@ pub(super) async fn reuse<H: Host>(
 
 /// Records that reflexion has replaced the output of an earlier step.
 pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Attempt<(), H> {
-    let Some(trail) = frame.trail else { return Ok(()) };
-    let Some(mut entry) = trail.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
+    let Some(cursor) = frame.cursor else { return Ok(()) };
+    let Some(mut entry) = cursor.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
     entry.wrote = wrote(frame, target);
     entry.warning = frame.run.shared.warnings.of(&entry.path);
-    entry.seq = trail.record(frame, &entry, None)?;
-    trail.order.pass(entry);
+    entry.seq = cursor.record(frame, &entry, None)?;
+    cursor.order.pass(entry);
     Ok(())
 }
 
@@ -180,7 +186,7 @@ fn wrote<H: Host>(frame: Frame<'_, H>, step: &Step) -> Option<String> {
 /// Says that the step would run, and goes on as if it gave what it gave before.
 async fn plan<H: Host>(
     running: &Running<'_, H>,
-    trail: Trail<'_, H>,
+    cursor: JournalCursor<'_, H>,
     past: Option<Entry>,
     entry: Entry,
     reason: &str,
@@ -192,22 +198,22 @@ async fn plan<H: Host>(
         drop(step::attempt(running).await);
     } else if let Some(past) = past.filter(|past| past.status == EntryStatus::Ok) {
         frame.catch(frame.host().restore(frame.scope, past.seq))?;
-        doubt(trail, step);
+        doubt(cursor, step);
     } else {
         step::blank(frame, step, began);
-        doubt(trail, step);
+        doubt(cursor, step);
     }
-    trail.order.pass(entry);
+    cursor.order.pass(entry);
     let output = step::stored_since(frame, &step.name, began);
     output.iter().for_each(|output| frame.run.shared.origins.note(frame.host(), step, output));
     Ok(Done { status: StepStatus::Ok, output, error: None, reused: false })
 }
 
 /// When only planning, says that a step which could be reused reads a value that might change.
-async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, trail: Trail<'_, H>, print: &Fingerprint) {
-    let Some(name) = print.reads.iter().find(|name| trail.memory.uncertain.borrow().contains(*name)) else { return };
-    doubt(trail, running.step);
-    trail.break_silence().await;
+async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, cursor: JournalCursor<'_, H>, print: &Fingerprint) {
+    let Some(name) = print.reads.iter().find(|name| cursor.memory.uncertain.borrow().contains(*name)) else { return };
+    doubt(cursor, running.step);
+    cursor.announce_groups().await;
     let reason = format!("if {{{{{name}}}}} changes");
     running
         .frame
@@ -215,8 +221,8 @@ async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, trail: Trail<'_, H
         .await;
 }
 
-pub(super) fn doubt<H: Host>(trail: Trail<'_, H>, step: &Step) {
-    let mut uncertain = trail.memory.uncertain.borrow_mut();
+pub(super) fn doubt<H: Host>(cursor: JournalCursor<'_, H>, step: &Step) {
+    let mut uncertain = cursor.memory.uncertain.borrow_mut();
     uncertain.insert(step.name.clone());
     if let Action::SetVariable { key, .. } = &step.action {
         uncertain.insert(key.clone());

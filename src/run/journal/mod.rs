@@ -3,6 +3,7 @@
 //!
 //! `leaf.rs` has the rule for reuse. Steps that hold other steps are always entered: see `group.rs`.
 
+mod cursor;
 pub mod effects;
 mod fingerprint;
 pub(super) mod group;
@@ -10,10 +11,9 @@ pub(super) mod leaf;
 mod memory;
 mod order;
 pub(super) mod start;
-mod trail;
 pub mod waits;
 
+pub(super) use cursor::JournalCursor;
 pub(super) use fingerprint::Digest;
 pub use memory::{History, Memory};
 pub(super) use order::Order;
-pub(super) use trail::Trail;

@@ -1,13 +1,13 @@
 //! What happens to a history before the first step, and between top-level steps.
 
-use super::Trail;
+use super::JournalCursor;
 use super::leaf::SCRATCH;
 use crate::host::{Entry, EntryKind, EntryStatus, Host};
 use crate::plan::Step;
 use crate::run::frame::{Attempt, Frame};
 
-pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> {
-    let (history, plan) = (&trail.memory.history, frame.file.plan);
+pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attempt<(), H> {
+    let (history, plan) = (&cursor.memory.history, frame.file.plan);
     if let Some(other) = history.name.as_ref().filter(|name| !name.is_empty() && **name != plan.name) {
         return Err(format!("cannot resume \"{}\": the checkpoint is of another loop, \"{other}\"", plan.name).into());
     }
@@ -18,28 +18,28 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
         let adopted =
             plan.steps.iter().take(done.count).filter(|step| !done.undone.iter().any(|name| **name == *step.name));
         changes.extend(adopted.map(|step| Entry {
-            id: trail.child(step.label(), 0).id(),
+            id: cursor.child(step.label(), 0).id(),
             path: step.label().into(),
             status: EntryStatus::Ok,
             ..Entry::default()
         }));
     }
     if let Some(from) = &history.from {
-        changes.extend(to_run_again(trail, &plan.steps, from)?);
+        changes.extend(to_run_again(cursor, &plan.steps, from)?);
     }
     let is_orphan = |path: &str| !plan.steps.iter().any(|step| step.label() == top_level(path));
-    for entry in trail.memory.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
+    for entry in cursor.memory.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
         let lost = if entry.wrote.as_deref() == Some(SCRATCH) { history.scratch_lost } else { history.worktree_lost };
         if lost == Some(true) {
             changes.push(entry.forgotten());
         } else if entry.early && is_orphan(&entry.path) {
             // The step has been deleted, and what it did to the files has not.
-            trail.order.pass(Entry { status: EntryStatus::Unfinished, ..entry.clone() });
+            cursor.order.pass(Entry { status: EntryStatus::Unfinished, ..entry.clone() });
         }
     }
     for mut entry in changes {
-        entry.seq = trail.record(frame, &entry, None)?;
-        trail.memory.entries.borrow_mut().insert(entry.id.clone(), entry);
+        entry.seq = cursor.record(frame, &entry, None)?;
+        cursor.memory.entries.borrow_mut().insert(entry.id.clone(), entry);
     }
     frame.catch(frame.host().begin())?;
 
@@ -48,20 +48,20 @@ pub fn run<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>) -> Attempt<(), H> 
 }
 
 /// Applies the edits that were made when `step` was the last one finished.
-pub fn apply_edits<H: Host>(frame: Frame<'_, H>, trail: Trail<'_, H>, step: &Step) -> Attempt<(), H> {
-    let edits = trail.memory.history.edits.iter().filter(|edit| edit.after == step.label());
+pub fn apply_edits<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>, step: &Step) -> Attempt<(), H> {
+    let edits = cursor.memory.history.edits.iter().filter(|edit| edit.after == step.label());
     edits.map(|edit| edit.seq).try_for_each(|seq| frame.catch(frame.host().restore(frame.scope, seq)))
 }
 
 /// Whether a top-level step finished in an earlier attempt.
-pub fn has_finished<H: Host>(trail: Trail<'_, H>, step: &Step) -> bool {
-    let entries = trail.memory.entries.borrow();
-    entries.get(&trail.child(step.label(), 0).id()).is_some_and(|entry| entry.status.finished().is_some())
+pub fn has_finished<H: Host>(cursor: JournalCursor<'_, H>, step: &Step) -> bool {
+    let entries = cursor.memory.entries.borrow();
+    entries.get(&cursor.child(step.label(), 0).id()).is_some_and(|entry| entry.status.finished().is_some())
 }
 
 /// Entries that forget the step named `from` and what follows it. Later steps that act on the world are kept.
-fn to_run_again<H: Host>(trail: Trail<'_, H>, steps: &[Step], from: &str) -> Result<Vec<Entry>, String> {
-    let entries = trail.memory.entries.borrow();
+fn to_run_again<H: Host>(cursor: JournalCursor<'_, H>, steps: &[Step], from: &str) -> Result<Vec<Entry>, String> {
+    let entries = cursor.memory.entries.borrow();
     let positions: rustc_hash::FxHashMap<&str, usize> = steps.iter().map(Step::label).zip(0..).collect();
     let position = |entry: &Entry| positions.get(top_level(&entry.path)).copied();
     let within =

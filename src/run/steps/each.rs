@@ -124,11 +124,11 @@ impl<H: Host> Rounds<'_, H> {
         let value = self.slots.borrow()[index].clone();
         let journaled =
             self.journal.as_ref().map(|items| (items, items.next(outer, &value, self.each.continue_on_error)));
-        let branch = outer.trail.filter(|_| self.isolated).map(|trail| trail.order.branch());
-        let order = branch.as_ref().or(outer.trail.map(|trail| trail.order));
-        let trail = journaled.as_ref().zip(order).map(|((items, item), order)| items.trail(item, order));
+        let branch = outer.cursor.filter(|_| self.isolated).map(|cursor| cursor.order.branch());
+        let order = branch.as_ref().or(outer.cursor.map(|cursor| cursor.order));
+        let cursor = journaled.as_ref().zip(order).map(|((items, item), order)| items.cursor(item, order));
         let (scope, path) = (host.fork(outer.scope), outer.path.item(index));
-        let frame = Frame { scope: &scope, path: &path, trail: trail.as_ref(), ..outer };
+        let frame = Frame { scope: &scope, path: &path, cursor: cursor.as_ref(), ..outer };
 
         let event = ItemEvent { path: &path, index, total: self.total };
         if frame.listens(Topic::Item) {
@@ -166,12 +166,12 @@ impl<H: Host> Rounds<'_, H> {
         host.bind(scope, &self.names[1], &host.number(self.total as f64));
         if self.isolated {
             host.isolate(scope);
-            let id = frame.trail.map(|trail| trail.id());
+            let id = frame.cursor.map(|cursor| cursor.id());
             frame.catch(host.open_lane(scope, frame.path, id.as_deref()).await)?;
         }
         let output = self.body.run(frame).await;
         if self.isolated {
-            let keep = output.is_ok() && !frame.trail.is_some_and(|trail| trail.memory.plan_only());
+            let keep = output.is_ok() && !frame.cursor.is_some_and(|cursor| cursor.memory.plan_only());
             let joined = if keep { Box::pin(frame.worktrees().join()).await } else { Ok(()) };
             let closed = frame.catch(host.close_lane(scope, keep).await);
             return output.and_then(|output| joined.map_err(Failure::from).and(closed).map(|()| output));

@@ -21,10 +21,10 @@ pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H>
         Box::pin(async move {
             frame.unless_aborted()?;
             let scope = frame.host().fork(frame.scope);
-            let order = frame.trail.map(|trail| trail.order.branch());
-            let trail = frame.trail.zip(order.as_ref()).map(|(trail, order)| trail.with_order(order));
+            let order = frame.cursor.map(|cursor| cursor.order.branch());
+            let cursor = frame.cursor.zip(order.as_ref()).map(|(cursor, order)| cursor.with_order(order));
             let position = Position::nested(index, &parallel.steps, &[]);
-            let done = step::run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }, step, position).await;
+            let done = step::run(Frame { scope: &scope, cursor: cursor.as_ref(), ..frame }, step, position).await;
             order.iter().for_each(|order| joined.join(order));
             done.map(drop)
         })
@@ -42,7 +42,7 @@ pub async fn all<H: Host>(
     joined: &Order<'_>,
 ) -> Attempt<(), H> {
     let host = frame.host();
-    if frame.trail.is_some() {
+    if frame.cursor.is_some() {
         frame.catch(host.restore_shared(frame.scope, frame.path))?;
     }
     host.guard(frame.scope);
@@ -56,7 +56,7 @@ pub async fn all<H: Host>(
         }
     }
     host.release(frame.scope);
-    frame.trail.inspect(|trail| trail.order.join(joined));
+    frame.cursor.inspect(|cursor| cursor.order.join(joined));
     worst.map_or(Ok(()), Err)
 }
 

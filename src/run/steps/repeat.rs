@@ -44,8 +44,8 @@ async fn rounds<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
     for index in 0.. {
         step::admit(outer).await?;
         let (scope, path) = (host.fork(outer.scope), outer.path.item(index));
-        let trail = outer.trail.map(|trail| trail.round(index));
-        let frame = Frame { scope: &scope, path: &path, trail: trail.as_ref(), ..outer };
+        let cursor = outer.cursor.map(|cursor| cursor.round(index));
+        let frame = Frame { scope: &scope, path: &path, cursor: cursor.as_ref(), ..outer };
         host.bind(&scope, &name, &host.number(index as f64));
         if is(frame, &repeat.condition, false).await? {
             if index == 0 {

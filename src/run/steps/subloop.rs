@@ -17,13 +17,13 @@ use crate::syntax::file_path;
 pub async fn run<H: Host>(frame: Frame<'_, H>, subloop: &Subloop) -> Output<H> {
     let body = Loaded::new(frame, &subloop.body).await?;
     let scope = frame.host().fork(frame.scope);
-    let mut trail = frame.trail.copied();
+    let mut cursor = frame.cursor.copied();
     for (name, value) in &subloop.vars {
         let value = render::shape(frame, value).await?;
         frame.host().bind(&scope, name, &value);
-        trail.iter_mut().for_each(|trail| trail.bind(frame, name, &value));
+        cursor.iter_mut().for_each(|cursor| cursor.bind(frame, name, &value));
     }
-    body.run(Frame { scope: &scope, trail: trail.as_ref(), ..frame }).await
+    body.run(Frame { scope: &scope, cursor: cursor.as_ref(), ..frame }).await
 }
 
 /// Applies a file's budget and defaults. A run has one account, so a file that it calls cannot have a tighter one.
@@ -73,7 +73,7 @@ impl<'a> Loaded<'a> {
         let frame = Frame { policy: &self.policy, subloops: outer.subloops + 1, ..outer };
         let last = match (&self.file, &self.body.source) {
             (Some((path, hash, plan)), _) => {
-                frame.trail.iter().try_for_each(|trail| trail.enter_file(frame, *hash))?;
+                frame.cursor.iter().try_for_each(|cursor| cursor.enter_file(frame, *hash))?;
                 let file = File::new(plan, Some(path), Some(outer.file));
                 let frame = Frame { file: &file, ..frame };
                 begin_file(frame)?;

@@ -8,7 +8,7 @@ use crate::run::step::Running;
 use crate::run::{Cause, Failure};
 
 /// The journal's part of a frame.
-pub struct Trail<'a, H: Host> {
+pub struct JournalCursor<'a, H: Host> {
     pub memory: &'a Memory,
     pub(super) id: u64,
     /// A hash of the enclosing items and subloop vars, which a custom action can read without naming them.
@@ -17,27 +17,27 @@ pub struct Trail<'a, H: Host> {
     /// Set inside work that failed in an earlier attempt, where the run went on all the same. That failure is replayed.
     /// It is cleared if a step there turns out to have changed.
     pub(super) settled: Option<&'a Cell<bool>>,
-    pub(super) silent: Option<&'a Silent<'a, H>>,
+    pub(super) pending_group: Option<&'a PendingGroup<'a, H>>,
 }
 
 /// A group that finished in an earlier attempt. It is announced only if something inside it runs after all.
-pub(super) struct Silent<'a, H: Host> {
+pub(super) struct PendingGroup<'a, H: Host> {
     pub running: Running<'a, H>,
-    pub outer: Option<&'a Silent<'a, H>>,
+    pub outer: Option<&'a PendingGroup<'a, H>>,
     pub announced: Cell<bool>,
 }
 
-impl<H: Host> Clone for Trail<'_, H> {
+impl<H: Host> Clone for JournalCursor<'_, H> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<H: Host> Copy for Trail<'_, H> {}
+impl<H: Host> Copy for JournalCursor<'_, H> {}
 
-impl<'a, H: Host> Trail<'a, H> {
+impl<'a, H: Host> JournalCursor<'a, H> {
     pub fn root(memory: &'a Memory, order: &'a Order<'a>) -> Self {
-        Self { memory, id: 0, bindings: 0, order, settled: None, silent: None }
+        Self { memory, id: 0, bindings: 0, order, settled: None, pending_group: None }
     }
 
     pub(super) fn child(self, name: &str, number: u64) -> Self {
@@ -70,11 +70,11 @@ impl<'a, H: Host> Trail<'a, H> {
     }
 
     /// Announces the groups around a step that is about to run.
-    pub(super) async fn break_silence(self) {
-        let unannounced = std::iter::successors(self.silent, |silent| silent.outer);
-        let groups: Vec<_> = unannounced.take_while(|silent| !silent.announced.replace(true)).collect();
-        for silent in groups.into_iter().rev() {
-            silent.running.announce().await;
+    pub(super) async fn announce_groups(self) {
+        let unannounced = std::iter::successors(self.pending_group, |pending_group| pending_group.outer);
+        let groups: Vec<_> = unannounced.take_while(|pending_group| !pending_group.announced.replace(true)).collect();
+        for pending_group in groups.into_iter().rev() {
+            pending_group.running.announce().await;
         }
     }
 }

@@ -11,7 +11,7 @@ export interface Gate {
   askedAt: string
 }
 
-export class Outside {
+export class EffectsAndWaits {
   readonly effects = new Map<string, EffectRecord>()
   readonly waits = new Map<string, WaitRecord>()
   readonly #releases = new Map<string, ReleaseRecord>()
@@ -101,9 +101,9 @@ export class Outside {
 
 /** The waits that a journal's run has no delivery for, with their secrets masked. */
 export function gatesIn(records: readonly Numbered[]): Gate[] {
-  const outside = new Outside()
-  outside.load(records)
-  const gates = outside.gates()
+  const effectsAndWaits = new EffectsAndWaits()
+  effectsAndWaits.load(records)
+  const gates = effectsAndWaits.gates()
   const secrets = gates.length > 0 ? secretsIn(records) : undefined
   return gates.map((gate) => secrets?.maskFields(gate) ?? gate)
 }
