@@ -108,6 +108,6 @@ export function gatesIn(records: readonly Numbered[]): Gate[] {
   return gates.map((gate) => secrets?.maskFields(gate) ?? gate)
 }
 
-function asJson(what: string, value: unknown): unknown {
+function asJson<Value>(what: string, value: Value): Value {
   return JSON.parse(encode(what, value))
 }

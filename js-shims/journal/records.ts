@@ -1,125 +1,18 @@
-// The lines of a journal. docs/durability.md describes the format.
+// The lines of a journal. `src/host/record.rs` defines the records.
 
 import { NO_USAGE } from '../engine/usage.js'
-import type { Entry, RunRecord, RunStatus, Usage, Warning } from '../generated/engine.js'
-import type { ProcessId } from '../process/identity.js'
-import type { Overlay } from '../run/overlay.js'
+import type { Entry, JournalRecord, Usage } from '../generated/engine.js'
 import { isMap } from '../util/values.js'
 
-/** Encoded values by their key in the state. */
-export type Writes = Record<string, unknown>
+export type { EffectRecord, JournalRecord, WaitRecord } from '../generated/engine.js'
 
-export interface StartRecord {
-  type: 'start'
-  format: number
-  at: string
-  loop: string
-  vars: Writes
-  /** Ties the journal to one writing of its checkpoint. */
-  generation?: string
-  /** What the CLI needs to resume the run. The paths are as typed, in the directory that holds `.loop/`. */
-  command?: { file: string; actions?: string; maxCost?: number; skipPermissions?: boolean; overlay?: Overlay }
-}
-
-export interface StopRecord {
-  type: 'stop'
-  at: string
-  status: RunStatus
-  usage: Usage
-  failedItems: number
-  failedStep?: string
-  error?: string
-  limitReached?: boolean
-  warnings?: Warning[]
-  /** Where the work of the run's worktree is. */
-  branch?: string
-  pullRequest?: string
-}
-
-export interface StepRecord extends Omit<Entry, 'seq'> {
-  type: 'step'
-  writes?: Writes
-  /** Values in the run's shared state that it changed in place. */
-  changed?: Writes
-  /** The keys that JS read, once the run has had an effect. */
-  reads?: string[]
-  output?: unknown
-}
-
-/** A change to the state that no step made. It follows the top-level step `after`. */
-export interface EditRecord {
-  type: 'edit'
-  after: string
-  writes?: Writes
-  changed?: Writes
-  deletes?: string[]
-}
-
-export interface EffectRecord {
-  name: string
-  status: 'started' | 'completed'
-  startedAt: string
-  completedAt?: string
-  result?: unknown
-  /** Its result was a value that cannot be saved. */
-  resultLost?: true
-  compensable?: true
-  compensation?: { status: 'started' | 'completed'; startedAt: string; completedAt?: string }
-  /** Which time this is, if it has been compensated before. */
-  round?: number
-  /** Its place among the run's effects, by when each completed. */
-  order?: number
-  /** The journal's entry for the step that ran it. */
-  step?: Pick<Entry, 'id' | 'path' | 'kind'>
-}
-
-export interface WaitRecord {
-  step: string
-  status: 'pending' | 'delivered'
-  startedAt: string
-  deliveredAt?: string
-  payload?: unknown
-  waiter?: { id: string; basis?: number }
-  /** Set until its dispatch function has returned. */
-  dispatching?: true
-  /** Its delivery has released a wait. */
-  used?: true
-  /** What an approval asks. */
-  question?: string
-}
-
-/** The payload that one wait got, for when its step runs again. */
-export interface ReleaseRecord {
-  type: 'release'
-  key: string
-  waiter: string
-  basis?: number
-  payload?: unknown
-  /** The wait is to be made afresh. */
-  revoked?: true
-}
-
-export interface ChildRecord {
-  type: 'child'
-  path: string
-  process: ProcessId
-  mark: string
-  directory?: string
-}
-
-export type JournalRecord =
-  | StartRecord
-  | StopRecord
-  | StepRecord
-  | EditRecord
-  | ReleaseRecord
-  | { type: 'effect'; key: string; record: unknown }
-  | { type: 'wait'; key: string; record: unknown }
-  | RunRecord
-  | ChildRecord
-  /** With no path, it was empty and has been removed. */
-  | { type: 'scratch'; path?: string }
-  | { type: 'page'; lane: string; url: string }
+export type RecordOf<Type extends JournalRecord['type']> = Extract<JournalRecord, { type: Type }>
+export type StartRecord = RecordOf<'start'>
+export type StopRecord = RecordOf<'stop'>
+export type StepRecord = RecordOf<'step'>
+export type EditRecord = RecordOf<'edit'>
+export type ReleaseRecord = RecordOf<'release'>
+export type ChildRecord = RecordOf<'child'>
 
 /** `marks.ts` explains `secrets`. */
 export type Numbered<Record = JournalRecord> = Record & { seq: number; secrets?: string[] }
@@ -156,6 +49,7 @@ const TYPES: Record<JournalRecord['type'], (fields: Fields) => boolean> = {
   step: isStep,
   edit: ({ after }) => isText(after),
   release: ({ key }) => isText(key),
+  compensation: ({ step }) => isMap(step),
   effect: isKeyed,
   wait: isKeyed,
   prompt: () => true,

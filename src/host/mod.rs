@@ -3,6 +3,7 @@
 //! The host owns all values and all state, and the scheduler holds handles to them. So values keep their identity,
 //! errors keep their class and stack, and state never fills WASM memory, which cannot shrink.
 
+mod effects_and_waits;
 mod entry;
 mod events;
 pub mod git;
@@ -19,11 +20,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tsify::Tsify;
 
+pub use effects_and_waits::*;
 pub use entry::*;
 pub use events::*;
 pub use job::*;
 pub use path::Path;
-pub use record::RunRecord;
+pub use record::*;
 pub use shell::*;
 pub use status::*;
 
@@ -119,7 +121,7 @@ pub trait Journal: Scopes {
     /// Appends an entry, with what the scope's open step has written.
     fn record(&self, scope: &Self::Scope, entry: &Entry, output: Option<&Self::Value>) -> Thrown<Seq, Self>;
     /// Appends a record, if the run is journaled.
-    fn append_record(&self, scope: &Self::Scope, record: &RunRecord<'_>) -> Thrown<(), Self>;
+    fn append_record(&self, scope: &Self::Scope, record: &Record) -> Thrown<(), Self>;
     /// The scope's open step has paid for a worker, so its entry must be synced to disk whatever its kind.
     fn mark_paid(&self, scope: &Self::Scope);
     fn close_step(&self, scope: &Self::Scope);

@@ -3,7 +3,7 @@ use serde::de::DeserializeOwned;
 use super::journal::JournalCursor;
 use super::worktree::Worktrees;
 use super::{Cause, Failure, Run};
-use crate::host::{Event, Host, Job, Path, RunRecord, Thrown, Topic, Values};
+use crate::host::{Event, Host, Job, Path, Record, Thrown, Topic, Values};
 use crate::plan::File;
 use crate::plan::tool_policy::ToolPolicy;
 
@@ -73,7 +73,7 @@ impl<'a, H: Host> Frame<'a, H> {
         self.catch(self.host().decode(outcome))
     }
 
-    pub fn append_record(self, record: &RunRecord<'_>) -> Attempt<(), H> {
+    pub fn append_record(self, record: &Record) -> Attempt<(), H> {
         self.catch(self.host().append_record(self.scope, record))
     }
 

@@ -5,7 +5,7 @@ use std::pin::pin;
 use super::frame::{Attempt, Frame};
 use super::{Cause, Failure, interrupt};
 use crate::host::worker::{Ending, Share, Usage, WorkerJob, WorkerOutcome};
-use crate::host::{Event, Host, Job, RunRecord, Topic, UsageEvent};
+use crate::host::{Event, Host, Job, Record, ShareRecord, Topic, UsageEvent, UsageRecord};
 use crate::plan::worker::reports_cost;
 
 /// More often than this, it is probably the job that kills its machines.
@@ -38,8 +38,9 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         // If the host threw, no worker started.
         let usage = outcome.as_ref().map_or(Some(Usage::default()), |outcome| outcome.usage.clone());
         ledger.settle(reserved, job.share, usage.as_ref());
-        let recorded =
-            usage.iter().try_for_each(|usage| frame.append_record(&RunRecord::Usage { path: frame.path, usage }));
+        let recorded = usage.iter().try_for_each(|usage| {
+            frame.append_record(&Record::Usage(UsageRecord { path: frame.path.to_string(), usage: usage.clone() }))
+        });
         match outcome.and_then(|outcome| recorded.map(|()| outcome))? {
             WorkerOutcome { ending: Ending::Lost, .. } if losses < MOST_LOSSES => losses += 1,
             outcome => break (outcome, reserved),
@@ -76,8 +77,8 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
 
 /// The share is journaled first, so that a crash cannot hide the call.
 async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<WorkerOutcome, H> {
-    frame.append_record(&RunRecord::Prompt { path: frame.path, prompt: &job.prompt })?;
-    frame.append_record(&RunRecord::Share { path: frame.path, share: job.share })?;
+    frame.append_record(&Record::Prompt { path: frame.path.to_string(), prompt: job.prompt.clone() })?;
+    frame.append_record(&Record::Share(ShareRecord { path: frame.path.to_string(), share: job.share }))?;
     frame.host().mark_paid(frame.scope);
     frame.perform_as(&Job::Worker(job.clone())).await
 }

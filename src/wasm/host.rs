@@ -13,8 +13,8 @@ use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::git::Worktree;
 use crate::host::{
-    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Path, RunRecord, Scopes, Seq, Stamp,
-    Topic, Values, WorktreeCreatedEvent, WorktreeList,
+    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Path, Record, Scopes, Seq, Stamp, Topic,
+    Values, WorktreeCreatedEvent, WorktreeList,
 };
 
 type Thrown<T> = Result<T, JsValue>;
@@ -263,7 +263,7 @@ impl Journal for WasmHost {
         self.js.journal().record(scope, &to_json(entry)?, strict, durable, output.unwrap_or(&JsValue::UNDEFINED))
     }
 
-    fn append_record(&self, _: &JsScope, record: &RunRecord<'_>) -> Thrown<()> {
+    fn append_record(&self, _: &JsScope, record: &Record) -> Thrown<()> {
         let Some(journal) = self.js.journal_if_any() else { return Ok(()) };
         journal.append(&to_js(record)?, record.is_durable())
     }

@@ -3,9 +3,10 @@
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
+use crate::host::Waiter;
 use crate::plan::quantity::Unit;
 use crate::run::journal::effects::{self, EffectState, EffectTurn};
-use crate::run::journal::waits::{self, WaitNext, WaitState, Waiter};
+use crate::run::journal::waits::{self, WaitNext, WaitState};
 
 #[wasm_bindgen(js_name = effectTurn)]
 pub fn effect_turn(key: &str, state: Option<Ts<EffectState>>) -> Result<Ts<EffectTurn>, JsError> {

@@ -12,7 +12,7 @@ use loop_core::Json;
 use loop_core::host::git::Worktree;
 use loop_core::host::worker::{Ending, Usage, WorkerJob, WorkerOutcome};
 use loop_core::host::{
-    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Path, RunRecord, Scopes, Seq, ShellJob, Stamp, Topic,
+    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Path, Record, Scopes, Seq, ShellJob, Stamp, Topic,
     Values, WorktreeCreatedEvent, WorktreeList,
 };
 use serde::de::DeserializeOwned;
@@ -250,7 +250,7 @@ impl Journal for Fake {
         journal.push((Entry { seq, ..entry.clone() }, scope.writes.borrow().clone().unwrap_or_default()));
         Ok(seq)
     }
-    fn append_record(&self, _: &Scope, record: &RunRecord<'_>) -> Result<(), Json> {
+    fn append_record(&self, _: &Scope, record: &Record) -> Result<(), Json> {
         self.records.borrow_mut().push(json!(record));
         Ok(())
     }

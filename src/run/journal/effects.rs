@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use crate::host::Progress;
+
 /// The parts of an effect's record that decide what happens next.
 #[derive(Deserialize, Tsify)]
 pub struct EffectState {
@@ -17,13 +19,6 @@ pub struct EffectState {
 #[derive(Deserialize, Tsify)]
 pub struct CompensationState {
     status: Progress,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Tsify)]
-#[serde(rename_all = "lowercase")]
-pub enum Progress {
-    Started,
-    Completed,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Tsify)]

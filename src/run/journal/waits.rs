@@ -3,18 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use crate::host::Seq;
-
-/// A call that waits.
-#[derive(Deserialize, Tsify)]
-pub struct Waiter {
-    /// Its step's path, a hash of what it is about, and its number among like waits. It is the same when the step runs
-    /// again on the same inputs.
-    pub id: String,
-    /// For an approval, the newest entry before it. An answer counts only while this stays the same.
-    #[tsify(optional)]
-    pub basis: Option<Seq>,
-}
+use crate::host::Waiter;
 
 /// The parts of a wait's record that decide what happens next. Times are in milliseconds.
 #[derive(Deserialize, Tsify)]

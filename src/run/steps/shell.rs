@@ -1,6 +1,6 @@
 //! The `shell` action.
 
-use crate::host::{Host, Job, RunRecord, ShellJob, ShellOutcome};
+use crate::host::{Host, Job, Record, ShellJob, ShellOutcome};
 use crate::plan::{Shell, Step, access};
 use crate::run::frame::{Attempt, Frame};
 use crate::run::{Cause, Failure, ansi, ending, render};
@@ -16,7 +16,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> At
     let script = Script::parse(&shell.run, step.span, shell.interpreter.as_ref())
         .map_err(|problem| format!("\"run\" {problem}"))?;
     let job = job(frame, shell, &script).await?;
-    frame.append_record(&RunRecord::Prompt { path: frame.path, prompt: &job.shown })?;
+    frame.append_record(&Record::Prompt { path: frame.path.to_string(), prompt: job.shown.clone() })?;
     let mut outcome: ShellOutcome = frame.perform_as(&Job::Shell(job)).await?;
     if !outcome.stderr.is_empty() {
         outcome.stderr = script.without_additions(&outcome.stderr);

@@ -18,7 +18,7 @@ use tsify::Tsify;
 pub use publish::FinishOptions;
 
 use crate::host::git::{GitJob, RepoLocation, Worktree};
-use crate::host::{Event, Host, Job, LogEvent, Path, RunRecord};
+use crate::host::{Event, Host, Job, LogEvent, Path, Record};
 
 /// The id of the lane that holds the run's own worktrees.
 const RUN: &str = "";
@@ -77,7 +77,7 @@ impl<H: Host> Worktrees<'_, H> {
     }
 
     fn save(&self, lane: &str, tree: &Worktree) -> Result<()> {
-        let record = RunRecord::Worktree { lane, tree };
+        let record = Record::Worktree { lane: lane.into(), tree: tree.clone() };
         self.host.append_record(self.scope, &record).map_err(|error| self.host.message(&error))?;
         self.host.set_worktree(lane, tree);
         Ok(())
