@@ -35,14 +35,14 @@ export interface DraftRequest {
 export async function draft<T>(
   { description, model = '', signal }: DraftRequest,
   guide: string,
-  accept: (text: string) => T,
+  accept: (text: string) => T | Promise<T>,
 ): Promise<{ accepted: T; costUsd: number }> {
   let [accepted, problems]: [T | undefined, string] = [undefined, '']
-  function review(ctx: Context): string {
+  async function review(ctx: Context): Promise<string> {
     const reply = String(ctx.get('reply'))
     const text = /^(`{3,})[^\n`]*\n(.*\n)\1\s*$/ms.exec(reply)?.[2] ?? reply
     try {
-      accepted = accept(text)
+      accepted = await accept(text)
       problems = ''
       return ''
     } catch (error) {

@@ -2,7 +2,7 @@
 
 import type { Draft, StageList } from '../client/types.js'
 import { type DraftRequest, draft } from '../generate/rounds.js'
-import { lower } from './lowering.js'
+import { checkBranch, lower } from './lowering.js'
 import { loadShapes } from './shapes.js'
 import { TEMPLATES } from './templates.js'
 import { loadTriggers } from './triggers.js'
@@ -19,10 +19,11 @@ files, and "createPR" only if the request asks for a pull request.`
 
 export async function draftStages(request: DraftRequest & { directory: string }): Promise<Draft> {
   const [shapes, nextTick] = await Promise.all([loadShapes(), loadTriggers()])
-  const { accepted, costUsd } = await draft(request, STAGES_GUIDE, (text): StageList => {
+  const { accepted, costUsd } = await draft(request, STAGES_GUIDE, async (text): Promise<StageList> => {
     const { stages, ...definition } = shapes.definition(JSON.parse(text))
     if (!stages) throw new Error('give "stages", not "file"')
     const vars = nextTick(definition.trigger, Date.now()) === null ? undefined : (definition.vars ?? {})
+    await checkBranch(definition, request.directory)
     lower({ ...definition, stages }, { directory: request.directory, customActions: [], vars })
     return { ...definition, stages }
   })

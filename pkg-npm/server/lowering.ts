@@ -1,10 +1,10 @@
-// From a definition to a loop file and what is laid over it.
+// Turns a definition into the text of a loop file, and the settings that override that file's.
 
 import { resolve } from 'node:path'
 import { withEngine } from '../../js-shims/engine/engine.js'
 import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import { existingDirectory } from '../../js-shims/fs/private-files.js'
-import { ask, runBlocking } from '../../js-shims/git/command.js'
+import { ask, runAsync } from '../../js-shims/git/command.js'
 import type { Overlay } from '../../js-shims/run/overlay.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import { readSettings } from '../../js-shims/workers/settings.js'
@@ -15,7 +15,7 @@ import { sourceOf } from '../language/source.js'
 import { Refused } from './errors.js'
 
 export interface Lowered {
-  /** As the loop's text has it. */
+  /** The name in the loop's text, which may differ from the definition's. */
   name: string
   text: string
   overlay: Overlay
@@ -26,7 +26,7 @@ export interface Surroundings {
   customActions: string[]
   /** Every var that a run will have. Leave it out if a request may bring more. */
   vars?: Record<string, unknown>
-  /** Those that a request has just given, which the loop must have a use for. A webhook's are not its sender's choice. */
+  /** Vars that a person has just given. One that the loop does not use is an error, so leave out a webhook's body. */
   newVars?: Record<string, unknown>
 }
 
@@ -37,6 +37,18 @@ export function lower(definition: LoopDefinition, surroundings: Surroundings): L
   } catch (error) {
     throw new Refused(400, errorMessage(error))
   }
+}
+
+/** Throws if git would not take the definition's branch. Call it for each new definition: `lower` runs no git. */
+export async function checkBranch({ worktree }: LoopDefinition, directory: string): Promise<void> {
+  const branch = typeof worktree === 'object' ? worktree.branch : undefined
+  if (!branch) return
+  const question = ask({ path: directory }, ['check-ref-format', '--branch', branch])
+  const printed = await runAsync(question).catch((error: unknown) => {
+    throw new Refused(400, errorMessage(error))
+  })
+  // The exit code is not enough, as git accepts `@{-1}` and prints the branch that it stands for.
+  if (printed !== branch) throw new Refused(400, `worktree.branch: "${branch}" cannot be the name of a git branch`)
 }
 
 function checkedText(
@@ -63,10 +75,6 @@ function checkedText(
 
 function overlayOf({ stages, worktree, createPR, sandbox, timeoutMs }: LoopDefinition, project: string): Overlay {
   const { name, branch, directory = '.' } = typeof worktree === 'object' ? worktree : {}
-  // git would expand `@{-1}`, and take a leading dash for an option.
-  if (branch && runBlocking(ask({ path: project }, ['check-ref-format', '--branch', branch])) !== branch) {
-    throw new Error(`worktree.branch: "${branch}" cannot be the name of a git branch`)
-  }
   const isolated = Boolean(worktree || createPR)
   const workdir = stages || isolated ? existingDirectory(project, directory) : undefined
   return { timeoutMs, workdir, worktree: isolated, worktreeName: name, branch, createPR, sandbox }

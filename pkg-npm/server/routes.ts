@@ -13,7 +13,7 @@ import type { Events } from './events.js'
 import { bearer } from './guard.js'
 import { type History, journalOf, shownRun } from './history.js'
 import { type Loops, type StoredLoop, shownLoop } from './loops.js'
-import { lower } from './lowering.js'
+import { checkBranch, lower } from './lowering.js'
 import { unmaskedVars } from './masked-vars.js'
 import { bodyOf, directoryOf } from './request.js'
 import type { Runner } from './runner.js'
@@ -101,6 +101,7 @@ export function loopRoutes(app: Hono, services: Services): void {
   const named = (request: HonoRequest): StoredLoop => loops.get(request.param('id') ?? '')
   const abort = ({ id }: StoredLoop): Promise<unknown> =>
     Promise.all(history.open(id).map(async (run) => shownRun(await runner.abort(run))))
+  /** It must not await: a loop that it has read could be changed, run or deleted before it saves. */
   function define(body: unknown, directory: string, known?: StoredLoop): ScheduledLoop {
     const { enabled, ...definition } = shapes.definition(body)
     const old = known ?? loops.named(directory, definition.name)
@@ -114,10 +115,17 @@ export function loopRoutes(app: Hono, services: Services): void {
   }
 
   app.get('/loop', (c) => c.json(loops.list(directoryOf(c.req)).map(shown)))
-  app.put('/loop', async (c) => c.json(define(await bodyOf(c.req), directoryOf(c.req) ?? home)))
+  app.put('/loop', async (c) => {
+    const [body, directory] = [await bodyOf(c.req), directoryOf(c.req) ?? home]
+    await checkBranch(shapes.definition(body), directory)
+    return c.json(define(body, directory))
+  })
   app.get('/loop/:id', (c) => c.json(shown(named(c.req))))
   app.post('/loop/:id', async (c) => {
-    const [change, loop] = [await bodyOf(c.req), named(c.req)]
+    const [change, { definition, directory }] = [await bodyOf(c.req), named(c.req)]
+    await checkBranch(shapes.definition({ ...definition, ...change }), directory)
+    // Read again, as it may have changed while git ran.
+    const loop = named(c.req)
     return c.json(define({ ...loop.definition, ...change }, loop.directory, loop))
   })
   app.delete('/loop/:id', async (c) => {

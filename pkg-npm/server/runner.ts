@@ -113,7 +113,8 @@ export class Runner {
     const isWanted = (): boolean => !this.#isStopping && history.get(id).duty === 'run'
     await this.#untilFree(id)
     const run = history.get(id)
-    if (!isWanted() || hasEnded(run)) return undefined
+    if (!isWanted()) return undefined
+    if (journalSize(run) > run.journalSize && hasEnded(run, asJournaled(run))) return undefined
     if (run.journalSize > 0 && journalSize(run) === 0) {
       return `its journal is gone from ${journalOf(run).directory.path}`
     }
@@ -160,9 +161,9 @@ export class Runner {
   async #settle(id: string, active: Active, said: string | undefined): Promise<void> {
     const { history } = this.#parts
     const run = history.get(id)
-    const ended = hasEnded(run)
-    if (this.#isStopping && !ended) return
     const journaled = journalSize(run) > 0 ? asJournaled(run) : undefined
+    const ended = journaled !== undefined && hasEnded(run, journaled)
+    if (this.#isStopping && !ended) return
     const isAborted = run.duty === 'abort' && (!ended || journaled?.status === 'suspended')
     let settled = journaled ?? run
     if (isAborted) settled = await conclude(settled, { status: 'cancelled' })
@@ -183,9 +184,9 @@ export class Runner {
   }
 }
 
-/** Whether it has come to an end of its own since the server took it up. */
-function hasEnded(run: StoredRun): boolean {
-  return journalSize(run) > run.journalSize && ['completed', 'failed', 'suspended'].includes(asJournaled(run).status)
+/** Whether the journal has grown since the row was saved, and now says that the run completed, failed or suspended. */
+function hasEnded(row: StoredRun, journaled: StoredRun): boolean {
+  return journaled.journalSize > row.journalSize && ['completed', 'failed', 'suspended'].includes(journaled.status)
 }
 
 /** A run's process masks what it prints itself, but not what a custom action prints. */

@@ -5,7 +5,7 @@ import fs from 'node:fs'
 import { request } from 'node:http'
 import { test } from 'node:test'
 import { createClient } from '../../pkg-npm/dist/client.js'
-import { call, loopFile, project } from '../kit/index.mjs'
+import { call, loopFile, project, until } from '../kit/index.mjs'
 import { serve } from '../kit/server.mjs'
 
 const STAGE = { name: 'look', agent: 'plan', objective: 'Look' }
@@ -203,4 +203,25 @@ test('generate writes a checked file', async (t) => {
   assert.deepEqual([code, p.read('a.loop')], [0, good], stderr)
   assert.match(p.requests[1].prompt, /error\[unknown-action\]/)
   assert.deepEqual([(await p.cli('generate', 'x', '--out', 'a.loop')).code, p.requests.length], [1, 2])
+})
+
+test('the server answers while git checks a branch, and keeps what changed meanwhile', async (t) => {
+  const p = await project(t)
+  const git = (await p.exec('sh', ['-c', 'command -v git'])).stdout.trim()
+  const hold = 'touch "$HOME/asked"; until [ -e "$HOME/go" ]; do sleep 0.02; done'
+  p.write(`${p.bin}/git`, `#!/bin/sh\ncase "$*" in *check-ref-format*) ${hold};; esac\nexec ${git} "$@"\n`)
+  const { loop, client } = await serve(p)
+  for (const [meanwhile, expected] of [
+    [loop.pause, { enabled: false, error: undefined }],
+    [loop.delete, { enabled: undefined, error: 'NotFound' }],
+  ]) {
+    for (const file of ['~/asked', '~/go']) fs.rmSync(p.path(file), { force: true })
+    const { id } = await loop.upsert({ name: 'a', stages: [STAGE] })
+    const updated = client.update({ id, worktree: { branch: 'chore/a' } })
+    await until(() => p.exists('~/asked'))
+    await meanwhile({ id })
+    p.write('~/go', '')
+    const { data, error } = await updated
+    assert.deepEqual({ enabled: data?.enabled, error: error?.name }, expected)
+  }
 })
