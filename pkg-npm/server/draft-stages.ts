@@ -3,7 +3,7 @@
 import type { Draft, StageList } from '../client/types.js'
 import { type DraftRequest, draft } from '../generate/rounds.js'
 import { checkBranch, lower } from './lowering.js'
-import { loadShapes } from './shapes.js'
+import { loadShapes } from './schemas.js'
 import { TEMPLATES } from './templates.js'
 import { loadTriggers } from './triggers.js'
 

@@ -18,7 +18,7 @@ import { unmaskedVars } from './masked-vars.js'
 import { bodyOf, directoryOf } from './request.js'
 import type { Runner } from './runner.js'
 import type { Schedule } from './schedule.js'
-import type { Shapes } from './shapes.js'
+import type { Shapes } from './schemas.js'
 import { TEMPLATES } from './templates.js'
 
 const DRAFTS_AT_ONCE = 2

@@ -16,7 +16,7 @@ import { listen } from './listen.js'
 import { Loops } from './loops.js'
 import { Runner } from './runner.js'
 import { Schedule } from './schedule.js'
-import { loadShapes } from './shapes.js'
+import { loadShapes } from './schemas.js'
 import { hashOf, newSecret, Tokens } from './tokens.js'
 import { loadTriggers } from './triggers.js'
 
