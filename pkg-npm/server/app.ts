@@ -3,7 +3,7 @@
 import { join } from 'node:path'
 import type { Hono } from 'hono'
 import { errorMessage } from '../../js-shims/util/values.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 import { bearer, requireOwnOrigin } from './guard.js'
 import { draftRoutes, loopRoutes, runRoutes, type Services } from './routes.js'
 import { hashOf } from './tokens.js'
@@ -17,8 +17,8 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 }
 
-/** `changed` is called after each request that may have given the server something to do. */
-export async function createApp(services: Services, hostNames: string[], changed: () => void): Promise<Hono> {
+/** `onChange` is called after each request that may have given the server something to do. */
+export async function createApp(services: Services, hostNames: string[], onChange: () => void): Promise<Hono> {
   const [{ Hono }, { bodyLimit }, { serveStatic }] = await Promise.all([
     import('hono'),
     import('hono/body-limit'),
@@ -26,37 +26,39 @@ export async function createApp(services: Services, hostNames: string[], changed
   ])
   const app = new Hono()
   app.onError((error, c) => {
-    if (!(error instanceof Refused)) console.error(`error: ${c.req.method} ${c.req.path}: ${errorMessage(error)}`)
-    const { body, status } = error instanceof Refused ? error : new Refused(500, errorMessage(error))
+    if (!(error instanceof HttpError)) console.error(`error: ${c.req.method} ${c.req.path}: ${errorMessage(error)}`)
+    const { body, status } = error instanceof HttpError ? error : new HttpError(500, errorMessage(error))
     return c.json(body, status)
   })
-  app.notFound((c) => c.json(new Refused(404, `there is no route ${c.req.method} ${c.req.path}`).body, 404))
+  app.notFound((c) => c.json(new HttpError(404, `there is no route ${c.req.method} ${c.req.path}`).body, 404))
   app.use(async (c, next) => {
     requireOwnOrigin(c.req, hostNames)
     await next()
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value)
   })
-  // The dashboard's files hold no data, and a link cannot carry a header.
+  // The dashboard's files need no token: they hold no data, and a browser cannot send a header when it opens a link.
   app.get('/:file{(?:main\\.js|main\\.css)}', serveStatic({ root: join(__dirname, 'dashboard') }))
   app.get('/', serveStatic({ root: join(__dirname, 'dashboard') }))
 
   app.use(async (c, next) => {
-    const [token, hooked] = [bearer(c.req), WEBHOOK.exec(c.req.path)?.[1]]
-    const isLetIn = hooked
-      ? services.loops.find(hooked)?.secretHash === hashOf(token || (c.req.query('secret') ?? ''))
+    const [token, webhookLoopId] = [bearer(c.req), WEBHOOK.exec(c.req.path)?.[1]]
+    const isAuthorized = webhookLoopId
+      ? services.loops.find(webhookLoopId)?.secretHash === hashOf(token || (c.req.query('secret') ?? ''))
       : services.accepts(token)
-    if (!isLetIn) {
-      const advice = hooked ? "this needs the webhook's secret" : 'this needs a token from `loop-sdk token create`'
-      throw new Refused(401, token ? `the token is unknown or revoked: ${advice}` : advice)
+    if (!isAuthorized) {
+      const advice = webhookLoopId
+        ? "this needs the webhook's secret"
+        : 'this needs a token from `loop-sdk token create`'
+      throw new HttpError(401, token ? `the token is unknown or revoked: ${advice}` : advice)
     }
     await next()
-    if (c.req.method !== 'GET') changed()
+    if (c.req.method !== 'GET') onChange()
   })
   app.use(
     bodyLimit({
       maxSize: BODY_MIB << 20,
       onError(): never {
-        throw new Refused(413, `the body is larger than the limit of ${BODY_MIB} MiB`)
+        throw new HttpError(413, `the body is larger than the limit of ${BODY_MIB} MiB`)
       },
     }),
   )

@@ -19,22 +19,22 @@ const STDERR_CHARS = 4000
 const DRAIN_MS = 1000
 
 /** The server's custom actions. */
-export interface Actions {
+export interface CustomActions {
   module?: string
   names: string[]
 }
 
-/** Tells the journal what to run. That is the definition as it stands, so a resume after raising a limit gets further. */
-export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: Actions): Promise<void> {
+/** Writes the command for `resume` into the journal. It uses the latest definition, so a raised limit applies to a resume. */
+export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: CustomActions): Promise<void> {
   const [{ definition }, { directory }, journal] = [loop, run, journalOf(run)]
   const past = journal.read()
   const last = ofType(past.records, 'start').at(-1)
   const vars = { ...definition.vars, ...savedVars(past.records), ...given }
   const named = definition.stages && last ? { ...definition, name: last.loop } : definition
   const { name, text, overlay: current } = lower(named, { directory, customActions: actions.names, vars })
-  // Finished steps left their work in one place, so the rest must go there too.
+  // Keep the directory and branch of earlier attempts, since the finished steps' files are there.
   const { workdir, worktree, branch } = last?.command?.overlay ?? current
-  const overlay = { ...current, workdir, worktree, branch, sessionID: run.facts.sessionID }
+  const overlay = { ...current, workdir, worktree, branch, sessionID: run.details.sessionID }
 
   privateFolder(join(directory, RUNS))
   await whileLocked(journal, () => {
@@ -57,7 +57,7 @@ export async function whileLocked(journal: HistoryRun, change: () => void): Prom
   }
 }
 
-/** `ended` gives the end of what it wrote to stderr, or else how it died. */
+/** `ended` gives the signal that killed the process, or else the last of its stderr. */
 export function start(
   run: StoredRun,
   onEvent: (event: RunEvent) => void,
@@ -84,15 +84,15 @@ export function start(
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARS)
   })
-  if (child.stdout) createInterface({ input: child.stdout }).on('line', (line) => passOn(line, onEvent))
+  if (child.stdout) createInterface({ input: child.stdout }).on('line', (line) => forwardEvent(line, onEvent))
   return { child, ended }
 }
 
 /** A custom action may write anything to stdout. The result is in the journal, and may be huge. */
-function passOn(line: string, onEvent: (event: RunEvent) => void): void {
+function forwardEvent(line: string, onEvent: (event: RunEvent) => void): void {
   try {
     if (line.startsWith('{"type":"') && !line.startsWith('{"type":"result"')) onEvent(JSON.parse(line))
   } catch {
-    // Events are only for those who watch.
+    // An event is only displayed, so a line that is not one can be dropped.
   }
 }

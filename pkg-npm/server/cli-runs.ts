@@ -5,12 +5,12 @@ import { join } from 'node:path'
 import { ifExists } from '../../js-shims/fs/files.js'
 import { RUNS } from '../../js-shims/journal/history-store.js'
 import type { Database } from './database.js'
-import { asJournaled, type History, journalSize, type StoredRun } from './history.js'
+import { fromJournal, journalSize, type RunHistory, type StoredRun } from './history.js'
 
-const SLICE = 500
+const BATCH = 500
 
-interface Folder {
-  /** Tells the folder from one that has replaced it. */
+interface WatchedFolder {
+  /** Changes if the folder is deleted and made again. */
   identity: string
   watcher: FSWatcher
   unseen: Set<string>
@@ -18,10 +18,10 @@ interface Folder {
 
 export class CliRuns {
   readonly #database: Database
-  readonly #history: History
-  readonly #folders = new Map<string, Folder | undefined>()
+  readonly #history: RunHistory
+  readonly #folders = new Map<string, WatchedFolder | undefined>()
 
-  constructor(database: Database, history: History) {
+  constructor(database: Database, history: RunHistory) {
     this.#database = database
     this.#history = history
   }
@@ -30,9 +30,9 @@ export class CliRuns {
     if (!this.#folders.has(directory)) this.#folders.set(directory, undefined)
   }
 
-  /** A large history is taken in slices, newest first, so that the server goes on answering. True if more is left. */
+  /** A large history is taken in batches, newest first, so that the server goes on answering. True if more runs are left. */
   catchUp(): boolean {
-    let left = SLICE
+    let left = BATCH
     for (const directory of this.#folders.keys()) {
       const unseen = this.#unseen(directory)
       if (!unseen?.size) continue
@@ -56,7 +56,7 @@ export class CliRuns {
     }
   }
 
-  #watched(directory: string): Folder | undefined {
+  #watched(directory: string): WatchedFolder | undefined {
     const [path, known] = [join(directory, RUNS), this.#folders.get(directory)]
     const stats = ifExists(() => statSync(path))
     const identity = stats?.isDirectory() ? `${stats.ino} ${stats.birthtimeMs}` : undefined
@@ -75,13 +75,13 @@ export class CliRuns {
     return this.#folders.get(directory)
   }
 
-  /** False for a run that has yet to write its journal. */
+  /** Adds a run to the history. False means try again later: the run has not written its journal yet. */
   #index(directory: string, id: string): boolean {
     if (id.startsWith('.') || this.#history.find(id)) return true
     if (journalSize({ id, directory }) === 0) return !existsSync(join(directory, RUNS, id))
-    const blank = { loopId: null, duty: null, createdAt: 0, journalSize: 0, costUsd: 0, facts: { loop: '' } }
-    const run: StoredRun = asJournaled({ ...blank, id, directory, trigger: 'cli', status: 'running' })
-    this.#history.save({ ...run, createdAt: Date.parse(run.facts.startedAt ?? '') || Date.now() })
+    const blank = { loopId: null, pending: null, createdAt: 0, journalSize: 0, costUsd: 0, details: { loop: '' } }
+    const run: StoredRun = fromJournal({ ...blank, id, directory, trigger: 'cli', status: 'running' })
+    this.#history.save({ ...run, createdAt: Date.parse(run.details.startedAt ?? '') || Date.now() })
     return true
   }
 }

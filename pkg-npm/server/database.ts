@@ -7,7 +7,7 @@ import { errorMessage } from '../../js-shims/util/values.js'
 
 export const SERVER_FOLDER: string = join('.loop', 'server')
 
-/** `user_version` counts those that a file has had. A released one is never edited: add another. */
+/** `user_version` is how many of these have been applied. Never edit a released migration: add another. */
 const MIGRATIONS = [
   `CREATE TABLE loops (
      id TEXT PRIMARY KEY, directory TEXT NOT NULL, name TEXT NOT NULL, definition TEXT NOT NULL,
@@ -33,7 +33,7 @@ const MIGRATIONS = [
 ]
 
 /** The driver aborts the process on any other type, and cuts text at a NUL, so free text is stored as JSON. */
-type Value = string | number | null
+type SqlValue = string | number | null
 
 export class Database {
   readonly #sqlite: Sqlite.Database
@@ -43,7 +43,7 @@ export class Database {
     this.#sqlite = sqlite
   }
 
-  /** The one in the current directory, made or migrated as needed. */
+  /** Opens the current directory's database, and creates or migrates it as needed. */
   static async open(): Promise<Database> {
     const { default: Sqlite } = await import('libsql')
     const path = join(SERVER_FOLDER, 'server.db')
@@ -58,28 +58,28 @@ export class Database {
     }
   }
 
-  all<Row>(sql: string, ...values: Value[]): Row[] {
+  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
     return this.#statement(sql).all(values) as Row[]
   }
 
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined {
     return this.all<Row>(sql, ...values)[0]
   }
 
   /** Gives how many rows it changed. */
-  run(sql: string, ...values: Value[]): number {
+  run(sql: string, ...values: SqlValue[]): number {
     return this.#statement(sql).run(values).changes
   }
 
   /** Inserts a row, or changes the one that has its id. */
-  save<Row extends { [Column in keyof Row]: Value }>(table: string, row: Row): void {
+  save<Row extends { [Column in keyof Row]: SqlValue }>(table: string, row: Row): void {
     const columns = Object.keys(row)
     const changes = columns.map((column) => `${column} = excluded.${column}`)
     const insert = `INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => '?')})`
-    this.run(`${insert} ON CONFLICT (id) DO UPDATE SET ${changes}`, ...Object.values<Value>(row))
+    this.run(`${insert} ON CONFLICT (id) DO UPDATE SET ${changes}`, ...Object.values<SqlValue>(row))
   }
 
-  /** All of it is saved or none. Inside another, it is part of that one. */
+  /** All of it is saved or none. A nested transaction joins the outer one. */
   transaction<T>(change: () => T): T {
     return this.#sqlite.inTransaction ? change() : this.#sqlite.transaction(change).immediate()
   }

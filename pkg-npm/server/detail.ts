@@ -8,7 +8,7 @@ import { stepsOf } from '../../js-shims/journal/steps.js'
 import { toText } from '../../js-shims/util/values.js'
 import type { Approval, RunDetail } from '../client/types.js'
 import { describeLoop } from '../language/files.js'
-import { journalOf, type StoredRun, shownRun } from './history.js'
+import { journalOf, type StoredRun, toApiRun } from './history.js'
 import { cut, lastEvents } from './transcript.js'
 
 const MOST = 1000
@@ -19,14 +19,14 @@ export function detailOf(run: StoredRun): RunDetail {
     .slice(-MOST)
     .map((step) => ({ ...step, prompts: step.prompts.slice(-10).map(cut), output: cut(toText(step.output)) }))
   const [graph, approvals] = [graphOf(run, records), approvalsOf(run, records)]
-  return { ...shownRun(run), graph, steps, events: lastEvents(run, MOST), approvals }
+  return { ...toApiRun(run), graph, steps, events: lastEvents(run, MOST), approvals }
 }
 
 export function approvalsOf(run: StoredRun, records?: Numbered[]): Approval[] {
   if (run.status !== 'suspended' && run.status !== 'running') return []
   const answered = journalOf(run).directory.posted()
   const gates = gatesIn(records ?? journalOf(run).read().records).filter(({ key }) => !answered.includes(key))
-  return gates.map((gate) => ({ runID: run.id, loop: run.facts.loop, ...gate }))
+  return gates.map((gate) => ({ runID: run.id, loop: run.details.loop, ...gate }))
 }
 
 /** Empty if the file has gone or is broken by now. */

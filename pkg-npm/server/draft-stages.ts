@@ -3,7 +3,7 @@
 import type { Draft, StageList } from '../client/types.js'
 import { type DraftRequest, draft } from '../generate/rounds.js'
 import { checkBranch, lower } from './lowering.js'
-import { loadShapes } from './schemas.js'
+import { loadSchemas } from './schemas.js'
 import { TEMPLATES } from './templates.js'
 import { loadTriggers } from './triggers.js'
 
@@ -18,9 +18,9 @@ The trigger is {"kind":"manual"} unless the request asks for {"kind":"interval",
 files, and "createPR" only if the request asks for a pull request.`
 
 export async function draftStages(request: DraftRequest & { directory: string }): Promise<Draft> {
-  const [shapes, nextTick] = await Promise.all([loadShapes(), loadTriggers()])
+  const [schemas, nextTick] = await Promise.all([loadSchemas(), loadTriggers()])
   const { accepted, costUsd } = await draft(request, STAGES_GUIDE, async (text): Promise<StageList> => {
-    const { stages, ...definition } = shapes.definition(JSON.parse(text))
+    const { stages, ...definition } = schemas.definition(JSON.parse(text))
     if (!stages) throw new Error('give "stages", not "file"')
     const vars = nextTick(definition.trigger, Date.now()) === null ? undefined : (definition.vars ?? {})
     await checkBranch(definition, request.directory)

@@ -10,8 +10,8 @@ const NAMES = {
   500: 'ServerError',
 } as const
 
-/** An answer other than success. */
-export class Refused extends Error {
+/** Throw it to answer a request with an error status. */
+export class HttpError extends Error {
   readonly status: keyof typeof NAMES
 
   constructor(status: keyof typeof NAMES, message: string) {

@@ -1,12 +1,12 @@
-// The table of runs: the queue, and an index of the journals, which stay the truth about any run that has one.
+// The table of runs. It is the queue, and an index of the journals. Where a row and a journal differ, the journal is right.
 
 import { existsSync, statSync } from 'node:fs'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { summarize } from '../../js-shims/journal/summary.js'
 import type { HourlyCost, Run } from '../client/types.js'
 import { type Database, isoTime } from './database.js'
-import { Refused } from './errors.js'
-import type { Events } from './events.js'
+import { HttpError } from './errors.js'
+import type { EventStreams } from './events.js'
 
 const OPEN = "status IN ('queued', 'running', 'suspended')"
 const COLUMNS = 'id, directory, loopId, trigger, createdAt, status, duty, journalSize, costUsd, facts'
@@ -15,19 +15,20 @@ const HOUR_MS = 3_600_000
 export interface StoredRun extends Pick<Run, 'id' | 'directory' | 'trigger' | 'status' | 'costUsd'> {
   loopId: string | null
   createdAt: number
-  /** What the server has yet to do with it, also after a restart. */
-  duty: 'run' | 'abort' | null
-  /** When this row was last taken from the journal. */
+  /** What the server still has to do with the run. It is saved, so that a restart does not forget it. */
+  pending: 'run' | 'abort' | null
+  /** The journal's size when this row was last updated from it. Another size means that the row is out of date. */
   journalSize: number
-  facts: Omit<Run, 'id' | 'directory' | 'trigger' | 'status' | 'costUsd' | 'loopID' | 'createdAt'>
+  details: Omit<Run, 'id' | 'directory' | 'trigger' | 'status' | 'costUsd' | 'loopID' | 'createdAt'>
 }
 
-type Row = Omit<StoredRun, 'facts'> & { facts: string }
+/** `pending` is stored in the column `duty`, and `details` as JSON in `facts`. */
+type RunRow = Omit<StoredRun, 'pending' | 'details'> & { duty: StoredRun['pending']; facts: string }
 
 export const journalOf = ({ id, directory }: Pick<StoredRun, 'id' | 'directory'>): HistoryRun =>
   new HistoryRun(id, directory)
 
-/** 0 if it is not there, or out of reach. */
+/** 0 if the journal is missing or cannot be reached. */
 export function journalSize(run: Pick<StoredRun, 'id' | 'directory'>): number {
   try {
     return statSync(journalOf(run).directory.journal).size
@@ -36,31 +37,32 @@ export function journalSize(run: Pick<StoredRun, 'id' | 'directory'>): number {
   }
 }
 
-export function shownRun({ id, loopId, directory, trigger, status, createdAt, costUsd, facts }: StoredRun): Run {
-  return { id, loopID: loopId, directory, trigger, status, createdAt: isoTime(createdAt), costUsd, ...facts }
+export function toApiRun({ id, loopId, directory, trigger, status, createdAt, costUsd, details }: StoredRun): Run {
+  return { id, loopID: loopId, directory, trigger, status, createdAt: isoTime(createdAt), costUsd, ...details }
 }
 
-/** The run as its journal has it. */
-export function asJournaled(run: StoredRun): StoredRun {
+/** The run with its status, cost and details read from its journal. */
+export function fromJournal(run: StoredRun): StoredRun {
   const size = journalSize(run)
-  const { id, status, costUsd = 0, file, loop, ...facts } = summarize(journalOf(run))
-  const { loop: name, sessionID } = run.facts
-  return { ...run, status, costUsd, journalSize: size, facts: { ...facts, loop: name || (loop ?? ''), sessionID } }
+  const { id, status, costUsd = 0, file, loop, ...details } = summarize(journalOf(run))
+  const { loop: name, sessionID } = run.details
+  return { ...run, status, costUsd, journalSize: size, details: { ...details, loop: name || (loop ?? ''), sessionID } }
 }
 
-export class History {
+export class RunHistory {
   readonly #database: Database
-  readonly #events: Events
+  readonly #events: EventStreams
 
-  constructor(database: Database, events: Events) {
+  constructor(database: Database, events: EventStreams) {
     this.#database = database
     this.#events = events
   }
 
-  /** `vars` wait here until the journal has them. A webhook's `delivery` is accepted once. */
+  /** `vars` are kept in the row until the run has journaled them. A webhook's `delivery` is accepted once. */
   save(run: StoredRun, more?: { vars: string | null; delivery?: string | null }): StoredRun {
-    this.#database.save('runs', { ...run, facts: JSON.stringify(run.facts), ...more })
-    this.#events.publish(run.directory, { type: 'run', run: shownRun(run) })
+    const { pending, details, ...columns } = run
+    this.#database.save('runs', { ...columns, duty: pending, facts: JSON.stringify(details), ...more })
+    this.#events.publish(run.directory, { type: 'run', run: toApiRun(run) })
     return run
   }
 
@@ -70,7 +72,7 @@ export class History {
 
   get(id: string): StoredRun {
     const run = this.find(id)
-    if (!run) throw new Refused(404, `there is no run with the id ${JSON.stringify(id)}`)
+    if (!run) throw new HttpError(404, `there is no run with the id ${JSON.stringify(id)}`)
     return run
   }
 
@@ -109,12 +111,12 @@ export class History {
     return runs.filter(({ status }) => ['queued', 'running', 'suspended'].includes(status))
   }
 
-  /** Oldest first. */
-  inHand(): StoredRun[] {
+  /** The runs that the server still has to run or abort, oldest first. */
+  pendingRuns(): StoredRun[] {
     return this.#select('duty IS NOT NULL ORDER BY createdAt')
   }
 
-  /** The oldest queued run whose loop has no other going. A pause holds back all that nobody asked for by hand. */
+  /** The oldest queued run whose loop has none running or suspended. A paused loop starts only manual runs and resumes. */
   next(): StoredRun | undefined {
     const others = `SELECT 1 FROM runs o WHERE o.loopId = runs.loopId AND o.${OPEN} AND o.status != 'queued'`
     const paused = 'SELECT 1 FROM loops WHERE loops.id = runs.loopId AND NOT enabled'
@@ -133,25 +135,25 @@ export class History {
   }
 
   idsIn(directory: string): Set<string> {
-    return new Set(this.#database.all<Row>('SELECT id FROM runs WHERE directory = ?', directory).map(({ id }) => id))
+    return new Set(this.#database.all<RunRow>('SELECT id FROM runs WHERE directory = ?', directory).map(({ id }) => id))
   }
 
   #select(where: string, ...values: (string | number | null)[]): StoredRun[] {
-    const rows = this.#database.all<Row>(`SELECT ${COLUMNS} FROM runs WHERE ${where}`, ...values)
-    return rows.map((row) => this.#fresh({ ...row, facts: JSON.parse(row.facts) }))
+    const rows = this.#database.all<RunRow>(`SELECT ${COLUMNS} FROM runs WHERE ${where}`, ...values)
+    return rows.map(({ duty, facts, ...row }) => this.#refresh({ ...row, pending: duty, details: JSON.parse(facts) }))
   }
 
-  /** The CLI may have resumed, approved or pruned it. A pruned run keeps its row, and with that its cost. */
-  #fresh(run: StoredRun): StoredRun {
-    if (run.duty || run.journalSize === 0) return run
+  /** Updates the row, as the CLI may have resumed, approved or pruned the run. A pruned run keeps its row and its cost. */
+  #refresh(run: StoredRun): StoredRun {
+    if (run.pending || run.journalSize === 0) return run
     const size = journalSize(run)
     if (size === 0) {
-      // A project that is away, as on a disk that is not mounted, may come back.
+      // If the whole project is missing, its disk may only be unmounted, so leave the row as it is.
       if (run.status !== 'running' && !existsSync(run.directory)) return run
       const status = run.status === 'running' || run.status === 'suspended' ? 'cancelled' : run.status
       return this.save({ ...run, status, journalSize: 0 })
     }
     const hasDied = run.status === 'running' && journalOf(run).directory.owner() === undefined
-    return size === run.journalSize && !hasDied ? run : this.save(asJournaled(run))
+    return size === run.journalSize && !hasDied ? run : this.save(fromJournal(run))
   }
 }

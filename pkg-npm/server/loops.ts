@@ -3,13 +3,13 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { LoopDefinition, ScheduledLoop } from '../client/types.js'
 import { type Database, isoTime } from './database.js'
-import { Refused } from './errors.js'
-import type { Events } from './events.js'
+import { HttpError } from './errors.js'
+import type { EventStreams } from './events.js'
 import { maskedVars } from './masked-vars.js'
 import { hashOf, newId, newSecret } from './tokens.js'
 import type { NextTick } from './triggers.js'
 
-interface Row {
+interface LoopRow {
   id: string
   directory: string
   name: string
@@ -22,19 +22,19 @@ interface Row {
   updatedAt: number
 }
 
-export interface StoredLoop extends Omit<Row, 'definition' | 'enabled'> {
+export interface StoredLoop extends Omit<LoopRow, 'definition' | 'enabled'> {
   definition: LoopDefinition
   enabled: boolean
-  /** Set only on what the call that made it returns. */
+  /** A webhook's secret. Only its hash is stored, so it is set only just after it was made. */
   secret?: string
 }
 
 export class Loops {
   readonly #database: Database
-  readonly #events: Events
+  readonly #events: EventStreams
   readonly #nextTick: NextTick
 
-  constructor(database: Database, events: Events, nextTick: NextTick) {
+  constructor(database: Database, events: EventStreams, nextTick: NextTick) {
     this.#database = database
     this.#events = events
     this.#nextTick = nextTick
@@ -46,7 +46,7 @@ export class Loops {
 
   get(id: string): StoredLoop {
     const loop = this.find(id)
-    if (!loop) throw new Refused(404, `there is no loop with the id ${JSON.stringify(id)}`)
+    if (!loop) throw new HttpError(404, `there is no loop with the id ${JSON.stringify(id)}`)
     return loop
   }
 
@@ -63,19 +63,19 @@ export class Loops {
   }
 
   nextDue(): number {
-    return this.#database.get<Row>('SELECT min(nextAt) AS nextAt FROM loops')?.nextAt ?? Number.POSITIVE_INFINITY
+    return this.#database.get<LoopRow>('SELECT min(nextAt) AS nextAt FROM loops')?.nextAt ?? Number.POSITIVE_INFINITY
   }
 
   directories(): string[] {
-    return this.#database.all<Row>('SELECT DISTINCT directory FROM loops').map((row) => row.directory)
+    return this.#database.all<LoopRow>('SELECT DISTINCT directory FROM loops').map((row) => row.directory)
   }
 
-  /** A set-up script may run again and again, so the next tick, a pause and the secret stay unless they must change. */
+  /** Saving the same definition again, as a set-up script does, keeps the next tick, a pause and the webhook's secret. */
   define(directory: string, definition: LoopDefinition, enabled: boolean | undefined, old?: StoredLoop): StoredLoop {
     const [now, { name, trigger }] = [Date.now(), definition]
-    if ((this.named(directory, name)?.id ?? old?.id) !== old?.id) throw new Refused(400, `name: "${name}" is taken`)
+    if ((this.named(directory, name)?.id ?? old?.id) !== old?.id) throw new HttpError(400, `name: "${name}" is taken`)
     if (this.#nextTick(trigger, now) === null && trigger.kind === 'cron') {
-      throw new Refused(400, `trigger.expression: "${trigger.expression}" never comes`)
+      throw new HttpError(400, `trigger.expression: "${trigger.expression}" never comes`)
     }
     const loop = {
       ...(old ?? { id: newId(), runCount: 0, createdAt: now }),
@@ -91,23 +91,23 @@ export class Loops {
   }
 
   withNewSecret(loop: StoredLoop): StoredLoop {
-    if (loop.definition.trigger.kind !== 'webhook') throw new Refused(400, 'the loop has no webhook trigger')
+    if (loop.definition.trigger.kind !== 'webhook') throw new HttpError(400, 'the loop has no webhook trigger')
     const secret = newSecret()
     return { ...this.save({ ...loop, secretHash: hashOf(secret) }), secret }
   }
 
-  /** A loop that is paused or has had its runs has no next tick, and gets one from now when it goes on. */
+  /** A loop that is paused or has reached `maxRuns` has no next tick. Once it may run again, its schedule starts from now. */
   save({ secret: _, ...loop }: StoredLoop): StoredLoop {
     const { trigger, maxRuns = Number.POSITIVE_INFINITY } = loop.definition
     const nextAt = loop.enabled && loop.runCount < maxRuns ? (loop.nextAt ?? this.#nextTick(trigger, Date.now())) : null
     const definition = JSON.stringify(loop.definition)
-    this.#database.save<Row>('loops', { ...loop, nextAt, definition, enabled: Number(loop.enabled) })
+    this.#database.save<LoopRow>('loops', { ...loop, nextAt, definition, enabled: Number(loop.enabled) })
     this.#events.publish(loop.directory, { type: 'loop', loopID: loop.id })
     return { ...loop, nextAt }
   }
 
-  /** However many ticks have passed by `now`, they were one. */
-  pastTick(loop: StoredLoop, now: number): StoredLoop {
+  /** Moves the next tick past `now`. Ticks that were missed, as while the machine slept, count as one. */
+  advanceTick(loop: StoredLoop, now: number): StoredLoop {
     return this.save({ ...loop, nextAt: this.#nextTick(loop.definition.trigger, now, loop.nextAt ?? now) })
   }
 
@@ -117,12 +117,12 @@ export class Loops {
   }
 
   #select(where: string, ...values: (string | number | null)[]): StoredLoop[] {
-    const rows = this.#database.all<Row>(`SELECT * FROM loops WHERE ${where}`, ...values)
+    const rows = this.#database.all<LoopRow>(`SELECT * FROM loops WHERE ${where}`, ...values)
     return rows.map((row) => ({ ...row, definition: JSON.parse(row.definition), enabled: row.enabled === 1 }))
   }
 }
 
-export function shownLoop(loop: StoredLoop, lastRun: ScheduledLoop['lastRun']): ScheduledLoop {
+export function toApiLoop(loop: StoredLoop, lastRun: ScheduledLoop['lastRun']): ScheduledLoop {
   const { id, directory, definition, enabled, runCount, nextAt, secret } = loop
   const [createdAt, updatedAt] = [isoTime(loop.createdAt), isoTime(loop.updatedAt)]
   const nextRunAt = nextAt === null ? null : isoTime(nextAt)

@@ -12,16 +12,16 @@ import type { LoopDefinition } from '../client/types.js'
 import { check } from '../language/editor.js'
 import { describeLoop } from '../language/files.js'
 import { sourceOf } from '../language/source.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 
-export interface Lowered {
+export interface LoweredLoop {
   /** The name in the loop's text, which may differ from the definition's. */
   name: string
   text: string
   overlay: Overlay
 }
 
-export interface Surroundings {
+export interface LoweringOptions {
   directory: string
   customActions: string[]
   /** Every var that a run will have. Leave it out if a request may bring more. */
@@ -31,11 +31,11 @@ export interface Surroundings {
 }
 
 /** Throws, with every problem, unless the definition could run. */
-export function lower(definition: LoopDefinition, surroundings: Surroundings): Lowered {
+export function lower(definition: LoopDefinition, options: LoweringOptions): LoweredLoop {
   try {
-    return { ...checkedText(definition, surroundings), overlay: overlayOf(definition, surroundings.directory) }
+    return { ...checkedText(definition, options), overlay: overlayOf(definition, options.directory) }
   } catch (error) {
-    throw new Refused(400, errorMessage(error))
+    throw new HttpError(400, errorMessage(error))
   }
 }
 
@@ -45,16 +45,16 @@ export async function checkBranch({ worktree }: LoopDefinition, directory: strin
   if (!branch) return
   const question = ask({ path: directory }, ['check-ref-format', '--branch', branch])
   const printed = await runAsync(question).catch((error: unknown) => {
-    throw new Refused(400, errorMessage(error))
+    throw new HttpError(400, errorMessage(error))
   })
   // The exit code is not enough, as git accepts `@{-1}` and prints the branch that it stands for.
-  if (printed !== branch) throw new Refused(400, `worktree.branch: "${branch}" cannot be the name of a git branch`)
+  if (printed !== branch) throw new HttpError(400, `worktree.branch: "${branch}" cannot be the name of a git branch`)
 }
 
 function checkedText(
   definition: LoopDefinition,
-  { directory, customActions, vars, newVars = {} }: Surroundings,
-): Omit<Lowered, 'overlay'> {
+  { directory, customActions, vars, newVars = {} }: LoweringOptions,
+): Omit<LoweredLoop, 'overlay'> {
   const { file, name, stages, model, timeoutMs } = definition
   const path = file && resolve(directory, file)
   const text = path

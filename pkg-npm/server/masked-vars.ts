@@ -1,10 +1,10 @@
-// A definition's vars, as the API shows them and takes them back.
+// Masks the secrets in a definition's vars for a response, and restores them when a client sends that response back.
 
 import { isDeepStrictEqual } from 'node:util'
 import type { Vars } from '../../js-shims/run/scope.js'
 import { MASK, Secrets } from '../../js-shims/secrets/secrets.js'
 import { toJson } from '../../js-shims/util/values.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 
 export function maskedVars(vars: Vars): Vars {
   return new Secrets().learnAll(vars).maskValue(vars)
@@ -15,7 +15,7 @@ export function unmaskedVars(given: Vars, stored: Vars = {}): Vars {
   const shown = maskedVars(stored)
   const unmask = ([name, value]: [string, unknown]): [string, unknown] => {
     if (Object.hasOwn(stored, name) && isDeepStrictEqual(value, shown[name])) return [name, stored[name]]
-    if (toJson(value).includes(MASK)) throw new Refused(400, `vars.${name}: holds ${MASK}. Give its real value`)
+    if (toJson(value).includes(MASK)) throw new HttpError(400, `vars.${name}: holds ${MASK}. Give its real value`)
     return [name, value]
   }
   return Object.fromEntries(Object.entries(given).map(unmask))

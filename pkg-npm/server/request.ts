@@ -1,11 +1,11 @@
-// Reading what a request brings.
+// Reading a request's body and its project directory.
 
 import { realpathSync } from 'node:fs'
 import { isAbsolute } from 'node:path'
 import type { HonoRequest } from 'hono'
 import { existingDirectory } from '../../js-shims/fs/private-files.js'
 import { errorMessage, isMap } from '../../js-shims/util/values.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 
 const DEEPEST = 128
 
@@ -16,10 +16,10 @@ export async function bodyOf(request: HonoRequest): Promise<Record<string, unkno
   try {
     body = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes) || '{}')
   } catch (error) {
-    throw new Refused(400, `the body is not JSON: ${errorMessage(error)}`)
+    throw new HttpError(400, `the body is not JSON: ${errorMessage(error)}`)
   }
-  if (!isMap(body)) throw new Refused(400, 'the body must be a JSON object')
-  if (isDeeper(body, DEEPEST)) throw new Refused(400, `the body is nested past the limit of ${DEEPEST} levels`)
+  if (!isMap(body)) throw new HttpError(400, 'the body must be a JSON object')
+  if (isDeeper(body, DEEPEST)) throw new HttpError(400, `the body is nested past the limit of ${DEEPEST} levels`)
   return body
 }
 
@@ -37,6 +37,6 @@ export function directoryOf(request: HonoRequest): string | undefined {
     if (!isAbsolute(path)) throw new Error(`${path} is not an absolute path`)
     return realpathSync(existingDirectory('/', path))
   } catch (error) {
-    throw new Refused(400, `directory: ${errorMessage(error).replace('the workdir ', '')}`)
+    throw new HttpError(400, `directory: ${errorMessage(error).replace('the workdir ', '')}`)
   }
 }

@@ -1,4 +1,4 @@
-// Seeing queued runs through, a limited number at a time.
+// Starts queued runs, a limited number at a time, and records how each one ended.
 
 import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -8,113 +8,113 @@ import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { LONGEST_TIMEOUT_MS } from '../../js-shims/util/timers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import type { RunEvent } from '../client/types.js'
-import { type Actions, prepare, start, whileLocked } from './attempt.js'
+import { type CustomActions, prepare, start, whileLocked } from './attempt.js'
 import { isoTime } from './database.js'
-import { Refused } from './errors.js'
-import type { Events } from './events.js'
+import { HttpError } from './errors.js'
+import type { EventStreams } from './events.js'
 import { STOP_GRACE_MS } from './grace.js'
-import { asJournaled, type History, journalOf, journalSize, type StoredRun } from './history.js'
+import { fromJournal, journalOf, journalSize, type RunHistory, type StoredRun } from './history.js'
 import type { Loops } from './loops.js'
 import { transcribe } from './transcript.js'
 
 const POLL_MS = 50
 
-interface Active {
+interface ActiveRun {
   child?: ChildProcess
   done?: Promise<void>
-  /** The time limit for which it had to be killed. */
-  overstayed?: number
+  /** Set to the loop's timeout if the process ran past it and had to be killed. */
+  killedAfterMs?: number
 }
 
-export interface RunnerParts {
+export interface RunnerOptions {
   loops: Loops
-  history: History
-  events: Events
-  actions: Actions
+  history: RunHistory
+  events: EventStreams
+  actions: CustomActions
   concurrency: number
 }
 
 export class Runner {
-  readonly #parts: RunnerParts
-  readonly #active = new Map<string, Active>()
+  readonly #options: RunnerOptions
+  readonly #active = new Map<string, ActiveRun>()
   #isStopping = false
 
-  /** What the last server had in hand goes on first. */
-  constructor(parts: RunnerParts) {
-    this.#parts = parts
-    for (const run of parts.history.inHand()) {
-      if (run.duty === 'abort') this.#attend(run)
-      else parts.history.save({ ...run, status: 'queued' })
+  /** Takes over from the previous server: its unfinished runs are queued again, and its aborts are finished. */
+  constructor(options: RunnerOptions) {
+    this.#options = options
+    for (const run of options.history.pendingRuns()) {
+      if (run.pending === 'abort') this.#launch(run)
+      else options.history.save({ ...run, status: 'queued' })
     }
   }
 
   dispatch(): void {
-    const { history, concurrency } = this.#parts
+    const { history, concurrency } = this.#options
     while (!this.#isStopping && this.#active.size < concurrency) {
       const run = history.next()
       if (!run || this.#active.has(run.id)) return
-      this.#attend(history.save({ ...run, status: 'running' }))
+      this.#launch(history.save({ ...run, status: 'running' }))
     }
   }
 
   resume(run: StoredRun): StoredRun {
-    if (run.duty || run.status === 'running') throw new Refused(400, `the run is ${run.status} already`)
-    if (run.status === 'completed' && !run.facts.failedItems) {
-      throw new Refused(400, 'the run has completed. Start a new one')
+    if (run.pending || run.status === 'running') throw new HttpError(400, `the run is ${run.status} already`)
+    if (run.status === 'completed' && !run.details.failedItems) {
+      throw new HttpError(400, 'the run has completed. Start a new one')
     }
-    if (run.journalSize === 0) throw new Refused(400, 'the run has no journal to go on from. Start a new one')
-    const { error, failedStep, finishedAt, limitReached, ...facts } = run.facts
-    return this.#parts.history.save({ ...run, status: 'queued', duty: 'run', facts })
+    if (run.journalSize === 0) throw new HttpError(400, 'the run has no journal to go on from. Start a new one')
+    const { error, failedStep, finishedAt, limitReached, ...details } = run.details
+    return this.#options.history.save({ ...run, status: 'queued', pending: 'run', details })
   }
 
-  /** Goes on with a run whose gate has been answered. */
+  /** Queues a run whose gate has been answered, unless it is queued or running already. */
   answered(run: StoredRun): StoredRun {
-    return run.duty || run.status === 'running' ? run : this.resume(run)
+    return run.pending || run.status === 'running' ? run : this.resume(run)
   }
 
-  /** Resolves once it has stopped. The wish is saved first, so that a restart does not resume the run. */
+  /** Resolves once it has stopped. The abort is saved first, so that a restart does not resume the run. */
   async abort(run: StoredRun): Promise<StoredRun> {
-    const { history } = this.#parts
-    if (!run.duty && run.status !== 'running' && run.status !== 'suspended') return run
-    const marked = history.save({ ...run, duty: 'abort', status: 'running' })
-    const active = this.#active.get(run.id) ?? this.#attend(marked)
-    await this.#end(active)
+    const { history } = this.#options
+    if (!run.pending && run.status !== 'running' && run.status !== 'suspended') return run
+    const marked = history.save({ ...run, pending: 'abort', status: 'running' })
+    const active = this.#active.get(run.id) ?? this.#launch(marked)
+    await this.#terminate(active)
     return history.get(run.id)
   }
 
-  /** The runs stay in hand, for the next server. */
+  /** Ends the runs' processes. The runs stay pending, so the next server resumes them. */
   async stop(): Promise<void> {
     this.#isStopping = true
-    await Promise.all([...this.#active.values()].map((active) => this.#end(active)))
+    await Promise.all([...this.#active.values()].map((active) => this.#terminate(active)))
   }
 
-  async #end({ child, done }: Active): Promise<void> {
+  async #terminate({ child, done }: ActiveRun): Promise<void> {
     child?.kill('SIGTERM')
     const timer = setTimeout(() => child?.kill('SIGKILL'), STOP_GRACE_MS)
     await done
     clearTimeout(timer)
   }
 
-  #attend({ id }: StoredRun): Active {
-    const active: Active = {}
+  #launch({ id }: StoredRun): ActiveRun {
+    const active: ActiveRun = {}
     this.#active.set(id, active)
     active.done = this.#attempt(id, active)
       .catch(errorMessage)
-      .then((said) => this.#settle(id, active, said))
+      .then((failure) => this.#recordEnd(id, active, failure))
       .finally(() => this.#active.delete(id))
       .then(() => this.dispatch())
       .catch((error: unknown) => console.error(`error: run ${id}: ${errorMessage(error)}`))
     return active
   }
 
-  /** Gives what went wrong, for when the journal does not say. */
-  async #attempt(id: string, active: Active): Promise<string | undefined> {
-    const { loops, history, actions } = this.#parts
-    const isWanted = (): boolean => !this.#isStopping && history.get(id).duty === 'run'
-    await this.#untilFree(id)
+  /** Gives an error message, which is used only if the journal does not say how the run ended. */
+  async #attempt(id: string, active: ActiveRun): Promise<string | undefined> {
+    const { loops, history, actions } = this.#options
+    const isWanted = (): boolean => !this.#isStopping && history.get(id).pending === 'run'
+    await this.#waitForLock(id)
     const run = history.get(id)
     if (!isWanted()) return undefined
-    if (journalSize(run) > run.journalSize && hasEnded(run, asJournaled(run))) return undefined
+    if (journalSize(run) > run.journalSize && hasEnded(run, fromJournal(run))) return undefined
     if (run.journalSize > 0 && journalSize(run) === 0) {
       return `its journal is gone from ${journalOf(run).directory.path}`
     }
@@ -122,26 +122,29 @@ export class Runner {
     if (loop) await prepare(run, loop, history.varsOf(run), actions)
     if (!isWanted()) return undefined
 
-    const { startedAt } = asJournaled(run).facts
-    history.save({ ...run, journalSize: journalSize(run), facts: { ...run.facts, startedAt } })
-    const { child, ended } = start(run, (event) => this.#heard(run, event))
+    const { startedAt } = fromJournal(run).details
+    history.save({ ...run, journalSize: journalSize(run), details: { ...run.details, startedAt } })
+    const { child, ended } = start(run, (event) => this.#onEvent(run, event))
     active.child = child
-    // A run times itself out, but then waits for its steps to stop.
+    // A run enforces its own timeout, but then waits for its steps, which may never stop.
     const limit = loop?.definition.timeoutMs ?? Number.POSITIVE_INFINITY
     if (limit + STOP_GRACE_MS > LONGEST_TIMEOUT_MS) return ended
     const timer = setTimeout(() => {
-      active.overstayed = limit
+      active.killedAfterMs = limit
       child.kill('SIGKILL')
     }, limit + STOP_GRACE_MS)
     return ended.finally(() => clearTimeout(timer))
   }
 
-  /** The CLI may be running it, or the last server's process may still be winding up. */
-  async #untilFree(id: string): Promise<void> {
-    const { directory } = journalOf(this.#parts.history.get(id))
+  /**
+   * Waits while another process holds the run's lock: the CLI, or a child of the previous server. If the run is being
+   * aborted, it ends that process.
+   */
+  async #waitForLock(id: string): Promise<void> {
+    const { directory } = journalOf(this.#options.history.get(id))
     let [signalled, killAt] = [0, 0]
     for (let owner = directory.owner(); owner && !this.#isStopping; owner = directory.owner()) {
-      if (owner !== signalled && this.#parts.history.get(id).duty === 'abort') {
+      if (owner !== signalled && this.#options.history.get(id).pending === 'abort') {
         signalled = owner
         killAt = performance.now() + STOP_GRACE_MS
         process.kill(owner)
@@ -150,37 +153,37 @@ export class Runner {
     }
   }
 
-  #heard(run: StoredRun, event: RunEvent): void {
-    const { events, history } = this.#parts
+  #onEvent(run: StoredRun, event: RunEvent): void {
+    const { events, history } = this.#options
     events.publish(run.directory, { type: 'progress', runID: run.id, event: transcribe(run, event) })
     if (event.type !== 'usage') return
     const current = history.get(run.id)
     history.save({ ...current, costUsd: current.costUsd + (Number(event.costUsd) || 0) })
   }
 
-  async #settle(id: string, active: Active, said: string | undefined): Promise<void> {
-    const { history } = this.#parts
+  async #recordEnd(id: string, active: ActiveRun, failure: string | undefined): Promise<void> {
+    const { history } = this.#options
     const run = history.get(id)
-    const journaled = journalSize(run) > 0 ? asJournaled(run) : undefined
+    const journaled = journalSize(run) > 0 ? fromJournal(run) : undefined
     const ended = journaled !== undefined && hasEnded(run, journaled)
     if (this.#isStopping && !ended) return
-    const isAborted = run.duty === 'abort' && (!ended || journaled?.status === 'suspended')
-    let settled = journaled ?? run
-    if (isAborted) settled = await conclude(settled, { status: 'cancelled' })
-    // A run that the user cancelled from a terminal has said so itself.
+    const isAborted = run.pending === 'abort' && (!ended || journaled?.status === 'suspended')
+    let finished = journaled ?? run
+    if (isAborted) finished = await markEnded(finished, { status: 'cancelled' })
+    // A run that the user cancelled from a terminal has journaled that, and must not be marked as failed.
     else if (!(ended || (active.child && journaled?.status === 'cancelled'))) {
-      const late = {
-        error: `the loop timed out after ${active.overstayed} ms, and had to be killed`,
+      const timedOut = {
+        error: `the loop timed out after ${active.killedAfterMs} ms, and had to be killed`,
         limitReached: true,
       }
-      settled = await conclude(settled, {
+      finished = await markEnded(finished, {
         status: 'failed',
-        ...(active.overstayed ? late : { error: said && maskFor(settled, said) }),
+        ...(active.killedAfterMs ? timedOut : { error: failure && maskFor(finished, failure) }),
       })
     }
-    const goesOn = settled.status === 'suspended' && hasLateAnswer(run)
-    const next = goesOn ? ({ status: 'queued', duty: 'run' } as const) : { duty: null }
-    history.save({ ...settled, ...next }, { vars: null })
+    const isRequeued = finished.status === 'suspended' && hasLateAnswer(run)
+    const next = isRequeued ? ({ status: 'queued', pending: 'run' } as const) : { pending: null }
+    history.save({ ...finished, ...next }, { vars: null })
   }
 }
 
@@ -194,12 +197,12 @@ function maskFor(run: StoredRun, text: string): string {
   try {
     return secretsIn(journalOf(run).read().records).mask(text)
   } catch {
-    // The text then says that the journal cannot be read.
+    // The journal is unreadable, so only secrets with a known shape can be masked.
     return new Secrets().mask(text)
   }
 }
 
-/** Whether an answer came during its last attempt, and too late for the gate. */
+/** Whether an approval arrived during the last attempt, after the gate had decided to suspend. */
 function hasLateAnswer(run: StoredRun): boolean {
   const journal = journalOf(run)
   const { records } = journal.read()
@@ -209,17 +212,17 @@ function hasLateAnswer(run: StoredRun): boolean {
   return journal.directory.posted().length > 0 || ([...waits.values()] as WaitRecord[]).some(isUnread)
 }
 
-/** Gives an end to a run that could not record its own. */
-async function conclude(
+/** Records the end of a run whose process did not. */
+async function markEnded(
   run: StoredRun,
   { status, error, limitReached }: { status: 'cancelled' | 'failed'; error?: string; limitReached?: boolean },
 ): Promise<StoredRun> {
-  // Taking the lock would make the directories of a project that has gone.
+  // With no journal, the project may have been deleted, and taking the lock would create its directories again.
   if (journalSize(run) > 0) {
     const journal = journalOf(run)
     // If the journal cannot be written, the row alone says how the run ended.
     await whileLocked(journal, () => journal.conclude(status, error)).catch(() => {})
   }
-  const facts = { ...run.facts, error, limitReached, finishedAt: isoTime(Date.now()) }
-  return { ...run, status, journalSize: journalSize(run) || run.journalSize, facts }
+  const details = { ...run.details, error, limitReached, finishedAt: isoTime(Date.now()) }
+  return { ...run, status, journalSize: journalSize(run) || run.journalSize, details }
 }

@@ -5,15 +5,15 @@ import type { Refusal } from '../../js-shims/generated/engine.js'
 import { newRunId } from '../../js-shims/journal/history-store.js'
 import type { Trigger } from '../client/types.js'
 import type { Database } from './database.js'
-import { Refused } from './errors.js'
-import type { History, StoredRun } from './history.js'
+import { HttpError } from './errors.js'
+import type { RunHistory, StoredRun } from './history.js'
 import type { Loops, StoredLoop } from './loops.js'
 
 export interface RunRequest {
   trigger: Trigger['kind']
   vars?: Record<string, unknown>
   sessionID?: string
-  /** The sender's name for a webhook's delivery. One that comes again gets the run that it had. */
+  /** The sender's id for a webhook delivery. A repeated delivery gets the first one's run, and starts none. */
   delivery?: string
 }
 
@@ -21,9 +21,9 @@ export interface RunRequest {
 export class Schedule {
   readonly #database: Database
   readonly #loops: Loops
-  readonly #history: History
+  readonly #history: RunHistory
 
-  constructor(database: Database, loops: Loops, history: History) {
+  constructor(database: Database, loops: Loops, history: RunHistory) {
     this.#database = database
     this.#loops = loops
     this.#history = history
@@ -35,7 +35,7 @@ export class Schedule {
       if (earlier) return earlier
       const loop = this.#loops.get(id)
       const refusal = this.#refusal(loop, request)
-      if (refusal) throw new Refused(refusal.passing ? 429 : 400, refusal.message)
+      if (refusal) throw new HttpError(refusal.passing ? 429 : 400, refusal.message)
       return this.#enqueue(loop, request)
     })
   }
@@ -45,7 +45,7 @@ export class Schedule {
     if (this.#loops.nextDue() > now) return
     this.#database.transaction(() => {
       for (const due of this.#loops.due(now)) {
-        const [loop, request] = [this.#loops.pastTick(due, now), { trigger: due.definition.trigger.kind }]
+        const [loop, request] = [this.#loops.advanceTick(due, now), { trigger: due.definition.trigger.kind }]
         const refusal = this.#refusal(loop, request)
         if (refusal) this.#skip(loop, request, refusal.message)
         else this.#enqueue(loop, request)
@@ -64,12 +64,12 @@ export class Schedule {
     return this.#history.save(this.#newRun(loop, request), more)
   }
 
-  /** Ticks in a row share a record, or a weekend at a gate would bury the history. */
+  /** Consecutive skipped ticks share one row. Otherwise a run that waits at a gate all weekend would flood the history. */
   #skip(loop: StoredLoop, request: RunRequest, error: string): void {
     const [last] = this.#history.page({ loopId: loop.id }, 1)
     const run = last?.status === 'skipped' ? last : this.#newRun(loop, request)
-    const facts = { ...run.facts, error, ticks: (run.facts.ticks ?? 0) + 1 }
-    this.#history.save({ ...run, status: 'skipped', duty: null, facts })
+    const details = { ...run.details, error, ticks: (run.details.ticks ?? 0) + 1 }
+    this.#history.save({ ...run, status: 'skipped', pending: null, details })
   }
 
   #newRun({ id: loopId, directory, name }: StoredLoop, { trigger, sessionID }: RunRequest): StoredRun {
@@ -77,7 +77,7 @@ export class Schedule {
     while (this.#history.find(id)) id = newRunId()
     // A loop's runs keep their order, also within a millisecond or when the clock is set back.
     const createdAt = Math.max(Date.now(), (this.#history.page({ loopId }, 1)[0]?.createdAt ?? 0) + 1)
-    const blank = { journalSize: 0, costUsd: 0, facts: { loop: name, sessionID } }
-    return { ...blank, id, loopId, directory, trigger, createdAt, status: 'queued', duty: 'run' }
+    const blank = { journalSize: 0, costUsd: 0, details: { loop: name, sessionID } }
+    return { ...blank, id, loopId, directory, trigger, createdAt, status: 'queued', pending: 'run' }
   }
 }

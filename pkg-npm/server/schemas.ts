@@ -1,28 +1,28 @@
-// The shapes of request bodies. An unknown field is refused, as it may be a misspelt limit.
+// The schemas of request bodies. An unknown field is refused, as it may be a misspelt limit.
 
 import type { ZodType } from 'zod'
 import { isMap } from '../../js-shims/util/values.js'
 import type { LoopDefinition } from '../client/types.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 
 const HOUR_MS = 3_600_000
 const LONGEST_MS = 10 * 366 * 24 * HOUR_MS
 
-/** What the server adds to a definition, which may come back with it. */
+/** Fields that the server adds to a definition. A client may send back what it has read, so they are ignored. */
 const DERIVED = ['id', 'directory', 'runCount', 'nextRunAt', 'lastRun', 'createdAt', 'updatedAt', 'secret', 'costUsd']
 
-type Reader<Data> = (body: unknown) => Data
+type RequestParser<Data> = (body: unknown) => Data
 
-export interface Shapes {
-  definition: Reader<LoopDefinition & { enabled?: boolean }>
-  run: Reader<{ sessionID?: string; vars?: Record<string, unknown> }>
-  approval: Reader<{ key?: string; reject?: boolean }>
-  description: Reader<{ description: string; model?: string }>
-  page: Reader<{ limit: number; before?: string }>
-  span: Reader<{ days: number }>
+export interface RequestSchemas {
+  definition: RequestParser<LoopDefinition & { enabled?: boolean }>
+  run: RequestParser<{ sessionID?: string; vars?: Record<string, unknown> }>
+  approval: RequestParser<{ key?: string; reject?: boolean }>
+  description: RequestParser<{ description: string; model?: string }>
+  page: RequestParser<{ limit: number; before?: string }>
+  span: RequestParser<{ days: number }>
 }
 
-export async function loadShapes(): Promise<Shapes> {
+export async function loadSchemas(): Promise<RequestSchemas> {
   const { z } = await import('zod')
   const object = <Fields extends Record<string, ZodType>>(fields: Fields) =>
     z.strictObject(fields, {
@@ -31,15 +31,15 @@ export async function loadShapes(): Promise<Shapes> {
           ? `unknown field ${JSON.stringify(issue.keys[0])}. The fields are ${Object.keys(fields).join(', ')}`
           : undefined,
     })
-  const reader =
-    <Data>(shape: ZodType<Data>): Reader<Data> =>
+  const parser =
+    <Data>(schema: ZodType<Data>): RequestParser<Data> =>
     (body) => {
-      const { data, error } = shape.safeParse(body)
+      const { data, error } = schema.safeParse(body)
       if (!error) return data
       const lines = error.issues
         .slice(0, 20)
         .map(({ path, message }) => `${z.core.toDotPath(path) || 'the body'}: ${message}`)
-      throw new Refused(400, lines.join('\n'))
+      throw new HttpError(400, lines.join('\n'))
     }
 
   const text = z.string().regex(/\S/, 'must not be empty')
@@ -88,17 +88,17 @@ export async function loadShapes(): Promise<Shapes> {
     .refine((it) => !it.stages !== !it.file, 'needs either "stages" or "file"')
     .refine((it) => !(it.file && it.model), '"model" is for stages. A file names its own')
     .refine((it) => !(it.createPR && it.worktree === false), '"createPR" needs a worktree')
-  const given = (body: unknown): unknown =>
+  const withoutDerived = (body: unknown): unknown =>
     isMap(body)
       ? Object.fromEntries(Object.entries(body).filter(([field, value]) => value !== null && !DERIVED.includes(field)))
       : body
 
   return {
-    definition: reader(z.preprocess(given, definition)),
-    run: reader(object({ sessionID: z.guid('must be the id of a claude session').optional(), vars })),
-    approval: reader(object({ key: z.string().optional(), reject: z.boolean().optional() })),
-    description: reader(object({ description: text.max(100_000), model: line.optional() })),
-    page: reader(object({ limit: z.coerce.number().int().min(1).max(1000).default(20), before: line.optional() })),
-    span: reader(object({ days: z.coerce.number().positive().max(366).default(30) })),
+    definition: parser(z.preprocess(withoutDerived, definition)),
+    run: parser(object({ sessionID: z.guid('must be the id of a claude session').optional(), vars })),
+    approval: parser(object({ key: z.string().optional(), reject: z.boolean().optional() })),
+    description: parser(object({ description: text.max(100_000), model: line.optional() })),
+    page: parser(object({ limit: z.coerce.number().int().min(1).max(1000).default(20), before: line.optional() })),
+    span: parser(object({ days: z.coerce.number().positive().max(366).default(30) })),
   }
 }

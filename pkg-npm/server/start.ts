@@ -7,28 +7,28 @@ import { LockedDirectory } from '../../js-shims/process/lock.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import { tokenFile } from '../client/credentials.js'
 import { createApp } from './app.js'
-import type { Actions } from './attempt.js'
+import type { CustomActions } from './attempt.js'
 import { CliRuns } from './cli-runs.js'
 import { Database, SERVER_FOLDER } from './database.js'
-import { Events } from './events.js'
-import { History } from './history.js'
+import { EventStreams } from './events.js'
+import { RunHistory } from './history.js'
 import { listen } from './listen.js'
 import { Loops } from './loops.js'
 import { Runner } from './runner.js'
 import { Schedule } from './schedule.js'
-import { loadShapes } from './schemas.js'
+import { loadSchemas } from './schemas.js'
 import { hashOf, newSecret, Tokens } from './tokens.js'
 import { loadTriggers } from './triggers.js'
 
-/** Timers stand still while a machine sleeps, and do not notice when its clock is set. */
-const LONGEST_NAP_MS = 1000
+/** The clock is read at least this often, as timers stop while a machine sleeps and ignore changes to its clock. */
+const LONGEST_POLL_MS = 1000
 
 export interface ServerOptions {
   host: string
   port: number
   hostNames: string[]
   concurrency: number
-  actions: Actions
+  actions: CustomActions
 }
 
 export interface Server {
@@ -40,22 +40,22 @@ export interface Server {
 
 export async function startServer({ host, port, hostNames, concurrency, actions }: ServerOptions): Promise<Server> {
   const [home, database, lock] = [realpathSync('.'), await Database.open(), new LockedDirectory(resolve(SERVER_FOLDER))]
-  const rival = lock.lock()
-  if (rival) throw new Error(`process ${rival} is serving ${home} already`)
+  const owner = lock.lock()
+  if (owner) throw new Error(`process ${owner} is serving ${home} already`)
 
-  const [events, tokens, token] = [new Events(), new Tokens(database), newSecret()]
-  const [loops, history] = [new Loops(database, events, await loadTriggers()), new History(database, events)]
+  const [events, tokens, token] = [new EventStreams(), new Tokens(database), newSecret()]
+  const [loops, history] = [new Loops(database, events, await loadTriggers()), new RunHistory(database, events)]
   const [cliRuns, schedule] = [new CliRuns(database, history), new Schedule(database, loops, history)]
   const runner = new Runner({ loops, history, events, actions, concurrency })
   for (const directory of [home, ...loops.directories()]) cliRuns.follow(directory)
 
   let timer: NodeJS.Timeout | undefined
   let isStopping = false
-  function beat(): void {
+  function poll(): void {
     if (isStopping) return
     let isBehind = false
-    // Reading the open runs notices what the CLI has done to them.
-    for (const chore of [
+    // `history.open()` is called for its effect: it updates the rows of runs that the CLI has changed.
+    for (const task of [
       () => {
         isBehind = cliRuns.catchUp()
       },
@@ -64,24 +64,24 @@ export async function startServer({ host, port, hostNames, concurrency, actions 
       () => runner.dispatch(),
     ]) {
       try {
-        chore()
+        task()
       } catch (error) {
         console.error(`error: ${errorMessage(error)}`)
       }
     }
     const wait = isBehind ? 0 : loops.nextDue() - Date.now()
     clearTimeout(timer)
-    timer = setTimeout(beat, wait > -LONGEST_NAP_MS ? Math.min(wait, LONGEST_NAP_MS) : LONGEST_NAP_MS)
+    timer = setTimeout(poll, wait > -LONGEST_POLL_MS ? Math.min(wait, LONGEST_POLL_MS) : LONGEST_POLL_MS)
   }
 
   const accepts = (given: string): boolean => hashOf(given) === hashOf(token) || tokens.accepts(given)
   const services = { home, loops, history, cliRuns, schedule, runner, events, actions, accepts }
-  const app = await createApp({ ...services, shapes: await loadShapes() }, hostNames, beat)
+  const app = await createApp({ ...services, schemas: await loadSchemas() }, hostNames, poll)
   const listening = await listen(app, host, port)
   const file = tokenFile(listening.port)
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
   replaceFile(file, token)
-  beat()
+  poll()
 
   async function stop(): Promise<void> {
     rmSync(file, { force: true })

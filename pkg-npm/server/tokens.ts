@@ -3,10 +3,10 @@
 import { createHash, randomBytes } from 'node:crypto'
 import { type Database, isoTime } from './database.js'
 
-/** Noting each use would cost each request a write to the disk. */
+/** `lastUsedAt` is updated at most this often, so that not every request writes to the disk. */
 const USE_PRECISION_MS = 10_000
 
-export interface TokenFacts {
+export interface TokenInfo {
   id: string
   label: string
   createdAt: string
@@ -14,7 +14,7 @@ export interface TokenFacts {
   revokedAt: string | null
 }
 
-interface Row {
+interface TokenRow {
   id: string
   label: string
   hash: string
@@ -25,7 +25,7 @@ interface Row {
 
 export const newId = (): string => randomBytes(6).toString('hex')
 export const newSecret = (): string => `lsk_${randomBytes(32).toString('base64url')}`
-/** A secret is too random to be guessed from a quick hash, and comparing hashes leaks nothing through timing. */
+/** A fast hash is enough for 256 random bits. Comparing hashes, not secrets, also leaks nothing through timing. */
 export const hashOf = (secret: string): string => createHash('sha256').update(secret).digest('hex')
 
 export class Tokens {
@@ -41,9 +41,9 @@ export class Tokens {
     return { id, token }
   }
 
-  list(): TokenFacts[] {
+  list(): TokenInfo[] {
     const time = (ms: number | null): string | null => (ms === null ? null : isoTime(ms))
-    return this.#database.all<Row>('SELECT * FROM tokens ORDER BY createdAt').map((row) => ({
+    return this.#database.all<TokenRow>('SELECT * FROM tokens ORDER BY createdAt').map((row) => ({
       id: row.id,
       label: row.label,
       createdAt: isoTime(row.createdAt),
@@ -58,7 +58,7 @@ export class Tokens {
   }
 
   accepts(token: string): boolean {
-    const row = this.#database.get<Row>('SELECT * FROM tokens WHERE hash = ? AND revokedAt IS NULL', hashOf(token))
+    const row = this.#database.get<TokenRow>('SELECT * FROM tokens WHERE hash = ? AND revokedAt IS NULL', hashOf(token))
     if (row && Date.now() - (row.lastUsedAt ?? 0) > USE_PRECISION_MS) {
       this.#database.run('UPDATE tokens SET lastUsedAt = ? WHERE id = ?', Date.now(), row.id)
     }

@@ -7,8 +7,8 @@ import type { RunEvent } from '../client/types.js'
 import { journalOf, type StoredRun } from './history.js'
 
 const LONGEST_TEXT = 20_000
-/** At this size the file replaces the older half. */
-const HALF_BYTES = 4 << 20
+/** At this size `events.jsonl` is rotated to `events-older.jsonl`. */
+const ROTATE_BYTES = 4 << 20
 
 export const cut = (text: string): string => (text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text)
 
@@ -17,15 +17,15 @@ function filesOf(run: StoredRun): [older: string, newer: string] {
   return [join(path, 'events-older.jsonl'), join(path, 'events.jsonl')]
 }
 
-/** Gives the event as it is kept. */
+/** Appends the event, with long texts cut and without its `data`, and gives that version. */
 export function transcribe(run: StoredRun, { data: _, ...event }: RunEvent): RunEvent {
   const line = JSON.stringify(event, (_, value) => (typeof value === 'string' ? cut(value) : value))
   const [older, newer] = filesOf(run)
   try {
     appendFileSync(newer, `${line}\n`, { mode: 0o600 })
-    if (statSync(newer).size > HALF_BYTES) renameSync(newer, older)
+    if (statSync(newer).size > ROTATE_BYTES) renameSync(newer, older)
   } catch {
-    // The run needs only its journal, and reports a full disk itself.
+    // Losing an event is harmless. If the disk is full, the run fails on its journal and says so.
   }
   return JSON.parse(line)
 }

@@ -1,8 +1,8 @@
 import { errorMessage } from '../../js-shims/util/values.js'
 import type { Trigger } from '../client/types.js'
-import { Refused } from './errors.js'
+import { HttpError } from './errors.js'
 
-/** A trigger's first tick after `now`, or null. `last` keeps an interval on its beat. Throws for a bad trigger. */
+/** A trigger's first tick after `now`, or null. An interval counts from the tick `last`. Throws for a bad trigger. */
 export type NextTick = (trigger: Trigger, now: number, last?: number) => number | null
 
 export async function loadTriggers(): Promise<NextTick> {
@@ -14,12 +14,12 @@ export async function loadTriggers(): Promise<NextTick> {
     try {
       new Intl.DateTimeFormat('en', { timeZone: timezone })
     } catch {
-      throw new Refused(400, `trigger.timezone: "${timezone}" is not a time zone, such as America/New_York`)
+      throw new HttpError(400, `trigger.timezone: "${timezone}" is not a time zone, such as America/New_York`)
     }
     try {
       return new Cron(expression, { timezone }).nextRun(new Date(now))?.getTime() ?? null
     } catch (error) {
-      throw new Refused(400, `trigger.expression: ${errorMessage(error).replace(/^Cron\w+: /, '')}`)
+      throw new HttpError(400, `trigger.expression: ${errorMessage(error).replace(/^Cron\w+: /, '')}`)
     }
   }
 }

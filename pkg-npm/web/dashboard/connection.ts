@@ -7,12 +7,12 @@ import { createClient, type LoopClient, type Result, type ServerEvent } from '..
 const RETRY_MS = [250, 1000, 2000]
 const LONGEST_RETRY_MS = 4000
 
-export type Standing = 'connecting' | 'live' | 'unreachable' | 'unauthorized'
+export type ConnectionStatus = 'connecting' | 'live' | 'unreachable' | 'unauthorized'
 /** `acted` follows each button, as the server has no event for an answer to a run that is still going. */
-export type News = ServerEvent | { type: 'acted' }
+export type Update = ServerEvent | { type: 'acted' }
 
-interface Watcher {
-  onStanding(standing: Standing): void
+interface ConnectionObserver {
+  onStatus(status: ConnectionStatus): void
   /** Why the server refused what a button asked, or nothing once it has taken the next. */
   onRefusal(message: string): void
 }
@@ -20,15 +20,15 @@ interface Watcher {
 export class Connection {
   readonly api: LoopClient
   isLive = false
-  readonly #watcher: Watcher
-  readonly #listeners = new Set<(news: News) => void>()
+  readonly #observer: ConnectionObserver
+  readonly #listeners = new Set<(update: Update) => void>()
   #stream?: AbortController
 
-  constructor(token: string, watcher: Watcher) {
+  constructor(token: string, observer: ConnectionObserver) {
     // A header cannot hold other characters, and the failure would read as an unreachable server.
     const sendable = token.replaceAll(/[^!-~]/g, '?')
     this.api = createClient({ baseUrl: new URL('.', location.href).href, token: sendable }).loop
-    this.#watcher = watcher
+    this.#observer = observer
   }
 
   /** Listens until `close`, and reconnects. */
@@ -42,14 +42,14 @@ export class Connection {
         if (event.type === 'ready') {
           failures = 0
           this.isLive = true
-          this.#watcher.onStanding('live')
+          this.#observer.onStatus('live')
         }
         this.#tell(event)
       }
       if (signal.aborted) return
       this.isLive = false
-      if (error?.name === 'Unauthorized') return this.#watcher.onStanding('unauthorized')
-      if (error) this.#watcher.onStanding('unreachable')
+      if (error?.name === 'Unauthorized') return this.#observer.onStatus('unauthorized')
+      if (error) this.#observer.onStatus('unreachable')
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS[failures] ?? LONGEST_RETRY_MS))
     }
   }
@@ -59,25 +59,25 @@ export class Connection {
     this.#stream?.abort()
   }
 
-  listen(listener: (news: News) => void): () => void {
+  listen(listener: (update: Update) => void): () => void {
     this.#listeners.add(listener)
     return () => this.#listeners.delete(listener)
   }
 
   async ask<Data>(call: (api: LoopClient) => Promise<Result<Data>>): Promise<Result<Data>> {
     const result = await call(this.api)
-    if (result.error?.name === 'Unauthorized') this.#watcher.onStanding('unauthorized')
+    if (result.error?.name === 'Unauthorized') this.#observer.onStatus('unauthorized')
     return result
   }
 
   async act(call: (api: LoopClient) => Promise<Result<unknown>>): Promise<void> {
     const { error } = await this.ask(call)
-    this.#watcher.onRefusal(error && error.name !== 'Unauthorized' ? error.data.message : '')
+    this.#observer.onRefusal(error && error.name !== 'Unauthorized' ? error.data.message : '')
     this.#tell({ type: 'acted' })
   }
 
-  #tell(news: News): void {
-    for (const listener of this.#listeners) listener(news)
+  #tell(update: Update): void {
+    for (const listener of this.#listeners) listener(update)
   }
 }
 

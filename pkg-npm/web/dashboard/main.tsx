@@ -5,7 +5,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks'
 import { Badge, Button } from '../shared/controls.js'
 import { keepToken, keptToken, takeToken } from './address.js'
 import { Approvals } from './approvals.js'
-import { Connected, Connection, type Standing } from './connection.js'
+import { Connected, Connection, type ConnectionStatus } from './connection.js'
 import { Costs } from './costs.js'
 import { History } from './history.js'
 import { useLive } from './live.js'
@@ -43,13 +43,13 @@ function Dashboard(): VNode {
   // An object, so that the same token can be tried again.
   const [given, give] = useState(() => ({ token: takeToken('') ?? keptToken() }))
   const [view, setView] = useState(location.hash)
-  const [standing, onStanding] = useState<Standing>('connecting')
+  const [status, onStatus] = useState<ConnectionStatus>('connecting')
   const [refusal, onRefusal] = useState('')
-  const connection = useMemo(() => new Connection(given.token, { onStanding, onRefusal }), [given])
+  const connection = useMemo(() => new Connection(given.token, { onStatus, onRefusal }), [given])
 
   useEffect(() => {
     keepToken(given.token)
-    onStanding(given.token ? 'connecting' : 'unauthorized')
+    onStatus(given.token ? 'connecting' : 'unauthorized')
     // A browser has six connections to a server for all its tabs, so a hidden one gives its own back.
     document.onvisibilitychange = () => void (document.hidden || !given.token ? connection.close() : connection.open())
     if (given.token && !document.hidden) void connection.open()
@@ -64,7 +64,7 @@ function Dashboard(): VNode {
     scrollTo(0, 0)
   }
 
-  const isOut = standing === 'unauthorized'
+  const isOut = status === 'unauthorized'
   const link = (href: string, name: string): VNode => (
     <a href={href} aria-current={href === (view || '#/') && 'page'}>
       {name}
@@ -82,14 +82,12 @@ function Dashboard(): VNode {
               {link('#/', 'Loops')}
               {link('#/history', 'History')}
             </nav>
-            <Badge tone={({ live: 'good', unreachable: 'bad', connecting: 'muted' } as const)[standing]}>
-              {standing}
-            </Badge>
+            <Badge tone={({ live: 'good', unreachable: 'bad', connecting: 'muted' } as const)[status]}>{status}</Badge>
           </>
         )}
       </header>
-      <main class={standing}>
-        {standing === 'unreachable' && (
+      <main class={status}>
+        {status === 'unreachable' && (
           <p class="failure" role="alert">
             <b>The server is unreachable,</b> so this may be out of date. Is <code>loop-sdk serve</code> running? Trying
             again…

@@ -7,7 +7,7 @@ import { dollars, span } from './format.js'
 
 const JOURNALED: Record<string, StepStatus> = { ok: 'done', error: 'failed', recovered: 'failed', skipped: 'skipped' }
 
-export function visitsOf({ status: standing, steps, events, approvals }: RunDetail): Visit[] {
+export function visitsOf({ status: runStatus, steps, events, approvals }: RunDetail): Visit[] {
   const visits = new Map<string, Visit>()
   const attempt = Math.max(
     0,
@@ -19,17 +19,17 @@ export function visitsOf({ status: standing, steps, events, approvals }: RunDeta
   }
   for (const { path, status: journaled, prompts, output, error, durationMs, costUsd } of steps) {
     const heard = visits.get(path)?.status
-    const status = (standing === 'running' && heard) || (JOURNALED[journaled] ?? 'running')
+    const status = (runStatus === 'running' && heard) || (JOURNALED[journaled] ?? 'running')
     const parts: Visit['parts'] = prompts.map((text) => ({ name: 'Asked', text }))
     const note = [durationMs && span(durationMs), costUsd && dollars(costUsd)].filter(Boolean).join(' · ')
-    // What an earlier attempt ended with is no news of this one.
+    // How an earlier attempt ended says nothing of this one.
     if (status === 'running') visits.set(path, { path, status, parts })
     else visits.set(path, { path, status, parts: [...parts, { name: 'Output', text: output }], error, note })
   }
   for (const { key } of approvals) visits.set(key, { parts: [], ...visits.get(key), path: key, status: 'waiting' })
   for (const visit of visits.values()) {
-    if (visit.status === 'running' && standing !== 'running')
-      visit.status = standing === 'suspended' ? 'waiting' : 'stopped'
+    if (visit.status === 'running' && runStatus !== 'running')
+      visit.status = runStatus === 'suspended' ? 'waiting' : 'stopped'
   }
   return [...visits.values()]
 }

@@ -1,4 +1,4 @@
-// What the engine says of a sheet.
+// What the engine says of a snippet.
 
 import { withEngine } from '../../../js-shims/engine/engine.js'
 import { errorMessage, isMap } from '../../../js-shims/util/values.js'
@@ -9,10 +9,10 @@ import {
   type LoopDescription,
   type TextOptions,
 } from '../../entries/browser.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 export interface Analysis {
-  sheet: Sheet
+  snippet: Snippet
   problems: FileDiagnostic[]
   description: LoopDescription | undefined
   /** The text lacks the outline of a loop, so the description is that of an earlier text. */
@@ -29,7 +29,7 @@ export function readMap(name: string, yaml: string): Record<string, unknown> {
   }
 }
 
-export function optionsOf({ path, files, vars }: Sheet): TextOptions {
+export function optionsOf({ path, files, vars }: Snippet): TextOptions {
   const options = { path, ...(files && { files }) }
   try {
     const names = Object.keys(readMap('Vars', vars))
@@ -40,13 +40,13 @@ export function optionsOf({ path, files, vars }: Sheet): TextOptions {
   }
 }
 
-export function analyse(sheet: Sheet, previous?: Analysis): Analysis {
-  const options = optionsOf(sheet)
-  const problems = check(sheet.text, options)
+export function analyse(snippet: Snippet, previous?: Analysis): Analysis {
+  const options = optionsOf(snippet)
+  const problems = check(snippet.text, options)
   try {
-    return { sheet, problems, description: describeLoop(sheet.text, sheet.files, options), stale: false }
+    return { snippet, problems, description: describeLoop(snippet.text, snippet.files, options), stale: false }
   } catch {
     // The problems say why.
-    return { sheet, problems, description: previous?.description, stale: true }
+    return { snippet, problems, description: previous?.description, stale: true }
   }
 }

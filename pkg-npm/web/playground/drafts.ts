@@ -1,24 +1,25 @@
 // The user's work, in localStorage. Each draft has a key of its own, so opening one thing never overwrites another.
 
-import { isSheet, type Sheet } from './share.js'
+import { isSnippet, type Snippet } from './share.js'
 
-export interface Draft {
+export interface SavedDraft {
   key: string
   savedAt: number
-  sheet: Sheet
+  snippet: Snippet
 }
 
 const PREFIX = 'loop-sdk:draft:'
 
 /** Drafts that the browser refused to store. They last as long as the page. */
-const unsaved = new Map<string, Draft>()
+const unsaved = new Map<string, SavedDraft>()
 
 export const hasUnsaved = (): boolean => unsaved.size > 0
 
-function read(key: string): Draft | undefined {
+/** Users' browsers hold the snippet under the name `sheet`. */
+function read(key: string): SavedDraft | undefined {
   try {
-    const { savedAt, sheet } = JSON.parse(localStorage.getItem(key) ?? '')
-    return typeof savedAt === 'number' && isSheet(sheet) ? { key, savedAt, sheet } : undefined
+    const { savedAt, sheet: snippet } = JSON.parse(localStorage.getItem(key) ?? '')
+    return typeof savedAt === 'number' && isSnippet(snippet) ? { key, savedAt, snippet } : undefined
   } catch {
     return undefined
   }
@@ -34,19 +35,19 @@ function storedKeys(): string[] {
 }
 
 /** The latest first. */
-export function listDrafts(): Draft[] {
+export function listDrafts(): SavedDraft[] {
   const keys = new Set([...storedKeys(), ...unsaved.keys()])
   return [...keys].flatMap((key) => unsaved.get(key) ?? read(key) ?? []).sort((a, b) => b.savedAt - a.savedAt)
 }
 
 /** Replaces `previous`, unless another tab has changed that since. Then both are kept. */
-export function saveDraft(sheet: Sheet, previous?: Draft): Draft {
+export function saveDraft(snippet: Snippet, previous?: SavedDraft): SavedDraft {
   const savedAt = Date.now()
   const ours = previous && (unsaved.get(previous.key) ?? read(previous.key))?.savedAt === previous.savedAt
   const key = ours ? previous.key : `${PREFIX}${savedAt}-${Math.random().toString(36).slice(2)}`
-  const draft = { key, savedAt, sheet }
+  const draft = { key, savedAt, snippet }
   try {
-    localStorage.setItem(key, JSON.stringify({ savedAt, sheet }))
+    localStorage.setItem(key, JSON.stringify({ savedAt, sheet: snippet }))
     unsaved.delete(key)
   } catch {
     unsaved.set(key, draft)
@@ -54,7 +55,7 @@ export function saveDraft(sheet: Sheet, previous?: Draft): Draft {
   return draft
 }
 
-export function deleteDraft({ key }: Draft): void {
+export function deleteDraft({ key }: SavedDraft): void {
   unsaved.delete(key)
   if (read(key)) localStorage.removeItem(key)
 }

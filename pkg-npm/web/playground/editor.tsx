@@ -10,27 +10,27 @@ import { useLayoutEffect, useRef } from 'preact/hooks'
 import { loop } from '../../editors/codemirror/extension.js'
 import { optionsOf } from './analysis.js'
 import { look } from './editor-look.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 const language = new Compartment()
 
 interface EditorProps {
   /** Its text is read once. Give the component a new key to open another. */
-  sheet: Sheet
+  snippet: Snippet
   view: RefObject<EditorView | null>
   onChange(text: string): void
 }
 
-export function Editor({ sheet, view, onChange }: EditorProps): VNode {
+export function Editor({ snippet, view, onChange }: EditorProps): VNode {
   const parent = useRef<HTMLDivElement>(null)
   useLayoutEffect(() => {
     const dark = matchMedia('(prefers-color-scheme: dark)')
     const scheme = new Compartment()
     const editor = new EditorView({
       parent: parent.current as HTMLElement,
-      doc: sheet.text,
+      doc: snippet.text,
       extensions: [
-        language.of(loop(optionsOf(sheet))),
+        language.of(loop(optionsOf(snippet))),
         lineNumbers(),
         foldGutter(),
         history(),
@@ -55,7 +55,10 @@ export function Editor({ sheet, view, onChange }: EditorProps): VNode {
       editor.destroy()
     }
   }, [])
-  useLayoutEffect(() => view.current?.dispatch({ effects: language.reconfigure(loop(optionsOf(sheet))) }), [sheet.vars])
+  useLayoutEffect(
+    () => view.current?.dispatch({ effects: language.reconfigure(loop(optionsOf(snippet))) }),
+    [snippet.vars],
+  )
   return <div class="editor" ref={parent} />
 }
 

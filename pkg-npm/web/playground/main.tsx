@@ -1,55 +1,55 @@
-// The playground: which sheet is open, and how sheets come and go.
+// The playground: which snippet is open, and how snippets come and go.
 
 import { render, type VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
 import { errorMessage } from '../../../js-shims/util/values.js'
 import { Button } from '../shared/controls.js'
-import { type Draft, hasUnsaved, listDrafts, saveDraft } from './drafts.js'
-import { maskSheet, REMOVED } from './mask-snippet.js'
+import { hasUnsaved, listDrafts, type SavedDraft, saveDraft } from './drafts.js'
+import { maskSnippet, REMOVED } from './mask-snippet.js'
 import { OpenDialog, templates } from './open-dialog.js'
-import { fromFragment, SHARE_PREFIX, type Sheet, toFragment } from './share.js'
+import { fromFragment, SHARE_PREFIX, type Snippet, toFragment } from './share.js'
 import { Workspace } from './workspace.js'
 
-interface Opened {
+interface OpenSnippet {
   /** A new one gets a new editor, with no undo into the last. */
   id: number
-  sheet: Sheet
+  snippet: Snippet
   /** Missing until a template or a link is edited. */
-  draft?: Draft | undefined
+  draft?: SavedDraft | undefined
 }
 
 const setFragment = (fragment: string): void =>
   history.replaceState(null, '', location.pathname + location.search + fragment)
 
-function download({ path, text }: Sheet): void {
+function download({ path, text }: Snippet): void {
   const href = URL.createObjectURL(new Blob([text]))
   Object.assign(document.createElement('a'), { href, download: path.replace(/^.*[\\/]/, '') }).click()
   URL.revokeObjectURL(href)
 }
 
 function Playground(): VNode {
-  const [opened, setOpened] = useState<Opened>()
+  const [opened, setOpened] = useState<OpenSnippet>()
   const [choosing, setChoosing] = useState(false)
   const [notice, setNotice] = useState('')
   // Two edits can come before one render.
-  const latest = useRef<Opened | undefined>(undefined)
+  const latest = useRef<OpenSnippet | undefined>(undefined)
 
-  function show(next: Opened): void {
+  function show(next: OpenSnippet): void {
     latest.current = next
     setOpened(next)
   }
 
-  function open(sheet: Sheet, draft?: Draft): void {
+  function open(snippet: Snippet, draft?: SavedDraft): void {
     // The editor has only \n, and the engine's offsets must agree with it.
-    const text = sheet.text.replaceAll(/\r\n?/g, '\n')
+    const text = snippet.text.replaceAll(/\r\n?/g, '\n')
     setNotice(latest.current?.draft && !draft ? 'Your draft is kept under Open.' : '')
-    show({ id: (latest.current?.id ?? 0) + 1, sheet: { ...sheet, text }, draft })
+    show({ id: (latest.current?.id ?? 0) + 1, snippet: { ...snippet, text }, draft })
   }
 
-  function change(changed: Partial<Sheet>): void {
-    const { id, sheet, draft } = latest.current as Opened
-    const next = { ...sheet, ...changed }
-    show({ id, sheet: next, draft: saveDraft(next, draft) })
+  function change(changed: Partial<Snippet>): void {
+    const { id, snippet, draft } = latest.current as OpenSnippet
+    const next = { ...snippet, ...changed }
+    show({ id, snippet: next, draft: saveDraft(next, draft) })
     // The link is now out of date, and a reload should bring back the draft.
     if (location.hash) setFragment('')
     setNotice(hasUnsaved() ? 'This browser would not store your draft. Download it before you leave.' : '')
@@ -57,7 +57,7 @@ function Playground(): VNode {
 
   async function load(): Promise<void> {
     const [draft] = listDrafts()
-    const usual = (): void => void (latest.current || open(draft?.sheet ?? (templates[0] as Sheet), draft))
+    const usual = (): void => void (latest.current || open(draft?.snippet ?? (templates[0] as Snippet), draft))
     if (!location.hash.startsWith(SHARE_PREFIX)) return usual()
     try {
       open(await fromFragment(location.hash))
@@ -84,9 +84,9 @@ function Playground(): VNode {
     }
   }
 
-  async function share(sheet: Sheet): Promise<void> {
+  async function share(snippet: Snippet): Promise<void> {
     try {
-      const masked = maskSheet(sheet)
+      const masked = maskSnippet(snippet)
       const note = JSON.stringify(masked).includes(REMOVED) ? ' but not their secrets' : ''
       setFragment(await toFragment(masked))
       await copy(`The link, which holds the loop, its mocks and its vars${note},`, location.href)
@@ -106,16 +106,16 @@ function Playground(): VNode {
         </p>
         <div class="actions">
           <Button onClick={() => setChoosing(true)}>Open</Button>
-          <Button onClick={() => opened && download(opened.sheet)}>Download</Button>
-          <Button onClick={() => opened && share(opened.sheet)}>Share</Button>
+          <Button onClick={() => opened && download(opened.snippet)}>Download</Button>
+          <Button onClick={() => opened && share(opened.snippet)}>Share</Button>
         </div>
       </header>
-      {opened && <Workspace key={opened.id} sheet={opened.sheet} onChange={change} onCopy={copy} />}
+      {opened && <Workspace key={opened.id} snippet={opened.snippet} onChange={change} onCopy={copy} />}
       {choosing && (
         <OpenDialog
-          onOpen={(sheet, draft) => {
+          onOpen={(snippet, draft) => {
             setFragment('')
-            open(sheet, draft)
+            open(snippet, draft)
           }}
           onClose={() => setChoosing(false)}
         />

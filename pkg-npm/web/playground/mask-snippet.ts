@@ -1,15 +1,15 @@
-// A sheet with its secrets taken out, for a link.
+// A snippet with its secrets taken out, for a link.
 
 import { Secrets } from '../../../js-shims/secrets/secrets.js'
 import { check, parseLoopFile } from '../../entries/browser.js'
 import { readMap } from './analysis.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 /** A plain word, so that the YAML around it keeps its meaning. */
 export const REMOVED = 'secret-removed'
 
 /** Throws if the vars are not YAML, as their secrets cannot be told then. */
-export function maskSheet({ path, text, mocks, vars, files }: Sheet): Sheet {
+export function maskSnippet({ path, text, mocks, vars, files }: Snippet): Snippet {
   const secrets = new Secrets().learnAll(readMap('Vars', vars))
   for (const [name, source] of [[path, text], ...Object.entries(files ?? {})] as const) {
     for (const { code, range } of check(source, { path: name })) {

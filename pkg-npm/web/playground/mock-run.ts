@@ -9,7 +9,7 @@ import { isFlowPath } from '../../language/source.js'
 import { statusAfter } from '../shared/status.js'
 import type { Visit } from '../shared/visits.js'
 import { readMap } from './analysis.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 export interface MockRun {
   /** `running`, or how it ended. */
@@ -35,7 +35,12 @@ async function addCalls(visits: Map<string, Visit>, calls: Call[], mocks: Mocks,
   }
 }
 
-async function play(sheet: Sheet, dryRun: boolean, signal: AbortSignal, show: (run: MockRun) => void): Promise<void> {
+async function play(
+  snippet: Snippet,
+  dryRun: boolean,
+  signal: AbortSignal,
+  show: (run: MockRun) => void,
+): Promise<void> {
   const visits = new Map<string, Visit>()
   const logged = new Map<string, unknown>()
   const watched = matchMedia('(prefers-reduced-motion: reduce)').matches ? 0 : WATCHED_STEPS
@@ -57,9 +62,9 @@ async function play(sheet: Sheet, dryRun: boolean, signal: AbortSignal, show: (r
 
   show({ status: 'running', visits })
   try {
-    const given = { mocks: readMap('Mocks', sheet.mocks), vars: readMap('Vars', sheet.vars) }
-    const format = isFlowPath(sheet.path) ? 'jsonc' : 'loop'
-    const log = await runMock(sheet.text, { ...given, format, files: sheet.files ?? {}, dryRun, signal, onEvent })
+    const given = { mocks: readMap('Mocks', snippet.mocks), vars: readMap('Vars', snippet.vars) }
+    const format = isFlowPath(snippet.path) ? 'jsonc' : 'loop'
+    const log = await runMock(snippet.text, { ...given, format, files: snippet.files ?? {}, dryRun, signal, onEvent })
     await addCalls(visits, log.calls ?? [], given.mocks, dryRun)
     for (const [path, output] of [...logged, ...Object.entries(log.outputs)]) {
       const parts = visits.get(path)?.parts
@@ -73,7 +78,7 @@ async function play(sheet: Sheet, dryRun: boolean, signal: AbortSignal, show: (r
 
 interface MockRunner {
   run: MockRun | undefined
-  start(sheet: Sheet, dryRun: boolean): void
+  start(snippet: Snippet, dryRun: boolean): void
   stop(): void
   /** Stops it, and forgets it. */
   clear(): void
@@ -86,11 +91,11 @@ export function useMockRun(): MockRunner {
   return {
     run,
     stop,
-    start(sheet, dryRun): void {
+    start(snippet, dryRun): void {
       stop()
       const own = new AbortController()
       current.current = own
-      void play(sheet, dryRun, own.signal, (next) => current.current === own && setRun(next))
+      void play(snippet, dryRun, own.signal, (next) => current.current === own && setRun(next))
     },
     clear(): void {
       stop()

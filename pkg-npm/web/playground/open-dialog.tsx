@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { Button } from '../shared/controls.js'
-import { type Draft, deleteDraft, listDrafts } from './drafts.js'
-import type { Sheet } from './share.js'
+import { deleteDraft, listDrafts, type SavedDraft } from './drafts.js'
+import type { Snippet } from './share.js'
 
 /** The build reads them from pkg-npm/templates. */
-declare const TEMPLATES: (Sheet & { summary: string })[]
+declare const TEMPLATES: (Snippet & { summary: string })[]
 
 export const templates = TEMPLATES
 
 interface OpenDialogProps {
-  onOpen(sheet: Sheet, draft?: Draft): void
+  onOpen(snippet: Snippet, draft?: SavedDraft): void
   onClose(): void
 }
 
@@ -19,21 +19,21 @@ export function OpenDialog({ onOpen, onClose }: OpenDialogProps): VNode {
   const [drafts, setDrafts] = useState(listDrafts)
   useLayoutEffect(() => dialog.current?.showModal(), [])
 
-  const choice = (sheet: Sheet, note: string, draft?: Draft): VNode => (
+  const choice = (snippet: Snippet, note: string, draft?: SavedDraft): VNode => (
     <button
       type="button"
       class="row"
       onClick={() => {
         dialog.current?.close()
-        onOpen(sheet, draft)
+        onOpen(snippet, draft)
       }}
     >
-      <b>{sheet.path}</b> <span class="muted">{note}</span>
+      <b>{snippet.path}</b> <span class="muted">{note}</span>
     </button>
   )
 
-  function remove(draft: Draft): void {
-    if (!confirm(`Delete this draft of ${draft.sheet.path}?`)) return
+  function remove(draft: SavedDraft): void {
+    if (!confirm(`Delete this draft of ${draft.snippet.path}?`)) return
     deleteDraft(draft)
     setDrafts(listDrafts())
     dialog.current?.querySelector('button')?.focus()
@@ -50,8 +50,8 @@ export function OpenDialog({ onOpen, onClose }: OpenDialogProps): VNode {
       <div class="pane-body">
         <h3>Templates</h3>
         <ul class="plain">
-          {templates.map(({ summary, ...sheet }) => (
-            <li key={sheet.path}>{choice(sheet, summary)}</li>
+          {templates.map(({ summary, ...snippet }) => (
+            <li key={snippet.path}>{choice(snippet, summary)}</li>
           ))}
         </ul>
         <h3>Your drafts</h3>
@@ -61,7 +61,7 @@ export function OpenDialog({ onOpen, onClose }: OpenDialogProps): VNode {
             const when = new Date(draft.savedAt).toLocaleString()
             return (
               <li key={draft.key}>
-                {choice(draft.sheet, `Edited ${when}`, draft)}
+                {choice(draft.snippet, `Edited ${when}`, draft)}
                 <Button kind="small" label={`Delete the draft of ${when}`} onClick={() => remove(draft)}>
                   Delete
                 </Button>

@@ -3,7 +3,7 @@
 import type { VNode } from 'preact'
 import { Visits } from '../shared/visits.js'
 import type { MockRun } from './mock-run.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 const MAX_SHOWN = 300
 
@@ -26,16 +26,16 @@ export function Trace({ run }: { run: MockRun | undefined }): VNode {
 }
 
 interface InputsProps {
-  sheet: Sheet
-  onChange(change: Partial<Sheet>): void
+  snippet: Snippet
+  onChange(change: Partial<Snippet>): void
 }
 
-export function Inputs({ sheet, onChange }: InputsProps): VNode {
+export function Inputs({ snippet, onChange }: InputsProps): VNode {
   const field = (name: 'mocks' | 'vars', label: string, placeholder: string): VNode => (
     <label>
       {label}
       <textarea
-        value={sheet[name]}
+        value={snippet[name]}
         placeholder={placeholder}
         spellcheck={false}
         autocapitalize="off"

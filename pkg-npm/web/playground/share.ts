@@ -2,8 +2,8 @@
 
 import { isMap } from '../../../js-shims/util/values.js'
 
-/** All that the playground has open. */
-export interface Sheet {
+/** What the playground edits, saves and shares: a loop with its mocks, its vars and its other files. */
+export interface Snippet {
   path: string
   text: string
   /** YAML. */
@@ -18,13 +18,13 @@ export const SHARE_PREFIX = '#loop='
 const MAX_BYTES = 1_000_000
 const tooBig = (): RangeError => new RangeError('a link holds at most 1 MB')
 
-export function isSheet(value: unknown): value is Sheet {
+export function isSnippet(value: unknown): value is Snippet {
   if (!isMap(value)) return false
   const { path, text, mocks, vars, files = {} } = value
   return isMap(files) && [path, text, mocks, vars, ...Object.values(files)].every((part) => typeof part === 'string')
 }
 
-export async function toFragment({ path, text, mocks, vars, files }: Sheet): Promise<string> {
+export async function toFragment({ path, text, mocks, vars, files }: Snippet): Promise<string> {
   const json = new Blob([JSON.stringify({ path, text, mocks, vars, files })])
   if (json.size > MAX_BYTES) throw tooBig()
   const packed = await new Response(json.stream().pipeThrough(new CompressionStream('deflate'))).arrayBuffer()
@@ -33,7 +33,7 @@ export async function toFragment({ path, text, mocks, vars, files }: Sheet): Pro
 }
 
 /** Stops unpacking at the limit, as a short link can unpack to a thousand times its size. */
-export async function fromFragment(fragment: string): Promise<Sheet> {
+export async function fromFragment(fragment: string): Promise<Snippet> {
   let size = 0
   const limit = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, stream): void {
@@ -47,7 +47,7 @@ export async function fromFragment(fragment: string): Promise<Sheet> {
     const packed = new Blob([Uint8Array.from(binary, (char) => char.charCodeAt(0))]).stream()
     return new Response(packed.pipeThrough(new DecompressionStream('deflate')).pipeThrough(limit)).json()
   }
-  const sheet = await unpack().catch(() => undefined)
-  if (isSheet(sheet)) return sheet
+  const snippet = await unpack().catch(() => undefined)
+  if (isSnippet(snippet)) return snippet
   throw size > MAX_BYTES ? tooBig() : new Error('it is damaged or cut short')
 }

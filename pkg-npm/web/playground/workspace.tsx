@@ -1,4 +1,4 @@
-// The page, for one open sheet.
+// The page, for one open snippet.
 
 import type { EditorView } from '@codemirror/view'
 import type { VNode } from 'preact'
@@ -15,13 +15,13 @@ import { Editor, goTo } from './editor.js'
 import { useMockRun } from './mock-run.js'
 import { Problems } from './problems.js'
 import { Inputs, Trace } from './run-panels.js'
-import type { Sheet } from './share.js'
+import type { Snippet } from './share.js'
 
 const TYPING_PAUSE_MS = 120
 
 interface WorkspaceProps {
-  sheet: Sheet
-  onChange(change: Partial<Sheet>): void
+  snippet: Snippet
+  onChange(change: Partial<Snippet>): void
   onCopy(what: string, text: string): void
 }
 
@@ -33,9 +33,9 @@ function reveal(element: Element | null | undefined): void {
   if (inner.top < outer.top || inner.bottom > outer.bottom) pane.scrollBy(0, inner.top - outer.top - outer.height / 2)
 }
 
-export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
+export function Workspace({ snippet, onChange, onCopy }: WorkspaceProps): VNode {
   const view = useRef<EditorView>(null)
-  const [analysis, setAnalysis] = useState(() => analyse(sheet))
+  const [analysis, setAnalysis] = useState(() => analyse(snippet))
   const [upper, setUpper] = useState<'Graph' | 'Describe'>('Graph')
   const [lower, setLower] = useState<'Run' | 'Mocks and vars'>('Run')
   const { run, start, stop, clear } = useMockRun()
@@ -43,10 +43,10 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
   const { description, problems, stale } = analysis
 
   useEffect(() => {
-    if (sheet === analysis.sheet) return
-    const timer = setTimeout(() => setAnalysis(analyse(sheet, analysis)), TYPING_PAUSE_MS)
+    if (snippet === analysis.snippet) return
+    const timer = setTimeout(() => setAnalysis(analyse(snippet, analysis)), TYPING_PAUSE_MS)
     return () => clearTimeout(timer)
-  }, [sheet, analysis])
+  }, [snippet, analysis])
 
   useEffect(() => {
     // A run that has ended is read from the top, where its error is.
@@ -58,7 +58,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
   function play(dryRun: boolean): void {
     setUpper('Graph')
     setLower('Run')
-    start(sheet, dryRun)
+    start(snippet, dryRun)
   }
 
   useLayoutEffect(() => {
@@ -71,7 +71,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
 
   function fix({ range, text }: QuickFix): void {
     // Its offsets hold only for the text that was checked.
-    if (view.current?.state.doc.toString() !== analysis.sheet.text) return
+    if (view.current?.state.doc.toString() !== analysis.snippet.text) return
     view.current.dispatch({ changes: { ...span(range), insert: text }, userEvent: 'input.fix' })
     go(range.start.line, range.start.column)
   }
@@ -107,16 +107,16 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
       <div class="column source">
         <section class="pane" aria-label="Editor">
           <div class="pane-bar">
-            <h2>{sheet.path}</h2>
-            <span class="keys muted" hidden={isFlowPath(sheet.path)}>
+            <h2>{snippet.path}</h2>
+            <span class="keys muted" hidden={isFlowPath(snippet.path)}>
               <kbd>Ctrl Space</kbd> complete <kbd>F2</kbd> rename <kbd>F12</kbd> definition
             </span>
           </div>
-          <Editor sheet={sheet} view={view} onChange={edit} />
+          <Editor snippet={snippet} view={view} onChange={edit} />
         </section>
         <Problems
           problems={problems}
-          path={sheet.path}
+          path={snippet.path}
           onGo={({ range }) => go(range.start.line, range.start.column)}
           onFix={fix}
         />
@@ -126,7 +126,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
           <Button
             kind="small"
             disabled={stale}
-            onClick={() => onCopy('The Mermaid', graphLoop(analysis.sheet.text, sheet.files, optionsOf(sheet)))}
+            onClick={() => onCopy('The Mermaid', graphLoop(analysis.snippet.text, snippet.files, optionsOf(snippet)))}
           >
             Copy Mermaid
           </Button>
@@ -135,7 +135,7 @@ export function Workspace({ sheet, onChange, onCopy }: WorkspaceProps): VNode {
           label="Mock run"
           selected={lower}
           onSelect={setLower}
-          panels={{ Run: <Trace run={run} />, 'Mocks and vars': <Inputs sheet={sheet} onChange={onChange} /> }}
+          panels={{ Run: <Trace run={run} />, 'Mocks and vars': <Inputs snippet={snippet} onChange={onChange} /> }}
         >
           <div class="actions">
             <span role="status">
