@@ -3,12 +3,14 @@
 use crate::Json;
 use crate::plan::read::{self, Read};
 use crate::plan::tools::{BUILT_IN, Rule, STRICT_DEFAULT};
+use crate::plan::worker::Worker;
 use crate::syntax::jsonc;
 use crate::syntax::lines::{Lines, Position};
 use crate::syntax::problem::{Problem, nearest, quote};
 use crate::syntax::tree::{Entry, Node};
 
 pub const PATH: &str = ".loop/settings.json";
+const DEFAULT_WORKER: Worker = Worker::Claude;
 const PLAN_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 
 pub struct ProjectSettings {
@@ -20,11 +22,10 @@ pub struct ProjectSettings {
 }
 
 /// Who runs a stage.
-#[derive(Default)]
 pub struct Agent {
     pub name: String,
     pub tools: Vec<String>,
-    pub is_codex: bool,
+    pub worker: Worker,
     pub model: Option<String>,
     /// Put before each objective.
     pub prompt: Option<String>,
@@ -50,7 +51,10 @@ impl ProjectSettings {
         let built_in = |name: &str, tools: &[&str]| Agent {
             name: name.into(),
             tools: tools.iter().map(|tool| (*tool).into()).collect(),
-            ..Agent::default()
+            worker: DEFAULT_WORKER,
+            model: None,
+            prompt: None,
+            mcp: None,
         };
         let mut agents = vec![built_in("plan", &PLAN_TOOLS), built_in("build", &STRICT_DEFAULT)];
         for entry in root.get("agents").map(entries).transpose()?.unwrap_or_default() {
@@ -67,15 +71,23 @@ fn agent(Entry { key, key_span, node }: &Entry) -> Read<Agent> {
     only(node, &["tools", "worker", "model", "prompt", "mcp", "description"])?;
     let text = |key| node.get(key).map(|node| read::text(node).map(String::from)).transpose();
     let tools = node.get("tools").ok_or_else(|| Problem::new(*key_span, format!("{} needs \"tools\"", quote(key))))?;
-    let worker = node.get("worker").map(|worker| read::choice(worker, &["claude", "codex"])).transpose()?;
+    let worker = node.get("worker").map(worker).transpose()?.unwrap_or(DEFAULT_WORKER);
     Ok(Agent {
         name: key.to_string(),
         tools: read::tools(tools)?,
-        is_codex: worker == Some("codex"),
+        worker,
         model: text("model")?,
         prompt: text("prompt")?,
         mcp: node.get("mcp").map(Node::to_json),
     })
+}
+
+/// A stage becomes a step of a `.loop` file, so its worker needs an action. It is named by its program.
+fn worker(node: &Node) -> Read<Worker> {
+    let usable =
+        Worker::ALL.iter().filter(|worker| worker.spec().program.is_some() && worker.actions().next().is_some());
+    let name = read::choice(node, &usable.clone().map(|worker| worker.name()).collect::<Vec<_>>())?;
+    usable.copied().find(|worker| worker.name() == name).ok_or_else(|| read::mismatch(node, "a worker"))
 }
 
 /// A rule for a tool that does not exist would deny nothing.

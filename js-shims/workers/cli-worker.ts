@@ -1,16 +1,17 @@
-// Runs a job on the `claude` or `codex` program. The engine decides what to send and what the answers mean.
+// Runs a job on its worker's program. The engine decides what to send and what the answers mean.
 
-import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { sep } from 'node:path'
+import { cpSync, rmSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { stripVTControlCharacters } from 'node:util'
 import { withEngine } from '../engine/engine.js'
-import { ownCommand, realPath, withPrivateDirectory, workerDirectory, workerEnvironment } from '../fs/private-files.js'
+import { realPath, withPrivateDirectory } from '../fs/private-files.js'
+import { WORKERS } from '../generated/constants.js'
 import type {
   Exit,
   Launch,
   LaunchContext,
   ProtocolOutput,
+  Worker,
   WorkerJob,
   WorkerOutcome,
   WorkerProtocol,
@@ -18,19 +19,24 @@ import type {
 import { type Child, startProcess } from '../process/process.js'
 import { Secrets } from '../secrets/secrets.js'
 import type { WorkerHost } from './host.js'
-import { type McpServerDef, type McpSpec, resolveMcpServers } from './mcp-registry.js'
-import { type Caller, mergeSettings, signInSources } from './sign-in.js'
+import { programContext } from './launch-context.js'
+import { mergeSettings } from './sign-in.js'
 import type { Steering } from './steering.js'
 
 /** How long a worker has to exit after its result. */
 export const EXIT_GRACE_MS = 2000
 
-export const INSTALL = {
-  claude: 'Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.',
-  codex: 'Install it with `npm install -g @openai/codex`, then run `codex login`.',
+/** Throws for a worker that has no program. */
+export function programOf(worker: Worker): { name: string; install: string } {
+  const { program } = WORKERS[worker]
+  if (!program) throw new Error(`the worker "${worker}" has no program`)
+  return program
 }
 
-const programOf = ({ worker }: WorkerJob): keyof typeof INSTALL => (worker === 'codex' ? worker : 'claude')
+export function notInstalled(worker: Worker): string {
+  const { name, install } = programOf(worker)
+  return `${name} was not found on PATH. ${install}`
+}
 
 /** Never rejects: whatever goes wrong is a `failed` outcome. */
 export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: Steering): Promise<WorkerOutcome> {
@@ -50,25 +56,13 @@ export async function runCliWorker(job: WorkerJob, host: WorkerHost, steering?: 
     })
   } catch (error) {
     const { code, syscall, message = String(error) } = Object(error) as NodeJS.ErrnoException
-    const program = programOf(job)
-    const isMissing = code === 'ENOENT' && syscall === `spawn ${program}`
-    const text = isMissing ? `${program} was not found on PATH. ${INSTALL[program]}` : message
+    const isMissing = code === 'ENOENT' && syscall === `spawn ${programOf(job.worker).name}`
+    const text = isMissing ? notInstalled(job.worker) : message
     return { ending: host.signal.aborted ? 'cancelled' : 'failed', text }
   }
 }
 
-/** The definitions of a job's servers, with each `${VAR}` expanded. The run learns the secrets in them. */
-export function mcpServersOf(job: WorkerJob, host: WorkerHost, env?: Caller['env']): Record<string, McpServerDef> {
-  if (!job.mcp) return {}
-  const definitions = JSON.stringify(resolveMcpServers(job.mcp as McpSpec))
-  const servers = JSON.parse(
-    withEngine((engine) => engine.expandMcpServers(definitions, JSON.stringify(workerEnvironment(env)))),
-  )
-  host.secrets.learnAll(servers)
-  return servers
-}
-
-/** How to start the protocol's program. The run learns the keys that it signs in with. */
+/** How to start the worker's program. The run learns the keys that it signs in with. */
 export function launchOf(protocol: WorkerProtocol, host: WorkerHost): Launch {
   const launch = withEngine(() => protocol.launch())
   for (const credential of launch.credentials) host.secrets.add(credential)
@@ -80,46 +74,11 @@ export function launchOf(protocol: WorkerProtocol, host: WorkerHost): Launch {
  * a retry may be given it.
  */
 export function outcomeOf(protocol: WorkerProtocol, { credentials }: Launch, exit: Exit): WorkerOutcome {
-  const outcome = withEngine(() => protocol.finish(exit))
+  const outcome = withEngine(() => protocol.finish({ ...exit, stderr: stripVTControlCharacters(exit.stderr) }))
   if (outcome.ending === 'ok') return outcome
   const keys = new Secrets({})
   for (const credential of credentials) keys.add(credential)
   return { ...outcome, text: keys.maskKnown(outcome.text) }
-}
-
-/** As `launchContext`, for a job that `claude` or `codex` will run. */
-export async function programContext(
-  job: WorkerJob,
-  host: WorkerHost,
-  privateDir: string,
-  caller: Caller,
-): Promise<LaunchContext> {
-  const context = await launchContext(job, host, privateDir, caller.env)
-  const projects = host.origin.startsWith(host.cwd + sep) ? [host.cwd, host.origin] : [host.origin]
-  return { ...context, signIn: await signInSources(programOf(job), projects, caller) }
-}
-
-export async function launchContext(
-  job: WorkerJob,
-  host: WorkerHost,
-  privateDir: string,
-  env?: Caller['env'],
-): Promise<LaunchContext> {
-  const cwd = workerDirectory(job.workdir, host)
-  const mcpServers = mcpServersOf(job, host, env)
-  const jpeg = job.screenshot ? await host.screenshot() : null
-  return {
-    ...host.runContext,
-    chat: null,
-    cwd,
-    home: homedir(),
-    isEmptyScratch: job.workdir === null && readdirSync(cwd).length === 0,
-    mcpServers,
-    browserUrl: host.browserUrl,
-    screenshot: jpeg?.length ? Buffer.from(jpeg).toString('base64') : null,
-    privateDir,
-    mcpBridge: ownCommand('mcp-bridge'),
-  }
 }
 
 async function drive(
@@ -136,7 +95,7 @@ async function drive(
   if (mcpConfig) writeFileSync(mcpConfig.path, mcpConfig.text, { mode: 0o600 })
   for (const { from, to } of copies) cpSync(from, to, { recursive: true })
   const child = await startProcess(
-    steering?.program ?? programOf(job),
+    steering?.program ?? programOf(job.worker).name,
     [...args, ...defaults, ...(merged?.args ?? [])],
     {
       cwd: context.cwd,

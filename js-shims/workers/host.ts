@@ -9,7 +9,8 @@ export interface WorkerHost {
   readonly cwd: string
   /** The workdir as written, outside any worktree, or else where the run started. Absolute. */
   readonly origin: string
-  readonly runContext: Pick<LaunchContext, 'sandbox' | 'session' | 'isConcurrent' | 'projects'>
+  /** The part of the launch context that comes from the run. */
+  readonly runContext: Pick<LaunchContext, 'sandbox' | 'conversationId' | 'isConcurrent' | 'projects'>
   /** The run's. The driver adds those that it gives the worker. */
   readonly secrets: Secrets
   /** The run's private directory, created on first use. */

@@ -3,6 +3,7 @@
 import { withPage } from '../browser/page.js'
 import { NO_USAGE } from '../engine/usage.js'
 import { resolveWorkdir } from '../fs/workdir.js'
+import { WORKERS } from '../generated/constants.js'
 import type { WorkerJob, WorkerOutcome } from '../generated/engine.js'
 import { identify } from '../process/identity.js'
 import { refuseInSandbox } from '../run/overlay.js'
@@ -14,8 +15,9 @@ import { projectsOf } from './settings.js'
 export type Driver = (job: WorkerJob, host: WorkerHost) => Promise<WorkerOutcome>
 
 async function driverOf({ worker }: WorkerJob): Promise<Driver> {
-  if (worker === 'opencode') return (await import('./opencode.js')).runOpencode
-  return worker === 'agent' ? (await import('./agent/run.js')).runAgent : (await import('./cli-worker.js')).runCliWorker
+  return WORKERS[worker].program
+    ? (await import('./cli-worker.js')).runCliWorker
+    : (await import('./agent/run.js')).runAgent
 }
 
 async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Promise<WorkerOutcome> {
@@ -32,7 +34,9 @@ async function withFiles(driver: Driver, job: WorkerJob, host: WorkerHost): Prom
 export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined): Promise<WorkerOutcome> {
   const { run, path, session, signal } = scope
   const { sandbox = false, sessionID = null } = run.overlay
-  if (job.worker === 'agent' || job.worker === 'opencode') refuseInSandbox(run.overlay, job.worker)
+  // On Temporal, a newer version may have made the job.
+  if (!Object.hasOwn(WORKERS, job.worker)) throw new Error(`this version of loop-sdk has no worker "${job.worker}"`)
+  if (!WORKERS[job.worker].hasSandbox) refuseInSandbox(run.overlay, job.worker)
   run.secrets.learnAll(process.env)
   const driver = own ?? (await driverOf(job))
   const workdir = job.worktree ?? job.workdir
@@ -47,7 +51,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       origin: resolveWorkdir(run.cwd, job.workdir ?? '.'),
       runContext: {
         sandbox,
-        session: sessionID,
+        conversationId: sessionID,
         isConcurrent: run.workers > 0,
         projects: projectsOf(run, job.workdir),
       },

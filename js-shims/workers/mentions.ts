@@ -6,8 +6,8 @@ import { hasCode } from '../fs/files.js'
 import { readLoopText } from '../fs/loop-text.js'
 import { realPath } from '../fs/private-files.js'
 import type { WorkerJob } from '../generated/engine.js'
-import { launchContext } from './cli-worker.js'
 import type { WorkerHost } from './host.js'
+import { launchContext } from './launch-context.js'
 
 /** Null for what is not a file. */
 function readFile(path: string): string | null {

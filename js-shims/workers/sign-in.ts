@@ -7,7 +7,7 @@ import { parseEnv } from 'node:util'
 import { ifExists } from '../fs/files.js'
 import { readLoopText } from '../fs/loop-text.js'
 import { ownCommand, workerEnvironment } from '../fs/private-files.js'
-import type { ConfigFile, SignInSources } from '../generated/engine.js'
+import type { ConfigFile, SignInSources, Worker } from '../generated/engine.js'
 import { isMap } from '../util/values.js'
 import { upToRepo } from './settings.js'
 
@@ -22,35 +22,41 @@ export interface Caller {
   readonly provider?: string
 }
 
+type Environment = SignInSources['env']
+type SignInFiles = Pick<SignInSources, 'configDir' | 'user' | 'project' | 'env'>
+type Reader = (env: Environment, projects: string[], caller: Caller) => Promise<SignInFiles>
+
+/** For the programs that we stop from loading the user's configuration. Any other signs in by itself. */
+const READERS: Partial<Record<Worker, Reader>> = { claude: claudeFiles, codex: codexFiles }
+
 /** `projects` are the directories in which the user would have started the program, the outermost first. */
-export async function signInSources(
-  program: 'claude' | 'codex',
-  projects: string[],
-  caller: Caller = {},
-): Promise<SignInSources> {
+export async function signInSources(worker: Worker, projects: string[], caller: Caller = {}): Promise<SignInSources> {
   const env = workerEnvironment(caller.env)
-  const named = program === 'claude' ? env.CLAUDE_CONFIG_DIR : env.CODEX_HOME
-  const configDir = resolve(named || join(env.HOME || homedir(), `.${program}`))
-  const common = {
-    configDir,
-    env,
+  return {
+    ...((await READERS[worker]?.(env, projects, caller)) ?? { configDir: '', user: [], project: [], env }),
     callerVariables: Object.keys(caller.env ?? {}).filter((name) => caller.env?.[name] !== process.env[name]),
     ignoresProject: caller.ignoresProject ?? false,
     helperCommand: ownCommand('credential-helper'),
   }
-  if (program === 'claude') {
-    const [user, project] = [[join(configDir, 'settings.json')], projectSettings(projects)]
-    return { ...common, user: user.flatMap(readJson), project: project.flatMap(readJson) }
-  }
-  // Codex takes no provider from a project.
+}
+
+async function claudeFiles(env: Environment, projects: string[]): Promise<SignInFiles> {
+  const configDir = resolve(env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), '.claude'))
+  const user = readJson(join(configDir, 'settings.json'))
+  return { configDir, env, user, project: projectSettings(projects).flatMap(readJson) }
+}
+
+/** Codex takes no provider from a project. */
+async function codexFiles(env: Environment, _projects: string[], caller: Caller): Promise<SignInFiles> {
+  const configDir = resolve(env.CODEX_HOME || join(env.HOME || homedir(), '.codex'))
   const names = ['config.toml', ...(caller.profile ? [`${caller.profile}.config.toml`] : [])]
   const user = await Promise.all(names.map((name) => readToml(join(configDir, name))))
   if (caller.provider) user.push([{ path: '', content: { model_provider: caller.provider } }])
-  return { ...common, env: { ...env, ...codexVariables(configDir) }, user: user.flat(), project: [] }
+  return { configDir, env: { ...env, ...codexVariables(configDir) }, user: user.flat(), project: [] }
 }
 
 /** Codex adds the variables of its `.env` file to its own, except those named `CODEX_…`. */
-function codexVariables(configDir: string): SignInSources['env'] {
+function codexVariables(configDir: string): Environment {
   const variables = parseEnv(ifExists(() => readFileSync(join(configDir, '.env'), 'utf8')) ?? '')
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !/^CODEX_/i.test(name)))
 }

@@ -37,7 +37,7 @@ export type ChatNote = { type: 'note' } & (
 )
 
 export interface Steering {
-  readonly context: Pick<LaunchContext, 'chat' | 'session'>
+  readonly context: Pick<LaunchContext, 'chat' | 'conversationId'>
   readonly program: string | undefined
   readonly args: string[]
   readonly env: Record<string, string>

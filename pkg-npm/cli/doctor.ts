@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { findBrowser } from '../../js-shims/browser/find.js'
 import { withEngine } from '../../js-shims/engine/engine.js'
 import { withPrivateDirectory } from '../../js-shims/fs/private-files.js'
+import { WORKERS } from '../../js-shims/generated/constants.js'
+import type { Worker } from '../../js-shims/generated/engine.js'
 import { errorMessage } from '../../js-shims/util/values.js'
-import { INSTALL } from '../../js-shims/workers/cli-worker.js'
 import { loadMcpRegistry } from '../../js-shims/workers/mcp-registry.js'
 import { signInSources } from '../../js-shims/workers/sign-in.js'
 import { count, oneLine, painter } from '../runtime/progress/format.js'
@@ -46,29 +46,23 @@ async function program(
   return { ready: !problem, detail: problem ? `${version}, ${problem}.` : version }
 }
 
-async function signedOut(name: string, status: string[], login: string): Promise<string | undefined> {
-  return (await ask(name, status)) === undefined ? `not signed in. Run \`${name} ${login}\`` : undefined
+async function ghProblem(): Promise<string | undefined> {
+  return (await ask('gh', ['auth', 'status'])) === undefined ? 'not signed in. Run `gh auth login`' : undefined
 }
 
-/** Asks claude with the settings that a confined worker would get in this directory. */
-async function claudeProblem(): Promise<string | undefined> {
-  const sources = await signInSources('claude', [process.cwd()])
-  const { settings, helper } = withEngine((engine) => engine.signInCheck(false, sources))
-  if (helper && !(await ask('/bin/sh', ['-c', helper]))) {
-    return `but the apiKeyHelper in ${join(sources.configDir, 'settings.json')} fails or prints no key`
-  }
-  return withPrivateDirectory((directory) => {
-    const file = join(directory, 'settings.json')
-    writeFileSync(file, settings ?? '{}', { mode: 0o600 })
-    return signedOut('claude', ['--setting-sources', '', '--settings', file, 'auth', 'status'], 'auth login')
+/** Checks the sign-in that a worker would get in this directory. The engine says how. */
+async function workerProblem(worker: Worker): Promise<string | undefined> {
+  const sources = await signInSources(worker, [process.cwd()])
+  return withPrivateDirectory(async (directory) => {
+    const { problem, file, probes } = withEngine((engine) => engine.signInCheck(worker, sources, directory))
+    if (problem) return problem
+    if (file) writeFileSync(file.path, file.text, { mode: 0o600 })
+    for (const probe of probes) {
+      const printed = await ask(probe.program, probe.args)
+      if (printed === undefined || (probe.mustPrint && !printed)) return probe.problem
+    }
+    return undefined
   })
-}
-
-async function codexProblem(): Promise<string | undefined> {
-  const sources = await signInSources('codex', [])
-  const { provider, keyVariable } = withEngine((engine) => engine.signInCheck(true, sources))
-  if (keyVariable && !sources.env[keyVariable]) return `but its provider "${provider}" needs ${keyVariable} to be set`
-  return provider || sources.env.CODEX_API_KEY ? undefined : signedOut('codex', ['login', 'status'], 'login')
 }
 
 async function browser(): Promise<Check> {
@@ -96,19 +90,23 @@ async function user(): Promise<Check> {
   }
 }
 
-const CHECKS: [name: string, neededBy: string, check: () => Promise<Check>][] = [
-  ['claude', 'claudeCli, verify', () => program('claude', INSTALL.claude, claudeProblem)],
+type Row = [name: string, neededBy: string, check: () => Promise<Check>]
+
+/** The programs that the steps of a `.loop` file can run on. */
+const WORKER_ROWS = Object.entries(WORKERS).flatMap(([worker, row]): Row[] => {
+  if (!row.program || row.actions.length === 0) return []
+  const { name, install } = row.program
+  return [[name, row.actions.join(', '), () => program(name, install, () => workerProblem(worker as Worker))]]
+})
+
+const CHECKS: Row[] = [
+  ...WORKER_ROWS,
   ['this user', 'claude with no tools list', user],
-  ['codex', 'codexCli', () => program('codex', INSTALL.codex, codexProblem)],
   ['AI SDK', 'agent', aiSdk],
   ['browser', 'session: browser', browser],
   ['MCP registry', 'mcp: [name]', registry],
   ['git', 'worktree', () => program('git', 'See https://git-scm.com.')],
-  [
-    'gh',
-    'onSuccess: pr',
-    () => program('gh', 'See https://cli.github.com.', () => signedOut('gh', ['auth', 'status'], 'auth login')),
-  ],
+  ['gh', 'onSuccess: pr', () => program('gh', 'See https://cli.github.com.', ghProblem)],
 ]
 
 export const doctor: Command = command({

@@ -324,7 +324,7 @@ export class Conversation {
       ? ['--continue', '--system-prompt-snapshot', 'off']
       : [...(isFork ? ['--fork-session'] : []), `--session-id=${id}`]
     return {
-      context: { chat: this.#chat, session: isStored ? id : isFork ? (sessionId ?? null) : null },
+      context: { chat: this.#chat, conversationId: isStored ? id : isFork ? (sessionId ?? null) : null },
       program: pathToClaudeExecutable,
       args: [...(isStored ? [] : start), ...(effort ? ['--effort', effort] : []), ...extraArgs],
       env: { ...env, ...secrets } as Record<string, string>,

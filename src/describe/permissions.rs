@@ -7,7 +7,7 @@ use crate::Json;
 use crate::plan::access::{self, Access};
 use crate::plan::tool_policy::ToolPolicy;
 use crate::plan::tools::covers;
-use crate::plan::worker::{Worker, has_only_mcp};
+use crate::plan::worker::Worker;
 use crate::plan::{File, Prompt};
 use crate::syntax::template::Template;
 
@@ -46,7 +46,7 @@ impl Permissions {
             Some(Json::Object(servers)) => servers.keys().cloned().collect(),
             _ => Vec::new(),
         };
-        if has_only_mcp(prompt.worker, model.as_deref()) {
+        if prompt.worker.has_only_mcp(model.as_deref()) {
             let rules = tools.get_or_insert_with(|| mcp.iter().map(|name| format!("mcp__{name}")).collect());
             rules.retain(|rule| rule.starts_with("mcp__"));
         }

@@ -9,7 +9,6 @@ use super::permissions::Permissions;
 use crate::flow::{self, Skills};
 use crate::plan::files::Files;
 use crate::plan::tool_policy::ToolPolicy;
-use crate::plan::worker::Worker;
 use crate::plan::{Action, Body, File, Plan, Shape, Source, Step, access, lower};
 use crate::syntax::lines::Lines;
 use crate::syntax::template::Template;
@@ -208,12 +207,7 @@ impl<'a> Survey<'a> {
 
 fn action_name(action: &Action) -> &str {
     match action {
-        Action::Prompt(prompt) => match prompt.worker {
-            Worker::Claude => "claudeCli",
-            Worker::Codex => "codexCli",
-            Worker::Agent => "agent",
-            Worker::Opencode => "opencode",
-        },
+        Action::Prompt(prompt) => prompt.worker.spec().action,
         Action::Verify(_) => "verify",
         Action::Log { .. } => "log",
         Action::SetVariable { .. } => "set-variable",

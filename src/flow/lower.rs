@@ -106,16 +106,15 @@ impl Lowering<'_> {
         let setting = |own, shared| step.text_of(own).or(self.flow.text_of(shared));
         let skill = step.text_of("skill")?;
         let tools = STRICT_DEFAULT.map(String::from).into_iter().chain([format!("Skill({skill})")]);
+        let worker = if setting("tool", "defaultTool") == Some("opencode") { Worker::Opencode } else { Worker::Claude };
         Some(Prompt {
-            worker: if setting("tool", "defaultTool") == Some("opencode") { Worker::Opencode } else { Worker::Claude },
-            text: template(&(instruction(skill) + step.text_of("prompt")?)),
             settings: WorkerSettings {
                 model: setting("model", "defaultModel").map(template),
                 workdir: Some(Template::literal(".")),
                 tools: (self.skills == Skills::Confined).then(|| tools.collect()),
                 ..WorkerSettings::default()
             },
-            ..Prompt::default()
+            ..Prompt::new(worker, template(&(instruction(skill) + step.text_of("prompt")?)))
         })
     }
 }

@@ -2,7 +2,6 @@
 
 use super::tool_policy::ToolPolicy;
 use super::tools::covers;
-use super::worker::Worker;
 use super::{File, Prompt};
 use crate::Json;
 use crate::syntax::template::{Part, Template};
@@ -27,9 +26,14 @@ impl Access {
     }
 }
 
-/// The front matter's model is a Claude model, so Codex does not fall back on it.
+/// The step's own, or else the front matter's if its worker takes that.
 pub fn model<'a>(file: &'a File, prompt: &'a Prompt) -> Option<&'a Template> {
-    prompt.settings.model.as_ref().or(file.plan.workers.model.as_ref().filter(|_| prompt.worker != Worker::Codex))
+    prompt.settings.model.as_ref().or(file
+        .plan
+        .workers
+        .model
+        .as_ref()
+        .filter(|_| prompt.worker.spec().takes_loop_model))
 }
 
 /// A file that names no directory works in its caller's worktree, if there is one.

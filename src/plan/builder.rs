@@ -125,9 +125,7 @@ impl BuiltPrompt {
         let literal = |text: String| Template::literal(&text);
         let strict = || super::tools::STRICT_DEFAULT.map(String::from).to_vec();
         let prompt = Prompt {
-            worker: self.worker,
             system: self.system.map(literal),
-            text: literal(self.prompt),
             settings: WorkerSettings {
                 model: self.model.map(literal),
                 workdir: self.cwd.map(literal),
@@ -137,7 +135,7 @@ impl BuiltPrompt {
             max_turns: self.max_turns.map(Quantity::Fixed),
             screenshot: self.screenshot.unwrap_or_default(),
             time_limit: self.timeout,
-            ..Prompt::default()
+            ..Prompt::new(self.worker, literal(self.prompt))
         };
         let recovery = Recovery { retries: Quantity::Fixed(self.retries.unwrap_or_default()), ..Default::default() };
         step("".into(), Action::Prompt(Box::new(prompt)), recovery)

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::quantity::{Quantity, Unit};
 use super::table::{Type, Verb};
+use super::worker::Worker;
 use super::written::Written;
 use super::*;
 use crate::syntax::condition::{Condition, Expression};
@@ -76,10 +77,10 @@ impl Lowering<'_> {
             return Action::Custom { action: word("action"), step: node.to_json().into() };
         };
         match verb {
-            Verb::Claude | Verb::Codex | Verb::Agent => Action::Prompt(self.prompt(step, "prompt").into()),
+            Verb::Prompt(worker) => Action::Prompt(self.prompt(step, worker, "prompt").into()),
             Verb::Verify => {
                 let target = node.text_of("target").map(Rc::from);
-                Action::Verify(Verify { assertion: self.prompt(step, "assert"), target }.into())
+                Action::Verify(Verify { assertion: self.prompt(step, Worker::JUDGE, "assert"), target }.into())
             }
             Verb::Shell => {
                 let env = node.get("env").map_or(&[][..], Node::entries).iter();
@@ -127,9 +128,9 @@ impl Lowering<'_> {
         }
     }
 
-    fn prompt(&self, step: Written, key: &str) -> Prompt {
+    fn prompt(&self, step: Written, worker: Worker, key: &str) -> Prompt {
         Prompt {
-            worker: step.worker().unwrap_or_default(),
+            worker,
             token_budget: self.quantity(step, "tokenBudget"),
             reflexion: self.reflexion && allows_reflexion(step.node),
             system: step.get("system").map(|system| self.template(Some(system))),

@@ -8,6 +8,7 @@ pub mod files;
 pub mod lower;
 pub mod mode;
 pub mod overlay;
+pub mod provider;
 pub mod quantity;
 pub mod read;
 pub mod reference;

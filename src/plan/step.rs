@@ -75,7 +75,7 @@ impl Action {
 }
 
 /// A request to a worker.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Prompt {
     pub worker: Worker,
     pub system: Option<Template>,
@@ -88,6 +88,22 @@ pub struct Prompt {
     pub reflexion: bool,
     /// In milliseconds.
     pub time_limit: Option<f64>,
+}
+
+impl Prompt {
+    pub fn new(worker: Worker, text: Template) -> Self {
+        Self {
+            worker,
+            text,
+            system: None,
+            settings: WorkerSettings::default(),
+            max_turns: None,
+            token_budget: None,
+            screenshot: false,
+            reflexion: false,
+            time_limit: None,
+        }
+    }
 }
 
 /// An action whose fields are all text, with those that it was given.

@@ -1,6 +1,7 @@
 //! Every action and field of the format. The checks, the TypeScript types and the reference page come from here.
 
 use super::quantity::Unit;
+use super::worker::Worker;
 use crate::syntax::bytes::same;
 
 #[derive(Clone, Copy, Debug)]
@@ -43,9 +44,7 @@ pub enum Type {
 /// What an action does, for code that treats some differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
-    Claude,
-    Codex,
-    Agent,
+    Prompt(Worker),
     Verify,
     Send,
     Browser,
@@ -58,6 +57,16 @@ pub enum Verb {
     Shell,
     If,
     While,
+}
+
+impl Verb {
+    pub fn worker(self) -> Option<Worker> {
+        match self {
+            Self::Prompt(worker) => Some(worker),
+            Self::Verify => Some(Worker::JUDGE),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -101,6 +110,11 @@ impl Field {
 
 const fn action(name: &'static str, verb: Verb, help: &'static str, fields: &'static [Field]) -> Builtin {
     Builtin { name, verb, fields, has_output: true, yields: false, help }
+}
+
+/// An action that puts its `prompt` to a worker.
+const fn prompt_action(worker: Worker, help: &'static str, fields: &'static [Field]) -> Builtin {
+    action(worker.spec().action, Verb::Prompt(worker), help, fields)
 }
 
 impl Builtin {
@@ -193,21 +207,18 @@ const SUBLOOP: &[Field] =
     &[LOOP, STEPS, field("vars", Type::Map, "Names for the steps inside.").templated(), OUTPUT, CEILING];
 
 pub const ACTIONS: &[Builtin] = &[
-    action(
-        "claudeCli",
-        Verb::Claude,
+    prompt_action(
+        Worker::Claude,
         "Runs Claude Code. The output is its reply.",
         &[PROMPT, MODEL, MAX_STEPS, WORKDIR, TOOLS, MCP, SCREENSHOT, REFLEXION, TOKEN_BUDGET],
     ),
-    action(
-        "codexCli",
-        Verb::Codex,
+    prompt_action(
+        Worker::Codex,
         "Runs Codex. The output is its reply.",
         &[PROMPT, MODEL, WORKDIR, TOOLS, MCP, REFLEXION, TOKEN_BUDGET],
     ),
-    action(
-        "agent",
-        Verb::Agent,
+    prompt_action(
+        Worker::Agent,
         "Asks an AI SDK model, named here or in the front matter. The output is its reply.",
         &[
             PROMPT,

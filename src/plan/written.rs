@@ -68,12 +68,7 @@ impl<'a> Written<'a> {
     }
 
     pub fn worker(self) -> Option<Worker> {
-        match self.verb()? {
-            Verb::Claude | Verb::Verify => Some(Worker::Claude),
-            Verb::Codex => Some(Worker::Codex),
-            Verb::Agent => Some(Worker::Agent),
-            _ => None,
-        }
+        self.verb()?.worker()
     }
 
     /// The `loop:` path, if it runs a file.

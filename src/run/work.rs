@@ -6,7 +6,6 @@ use super::frame::{Attempt, Frame};
 use super::{Cause, Failure, interrupt};
 use crate::host::worker::{Ending, Share, Usage, WorkerJob, WorkerOutcome};
 use crate::host::{Event, Host, Job, Record, ShareRecord, Topic, UsageEvent, UsageRecord};
-use crate::plan::worker::reports_cost;
 
 /// More often than this, it is probably the job that kills its machines.
 const MOST_LOSSES: u32 = 3;
@@ -18,7 +17,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
         ledger.has_refused.set(true);
         Failure::new(Cause::Budget, message)
     };
-    let priced = reports_cost(job.worker, job.model.as_deref());
+    let priced = job.worker.reports_cost(job.model.as_deref());
     if !priced && ledger.budget().counts_only_dollars() {
         return Err(refuse("this worker reports no cost, so the budget needs \"tokens\" or \"calls\" too".into()));
     }

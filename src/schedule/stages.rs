@@ -30,10 +30,10 @@ pub fn as_loop(definition: &Json, project: &ProjectSettings) -> Result<String, S
             prompt += &format!("\n\n<stage name=\"{earlier}\">\n{{{{{earlier}}}}}\n</stage>");
         }
         let agents_model = Json::from(agent.model.clone());
-        let shared = if agent.is_codex { &Json::Null } else { &definition["model"] };
+        let shared = if agent.worker.spec().takes_loop_model { &definition["model"] } else { &Json::Null };
         let model = [&stage["model"], &agents_model, shared].into_iter().find(|model| !model.is_null());
 
-        file += &format!("\n## {name}\naction: {}\n", if agent.is_codex { "codexCli" } else { "claudeCli" });
+        file += &format!("\n## {name}\naction: {}\n", agent.worker.spec().action);
         field(&mut file, "tools", &agent.tools.clone().into());
         field(&mut file, "mcp", agent.mcp.as_ref().unwrap_or_default());
         field(&mut file, "model", model.unwrap_or_default());

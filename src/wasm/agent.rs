@@ -1,26 +1,35 @@
-//! The servers, tools and answer of an agent whose tools we run ourselves.
+//! The decisions of an `agent` step, for the shim that calls the AI SDK.
 
 use js_sys::Error;
-use tsify::Ts;
+use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::host::worker::{Role, WorkerJob};
+use crate::host::worker::{Usage, WorkerJob, WorkerOutcome};
 use crate::plan::tools;
-use crate::worker::protocol::LaunchContext;
-use crate::worker::replies::Replies;
+use crate::worker::agent::{AgentEnd, AgentLimits, AgentSetup};
+use crate::worker::protocol::{LaunchContext, Stop};
 use crate::worker::resolved_tools::ResolvedTools;
 
-/// An agent's answer, given the text of each of its model calls.
-#[wasm_bindgen(js_name = agentAnswer)]
-pub fn agent_answer(texts: Vec<String>) -> String {
-    let mut replies = Replies::new(Role::Assistant);
-    for text in texts {
-        replies.begin();
-        replies.text(&text);
-    }
-    replies.conclude("the agent").text
+#[wasm_bindgen(js_name = agentSetup)]
+pub fn agent_setup(job: Ts<WorkerJob>) -> Result<Ts<AgentSetup>, JsError> {
+    Ok(AgentSetup::of(&job.to_rust()?).into_ts()?)
 }
 
+#[wasm_bindgen(js_name = allowsAnotherTurn)]
+pub fn allows_another_turn(limits: Ts<AgentLimits>, turns: usize, usage: Option<Ts<Usage>>) -> Result<bool, JsError> {
+    Ok(limits.to_rust()?.allow_another_turn(turns, usage.map(|it| it.to_rust()).transpose()?.as_ref()))
+}
+
+#[wasm_bindgen(js_name = concludeAgent)]
+pub fn conclude_agent(
+    limits: Ts<AgentLimits>,
+    end: Ts<AgentEnd>,
+    stop: Option<Ts<Stop>>,
+) -> Result<Ts<WorkerOutcome>, JsError> {
+    Ok(limits.to_rust()?.conclude(end.to_rust()?, stop.map(|it| it.to_rust()).transpose()?).into_ts()?)
+}
+
+/// The MCP servers and tool rules of a model whose tools we run ourselves.
 #[wasm_bindgen]
 pub struct AgentTools(ResolvedTools);
 
@@ -42,12 +51,6 @@ impl AgentTools {
         let covers = |rule: &str| tools::covers(rule, written) || tools::covers(rule, safe);
         self.0.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| covers(rule)))
             && !self.0.project_rules.deny.iter().any(|rule| covers(rule.split('(').next().unwrap_or(rule)))
-    }
-
-    /// Whether a project denies anything.
-    #[wasm_bindgen(js_name = hasDenials)]
-    pub fn has_denials(&self) -> bool {
-        !self.0.project_rules.deny.is_empty()
     }
 
     pub fn redact(&self, message: &str) -> String {

@@ -9,7 +9,7 @@ use crate::plan::tools::{Lookup, Place};
 use crate::plan::worker::Worker;
 use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
 use crate::worker::sign_in::{SignInCheck, SignInSources};
-use crate::worker::{claude, codex, lines, mcp, mentions};
+use crate::worker::{self, claude, lines, mcp, mentions};
 
 #[wasm_bindgen]
 pub struct WorkerProtocol {
@@ -27,13 +27,8 @@ impl WorkerProtocol {
         #[wasm_bindgen(unchecked_param_type = "(path: string) => string | null")] real_path: Function,
     ) -> Result<WorkerProtocol, JsValue> {
         let (job, context) = (job.to_rust().map_err(JsError::from)?, context.to_rust().map_err(JsError::from)?);
-        let started = match job.worker {
-            Worker::Codex => codex::CodexProtocol::start(&job, &context)
-                .map(|(protocol, launch)| Self { protocol: Box::new(protocol), launch }),
-            _ => claude::ClaudeProtocol::start(&job, &context, look_up(real_path))
-                .map(|(protocol, launch)| Self { protocol: Box::new(protocol), launch }),
-        };
-        Ok(started.map_err(|refusal| Error::new(&refusal))?)
+        let (protocol, launch) = worker::start(&job, &context, look_up(real_path)).map_err(|it| Error::new(&it))?;
+        Ok(Self { protocol, launch })
     }
 
     pub fn launch(&self) -> Result<Ts<Launch>, JsError> {
@@ -62,9 +57,13 @@ fn look_up(real_path: Function) -> Box<dyn Fn(&str) -> Lookup> {
 }
 
 #[wasm_bindgen(js_name = signInCheck)]
-pub fn sign_in_check(is_codex: bool, sources: Ts<SignInSources>) -> Result<Ts<SignInCheck>, JsError> {
-    let check = if is_codex { codex::sign_in::check } else { claude::sign_in::check };
-    Ok(check(&sources.to_rust()?).map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
+pub fn sign_in_check(
+    worker: Ts<Worker>,
+    sources: Ts<SignInSources>,
+    private_dir: &str,
+) -> Result<Ts<SignInCheck>, JsError> {
+    let check = worker::sign_in_check(worker.to_rust()?, &sources.to_rust()?, private_dir);
+    Ok(check.map_err(|refusal| JsError::new(&refusal))?.into_ts()?)
 }
 
 /// All three are JSON.

@@ -1,16 +1,22 @@
 //! What we say to a model. No line here reads as a verdict, so repeating one passes nothing.
 
 use super::verdict;
+use crate::host::worker::Role;
 
 pub const WORKER: &str = "You are one step of an unattended run, and nobody can answer questions. Your last reply is \
     the step's output. End it with a line of its own, outside any code block: \"RESULT: ok\" if you did the task, or \
     \"RESULT: failed — <reason>\" if you could not. If you are made to go on after that, give the output again.";
 
-/// With the schema of the answer, for a worker that cannot be given it another way.
-pub fn worker(schema: Option<&str>) -> String {
-    schema.map_or(WORKER.into(), |schema| {
-        format!("{WORKER} Before that line, give only JSON that meets this JSON Schema: {schema}")
-    })
+/// What a role is told about giving its verdict. Give the answer's `schema` if the program cannot take it another way.
+pub fn instruction(role: Role, schema: Option<&str>) -> Option<String> {
+    match (role, schema) {
+        (Role::Worker, None) => Some(WORKER.into()),
+        (Role::Worker, Some(schema)) => {
+            Some(format!("{WORKER} Before that line, give only JSON that meets this JSON Schema: {schema}"))
+        }
+        (Role::Judge | Role::TextJudge, _) => Some(JUDGE.into()),
+        (Role::Assistant, _) => None,
+    }
 }
 
 pub const JUDGE: &str = "You are the judge in an unattended run. Decide whether the user's assertion is true, and \

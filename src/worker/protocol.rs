@@ -7,13 +7,14 @@ use super::claude::chat::ChatOptions;
 use super::project_rules::SettingsFile;
 use super::sign_in::SignInSources;
 use crate::Json;
-use crate::host::worker::{Activity, Ending, WorkerOutcome};
+use crate::host::worker::{Activity, Ending, Role, WorkerJob, WorkerOutcome};
 
-/// One run of a worker, with no I/O.
+/// Our side of one run of a worker's program. It does no I/O: the shim gives it the program's output, and writes what
+/// it answers.
 pub trait Protocol {
     /// Takes the next bytes of stdout, cut anywhere. Call it first with none, for the opening lines.
     fn read(&mut self, bytes: &[u8]) -> ProtocolOutput;
-    /// Takes a command for a conversation that is steered.
+    /// Takes a command from `-p` or `query()`.
     fn tell(&mut self, _command: &Json) -> ProtocolOutput {
         ProtocolOutput::default()
     }
@@ -21,7 +22,10 @@ pub trait Protocol {
     fn finish(&mut self, exit: &Exit) -> WorkerOutcome;
 }
 
-/// What the driver found out before the launch.
+/// A protocol and how to launch its program, or why the job is refused.
+pub type Started = Result<(Box<dyn Protocol>, Launch), String>;
+
+/// What the shim found out about the run and the machine before the launch.
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null)]
@@ -43,20 +47,28 @@ pub struct LaunchContext {
     pub mcp_bridge: Vec<String>,
     /// The worker must run in its own sandbox, or not at all.
     pub sandbox: bool,
-    /// The claude session that a task continues.
-    pub session: Option<String>,
-    /// Another worker is running, so this one continues a copy of the session.
+    /// An earlier conversation to go on with. Read it through [`Self::conversation_to_continue`].
+    pub conversation_id: Option<String>,
+    /// Another worker is running, so this one continues a copy of the conversation.
     pub is_concurrent: bool,
     pub projects: Vec<SettingsFile>,
-    /// Left out for a worker that is neither claude nor Codex.
+    /// Left out where no program will be started.
     #[tsify(optional)]
     #[serde(default)]
     pub sign_in: SignInSources,
-    /// Given for a conversation that a caller steers, which sends its own messages.
+    /// Given for `-p` and `query()`, whose caller sends the messages in place of the job's prompt.
     pub chat: Option<ChatOptions>,
 }
 
-#[derive(Debug, Serialize, Tsify)]
+impl LaunchContext {
+    /// A judge and an `agent` step always start afresh.
+    pub fn conversation_to_continue(&self, job: &WorkerJob) -> Option<&str> {
+        self.conversation_id.as_deref().filter(|_| job.role == Role::Worker && job.worker.spec().can_continue)
+    }
+}
+
+/// How to start a worker's program.
+#[derive(Debug, Default, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null, hashmap_as_object)]
 pub struct Launch {
@@ -70,7 +82,7 @@ pub struct Launch {
     /// claude's settings file.
     pub settings: Option<PrivateFile>,
     pub copies: Vec<FileCopy>,
-    /// The keys that the worker signs in with, for the driver to mask.
+    /// The keys that the worker signs in with, for the shim to mask.
     pub credentials: Vec<String>,
 }
 
@@ -84,12 +96,12 @@ pub struct PrivateFile {
     pub is_read_once: bool,
 }
 
-/// What the driver must do next.
+/// What the shim must do next.
 #[derive(Debug, Default, Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub struct ProtocolOutput {
     pub activities: Vec<Activity>,
-    /// For whoever steers the conversation: JSON, one message a line. Deliver them before the input.
+    /// For the caller of `-p` or `query()`: JSON, one message a line. Deliver them before the input.
     pub messages: String,
     /// How long to wait before writing.
     pub pause_ms: u32,
@@ -108,12 +120,12 @@ pub struct ProtocolOutput {
 pub struct Exit {
     pub code: Option<i32>,
     pub signal: Option<String>,
-    /// The end of it.
+    /// Its last few thousand characters.
     pub stderr: String,
     pub stop: Option<Stop>,
 }
 
-/// Why the driver ended a process, unasked by the session.
+/// Why the shim ended a process that the protocol had not asked it to end.
 #[derive(Clone, Copy, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub enum Stop {

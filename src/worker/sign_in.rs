@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::protocol::PrivateFile;
 use crate::Json;
 
 #[derive(Default, Deserialize, Tsify)]
@@ -33,19 +34,35 @@ pub struct ConfigFile {
     pub content: Json,
 }
 
-/// How `doctor` asks a program whether a worker is signed in.
-#[derive(Serialize, Tsify)]
-#[serde(rename_all = "camelCase")]
+/// How `doctor` finds out whether a worker is signed in. It is if there is no problem, and every probe passes.
+#[derive(Default, Serialize, Tsify)]
 #[tsify(missing_as_null)]
 pub struct SignInCheck {
-    /// For claude, the text of a settings file.
-    pub settings: Option<String>,
-    /// A shell line that must print a credential. claude does not run it to tell its status.
-    pub helper: Option<String>,
-    /// For Codex, a provider that needs no `codex login`.
-    pub provider: Option<String>,
-    /// The variable that holds that provider's key.
-    pub key_variable: Option<String>,
+    /// What the files and the environment already show to be wrong.
+    pub problem: Option<String>,
+    /// To write before the probes run.
+    pub file: Option<PrivateFile>,
+    pub probes: Vec<Probe>,
+}
+
+/// A command that must exit with 0.
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    pub program: String,
+    pub args: Vec<String>,
+    pub must_print: bool,
+    /// What its failure means. `doctor` prints this after the program's version and a comma.
+    pub problem: String,
+}
+
+impl Probe {
+    /// Asks the program itself. `login` is the subcommand that signs in.
+    pub fn status(program: &str, args: &[&str], login: &str) -> Self {
+        let (args, problem) =
+            (args.iter().map(|&arg| arg.into()).collect(), format!("not signed in. Run `{program} {login}`"));
+        Self { program: program.into(), args, must_print: false, problem }
+    }
 }
 
 /// The words as a line for `sh`.

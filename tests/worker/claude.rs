@@ -1,13 +1,14 @@
 use loop_core::Json;
 use loop_core::host::worker::{Ending, Role, WorkerJob, WorkerOutcome};
 use loop_core::plan::tools::Lookup;
-use loop_core::worker::claude::ClaudeProtocol;
-use loop_core::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Stop};
+use loop_core::plan::worker::Worker;
+use loop_core::worker;
+use loop_core::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Started, Stop};
 use serde_json::json;
 
 pub fn job(tools: &[&str]) -> WorkerJob {
     WorkerJob {
-        worker: Default::default(),
+        worker: Worker::Claude,
         system: None,
         worktree: None,
         share: Default::default(),
@@ -29,25 +30,24 @@ pub fn job(tools: &[&str]) -> WorkerJob {
     }
 }
 
-fn start(tools: &[&str], mcp_servers: Json) -> ClaudeProtocol {
-    ClaudeProtocol::start(
-        &job(tools),
-        &LaunchContext { mcp_servers, ..LaunchContext::default() },
-        Box::new(|_| Lookup::Absent),
-    )
-    .unwrap()
-    .0
+/// On a machine where no path exists.
+pub fn launch(job: &WorkerJob, context: &LaunchContext) -> Started {
+    worker::start(job, context, Box::new(|_| Lookup::Absent))
 }
 
-fn feed(protocol: &mut ClaudeProtocol, message: Json) -> ProtocolOutput {
+fn start(tools: &[&str], mcp_servers: Json) -> Box<dyn Protocol> {
+    launch(&job(tools), &LaunchContext { mcp_servers, ..LaunchContext::default() }).unwrap().0
+}
+
+pub fn feed(protocol: &mut Box<dyn Protocol>, message: Json) -> ProtocolOutput {
     protocol.read(format!("{message}\n").as_bytes())
 }
 
-fn written(output: &ProtocolOutput) -> Json {
+pub fn written(output: &ProtocolOutput) -> Json {
     serde_json::from_str(&output.input).unwrap()
 }
 
-fn answer(id: &str, body: Json) -> Json {
+pub fn answer(id: &str, body: Json) -> Json {
     json!({"type": "control_response", "response": {"subtype": "success", "request_id": id, "response": body}})
 }
 

@@ -1,12 +1,12 @@
 //! A verdict and an answer come from the whole conversation. The shapes are those of the real programs.
 
 use loop_core::Json;
-use loop_core::host::worker::{Ending, WorkerOutcome};
-use loop_core::worker::codex;
-use loop_core::worker::protocol::{Exit, LaunchContext, Protocol};
+use loop_core::host::worker::{Ending, WorkerJob, WorkerOutcome};
+use loop_core::plan::worker::Worker;
+use loop_core::worker::protocol::{Exit, LaunchContext};
 use serde_json::json;
 
-use crate::claude::{job, outcome, result};
+use crate::claude::{job, launch, outcome, result};
 
 /// In a script, this stands for a tool call.
 const TOOL: &str = "<tool>";
@@ -44,7 +44,7 @@ fn both(script: &[&str]) -> WorkerOutcome {
     let lines = script.iter().enumerate().map(line).chain([result(script.last().unwrap())]);
     let from_claude = WorkerOutcome { usage: None, ..outcome(lines.collect(), Exit::default()) };
 
-    let mut protocol = codex::CodexProtocol::start(&job(&[]), &LaunchContext::default()).unwrap().0;
+    let mut protocol = launch(&WorkerJob { worker: Worker::Codex, ..job(&[]) }, &LaunchContext::default()).unwrap().0;
     for said in script {
         let event = match *said {
             TOOL => json!({"type": "item.started", "item": {"type": "command_execution", "command": "ls"}}),

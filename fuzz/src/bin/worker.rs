@@ -1,11 +1,12 @@
-//! A worker's stdout, read as claude's, as a conversation's, as codex's, and as a tool's input that is still arriving.
+//! A worker's stdout, read as claude's, as a chat's, as every other program's, and as a tool's input that is still arriving.
 
 #![no_main]
 
 use loop_core::{Json};
 use loop_core::host::worker::{Ending, WorkerJob};
 use loop_core::plan::tools::{Lookup};
-use loop_core::worker::{claude, codex};
+use loop_core::plan::worker::Worker;
+use loop_core::worker::{self, claude};
 use loop_core::worker::protocol::{Protocol, ProtocolOutput, Exit, LaunchContext};
 use serde_json::value::RawValue;
 use serde_json::{from_str, from_value, json};
@@ -22,9 +23,9 @@ fn context() -> LaunchContext {
     LaunchContext { cwd: "/project".into(), home: "/home".into(), ..LaunchContext::default() }
 }
 
-fn claude(context: &LaunchContext) -> impl Protocol + use<> {
+fn claude(context: &LaunchContext) -> Box<dyn Protocol> {
     let job = job(json!(["Read", "Edit(src/**)", "Bash(npm test:*)", "WebFetch(domain:example.com)"]));
-    claude::ClaudeProtocol::start(&job, context, Box::new(|_| Lookup::Absent)).unwrap().0
+    worker::start(&job, context, Box::new(|_| Lookup::Absent)).unwrap().0
 }
 
 /// Whatever the worker says, each line that we write is JSON.
@@ -34,7 +35,7 @@ fn well_formed(output: ProtocolOutput) {
     }
 }
 
-fn hear(mut protocol: impl Protocol, bytes: &[u8], cut: usize) -> (Ending, String) {
+fn hear(mut protocol: Box<dyn Protocol>, bytes: &[u8], cut: usize) -> (Ending, String) {
     protocol.read(b"");
     bytes.chunks(cut).for_each(|chunk| well_formed(protocol.read(chunk)));
     let outcome = protocol.finish(&Exit { code: Some(0), ..Exit::default() });
@@ -72,7 +73,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Where the pipe cuts the stream changes nothing.
     let cut = bytes.len() % 61 + 1;
     assert_eq!(hear(claude(&context()), bytes, cut), hear(claude(&context()), bytes, usize::MAX));
-    hear(codex::CodexProtocol::start(&job(Json::Null), &context()).unwrap().0, bytes, cut);
+    for &worker in Worker::ALL.iter().filter(|worker| worker.spec().program.is_some()) {
+        let started = worker::start(&WorkerJob { worker, ..job(Json::Null) }, &context(), Box::new(|_| Lookup::Absent));
+        hear(started.unwrap().0, bytes, cut);
+    }
     chat(bytes);
     let text = String::from_utf8_lossy(bytes);
     let (in_pieces, whole) = (code(&text, cut), code(&text, usize::MAX));

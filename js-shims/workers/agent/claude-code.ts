@@ -5,8 +5,11 @@ import { EventEmitter } from 'node:events'
 import { PassThrough } from 'node:stream'
 import type { PrivateFile } from '../../generated/engine.js'
 import { mergeSettings } from '../sign-in.js'
-import { onPath, type ProviderProcess, type SpawnRequest, without } from './provider-process.js'
+import { onPath, type ProgramProvider, type ProviderProcess, type SpawnRequest } from './provider-process.js'
 import type { Settings } from './sdk.js'
+
+/** This provider would put a system prompt into the user's message, so claude gets it as an argument. */
+export const CLAUDE_CODE: ProgramProvider = { settings: claudeSettings, takesSystem: false }
 
 /** What the provider takes for the process. */
 class FakeChildProcess extends EventEmitter {
@@ -48,14 +51,13 @@ function commandLine(theirs: string[], program: ProviderProcess): string[] {
     args.push('--settings', path)
     if (launch.mcpConfig) args.push('--mcp-config', launch.mcpConfig.path, '--allowedTools', 'mcp__browser')
   } else {
-    // Our instruction asks for a verdict, which an agent does not give.
-    args.push(...without(launch.args, 2, (arg) => arg === '--append-system-prompt'))
+    args.push(...launch.args)
   }
   if (agent.job.system) args.push('--append-system-prompt-file', program.write('system.txt', agent.job.system))
   return args
 }
 
-export function claudeSettings(program: ProviderProcess): Settings {
+function claudeSettings(program: ProviderProcess): Settings {
   const { job, settings } = program.agent
   function spawnClaudeCodeProcess({
     command,

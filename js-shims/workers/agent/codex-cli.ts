@@ -6,11 +6,13 @@ import { readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { dirname, join } from 'node:path'
 import { findPackage } from '../../fs/peers.js'
-import { INSTALL } from '../cli-worker.js'
+import { notInstalled } from '../cli-worker.js'
 import type { McpServerDef } from '../mcp-registry.js'
-import { onPath, type ProviderProcess, without } from './provider-process.js'
+import { onPath, type ProgramProvider, type ProviderProcess, withoutOption } from './provider-process.js'
 import type { RunningAgent } from './running-agent.js'
 import type { Settings } from './sdk.js'
+
+export const CODEX_CLI: ProgramProvider = { adapt: withOwnServers, settings: codexSettings, takesSystem: true }
 
 const PROXY = `require('node:fs').writeFileSync(__dirname + '/args.json', JSON.stringify(process.argv.slice(2)))
 process.stdin.pipe(require('node:net').connect(__dirname + '/socket')).pipe(process.stdout)`
@@ -20,9 +22,8 @@ const SHARED = ['exec', '-', '--json', '--skip-git-repo-check']
 
 /** The user's sign-in, then the provider's arguments, then ours. The later ones win. */
 function commandLine(theirs: string[], program: ProviderProcess): string[] {
-  // Our instruction asks for a verdict, which an agent does not give.
-  let ours = without(program.launch.args, 2, (_, next) => next?.startsWith('developer_instructions=') === true)
-  if (program.keepsPermissions) ours = without(ours, 2, (arg) => arg === '--sandbox')
+  const { args } = program.launch
+  const ours = program.keepsPermissions ? withoutOption(args, '--sandbox') : args
   const options = theirs.filter((arg) => arg !== '-' && arg !== '--')
   options.splice(options.indexOf('exec') + 1, 0, ...program.launch.defaults)
   return [...options, ...ours.filter((arg) => !SHARED.includes(arg)), '-']
@@ -46,7 +47,7 @@ interface ProviderServer extends McpServerDef {
  * The provider would put the servers of its settings in argv, tokens and all. So they become the job's, and it is left
  * only their options, such as `enabledTools`, and a command that ours overrides.
  */
-export function withOwnServers(agent: RunningAgent): RunningAgent {
+function withOwnServers(agent: RunningAgent): RunningAgent {
   if (!agent.settings?.mcpServers) return agent
   const variables = { ...process.env, ...(agent.settings.env as Record<string, string>) }
   const [mcp, mcpServers]: [Record<string, McpServerDef>, Settings] = [{}, {}]
@@ -70,11 +71,11 @@ function codexCommand({ agent }: ProviderProcess): string[] {
   const [manifest] = findPackage('@openai/codex', agent.host.cwd)
   const named = agent.settings?.codexPath as string | undefined
   const file = named ?? onPath('codex') ?? (manifest && join(dirname(manifest), 'bin/codex.js'))
-  if (!file) throw new Error(`codex was not found on PATH. ${INSTALL.codex}`)
+  if (!file) throw new Error(notInstalled('codex'))
   return /\.[cm]?js$/.test(file) ? [process.execPath, file] : [file]
 }
 
-export async function codexSettings(program: ProviderProcess): Promise<Settings> {
+async function codexSettings(program: ProviderProcess): Promise<Settings> {
   const { agent, privateDir } = program
   const [command = '', ...prefix] = codexCommand(program)
   const server = createServer({ allowHalfOpen: true }, (socket) => {

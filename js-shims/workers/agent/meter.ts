@@ -1,6 +1,6 @@
 // Turns what a model does into activity events and usage.
 
-import type { Share, Usage } from '../../generated/engine.js'
+import type { Usage } from '../../generated/engine.js'
 import { errorMessage, toText } from '../../util/values.js'
 import type { WorkerHost } from '../host.js'
 import type { AgentStep, Model, Reply, Sdk } from './sdk.js'
@@ -41,14 +41,6 @@ export class Meter {
       return { ...reply, warnings: [] }
     }
     return sdk.wrapLanguageModel({ model, middleware: { specificationVersion: 'v3', wrapGenerate } })
-  }
-
-  isOver({ usd, tokens }: Share): boolean {
-    const { costUsd = 0, inputTokens = 0, outputTokens = 0, cacheCreationTokens = 0 } = this.usage ?? {}
-    return (
-      (usd !== null && costUsd >= usd) ||
-      (tokens !== null && inputTokens + outputTokens + cacheCreationTokens >= tokens)
-    )
   }
 
   async stepFinished({ content }: AgentStep): Promise<void> {

@@ -1,19 +1,10 @@
 // Which copy of the AI SDK runs a model, and the versions of its other packages that go with that copy.
 
 import { type Copy, findCopies, loadPeer } from '../../fs/peers.js'
+import type { SdkPackage } from '../../generated/engine.js'
 import type { Model, Sdk } from './sdk.js'
 
-/** The major version of each package that is made for each AI SDK. */
-const MAJORS = {
-  '@ai-sdk/anthropic': { 6: 3, 7: 4 },
-  '@ai-sdk/mcp': { 6: 1, 7: 2 },
-  '@ai-sdk/openai': { 6: 3, 7: 4 },
-  '@ai-sdk/openai-compatible': { 6: 2, 7: 3 },
-  'ai-sdk-provider-claude-code': { 6: 3, 7: 4 },
-  'ai-sdk-provider-codex-cli': { 6: 1, 7: 2 },
-} as const
-
-export type ProviderPackage = Exclude<keyof typeof MAJORS, '@ai-sdk/mcp'>
+const MCP: SdkPackage = { name: '@ai-sdk/mcp', sdk6: 1, sdk7: 2 }
 
 type SdkCopy = Copy & { major: Sdk['major'] }
 
@@ -36,13 +27,13 @@ export async function loadSdk(project: string, model: Model): Promise<Sdk> {
 }
 
 /** Either version will do. If there is none, the error names the one for the project's AI SDK. */
-export function loadProvider<T>(name: ProviderPackage, project: string): Promise<T> {
-  const install = `${name}@${MAJORS[name][findSdk(project).major]}`
-  return loadPeer(name, Object.values(MAJORS[name]), project, 'this agent', install)
+export function loadProvider<T>(peer: SdkPackage, project: string): Promise<T> {
+  const install = `${peer.name}@${peer[`sdk${findSdk(project).major}`]}`
+  return loadPeer(peer.name, [peer.sdk6, peer.sdk7], project, 'this agent', install)
 }
 
 /** Its tools give results in the form that one AI SDK reads, so only that version will do. */
 export function loadMcp<T>(project: string, sdk: Sdk): Promise<T> {
-  const major = MAJORS['@ai-sdk/mcp'][sdk.major]
-  return loadPeer('@ai-sdk/mcp', [major], project, 'this agent', `@ai-sdk/mcp@${major}`)
+  const major = MCP[`sdk${sdk.major}`]
+  return loadPeer(MCP.name, [major], project, 'this agent', `${MCP.name}@${major}`)
 }

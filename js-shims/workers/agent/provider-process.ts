@@ -1,7 +1,7 @@
 // Runs `claude` or `codex` on behalf of its AI SDK provider, launched, confined and watched as for our own workers.
 //
-// The providers' settings cannot do that: they put MCP tokens in argv, and leave processes behind. So the engine's
-// protocol has the first word, and where it would send the prompt, the provider takes over. Both hear the answers.
+// The providers' settings cannot do that: they put MCP tokens in argv, and leave processes behind. So our own protocol
+// sets the program up, and the provider takes over at the point where we would send the prompt. Both read its output.
 
 import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
@@ -10,14 +10,32 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { withEngine } from '../../engine/engine.js'
 import { realPath } from '../../fs/private-files.js'
 import { resolveWorkdir } from '../../fs/workdir.js'
-import type { Launch, ProtocolOutput, WorkerJob, WorkerOutcome, WorkerProtocol } from '../../generated/engine.js'
+import type {
+  Launch,
+  ProtocolOutput,
+  Worker,
+  WorkerJob,
+  WorkerOutcome,
+  WorkerProtocol,
+} from '../../generated/engine.js'
 import { type Child, startProcess } from '../../process/process.js'
 import { errorMessage } from '../../util/values.js'
-import { EXIT_GRACE_MS, launchOf, outcomeOf, programContext } from '../cli-worker.js'
+import { EXIT_GRACE_MS, launchOf, outcomeOf } from '../cli-worker.js'
+import { programContext } from '../launch-context.js'
 import type { Caller } from '../sign-in.js'
 import { lines } from './lines.js'
 import type { RunningAgent } from './running-agent.js'
 import type { Settings } from './sdk.js'
+
+/** What differs between the providers that have a program do the work. */
+export interface ProgramProvider {
+  /** Changes the job before our protocol sees it. */
+  adapt?(agent: RunningAgent): RunningAgent
+  /** The provider's settings that make it use our process. */
+  settings(program: ProviderProcess): Settings | Promise<Settings>
+  /** Whether the provider is given the system prompt. If not, `settings` gets it to the program. */
+  readonly takesSystem: boolean
+}
 
 /** The process that a provider asks for, and the provider's ends of its pipes. */
 export interface SpawnRequest {
@@ -26,9 +44,9 @@ export interface SpawnRequest {
   readonly env: Record<string, string>
   readonly input: Readable
   readonly output: Writable
-  /** Whether this is where the protocol would send the prompt. */
+  /** Whether our protocol would send the prompt here, so that the provider must take over. */
   isHandover(output: ProtocolOutput): boolean
-  /** Who hears a line of stdout. */
+  /** Who is given a line of stdout. */
   addressee(line: string): 'protocol' | 'provider' | 'both'
 }
 
@@ -37,10 +55,9 @@ export function onPath(name: string): string | undefined {
   return directories.map((directory) => resolve(directory, name)).find((file) => existsSync(file))
 }
 
-/** The arguments without the first one that `isStart` accepts, and the `count - 1` after it. */
-export function without(args: string[], count: number, isStart: (arg: string, next?: string) => boolean): string[] {
-  const index = args.findIndex((arg, at) => isStart(arg, args[at + 1]))
-  return index < 0 ? args : args.toSpliced(index, count)
+/** The arguments without an option and its value. */
+export function withoutOption(args: string[], option: string): string[] {
+  return args.includes(option) ? args.toSpliced(args.indexOf(option), 2) : args
 }
 
 function callerOf({ settings }: RunningAgent): Caller {
@@ -69,7 +86,7 @@ export class ProviderProcess {
   /** Fails if the program cannot be held to the job's limits. */
   static async prepare(
     agent: RunningAgent,
-    worker: 'claude' | 'codex',
+    worker: Worker,
     model: string,
     privateDir: string,
   ): Promise<ProviderProcess> {
@@ -102,7 +119,7 @@ export class ProviderProcess {
     this.keepsPermissions = agent.settings !== undefined && agent.job.tools === null
     const launch = launchOf(protocol, agent.host)
     // The provider names the model.
-    this.launch = { ...launch, args: without(launch.args, 2, (arg) => arg === '--model') }
+    this.launch = { ...launch, args: withoutOption(launch.args, '--model') }
     if (launch.mcpConfig) this.write(launch.mcpConfig.path, launch.mcpConfig.text, launch.mcpConfig.isReadOnce)
   }
 

@@ -1,81 +1,61 @@
-// From a name such as `anthropic:claude-opus-4-8` to a model.
+// From a name such as `anthropic:claude-opus-4-8` to a model. `src/plan/provider.rs` lists the built-in providers.
 
-import { findSdk, loadProvider, type ProviderPackage } from './packages.js'
+import { DEFAULT_PROVIDER, PROVIDERS } from '../../generated/constants.js'
+import type { ApiAddress, Backend, Provider } from '../../generated/engine.js'
+import { findSdk, loadProvider } from './packages.js'
 import type { Model, Settings } from './sdk.js'
 
+export { DEFAULT_PROVIDER }
+
 export type ModelFactory = (modelId: string, settings?: Settings) => Model | Promise<Model>
+type ProviderFactory = (settings: Settings) => (modelId: string) => Model
 
-export const DEFAULT_PROVIDER = 'claude-code'
+const providers = new Map<string, Provider | ModelFactory>(PROVIDERS.map((provider) => [provider.id, provider]))
 
-/** Who runs the tools: we do for `api`, a program does for `claude` and `codex`, and `custom` is the user's affair. */
-export type Kind = 'api' | 'claude' | 'codex' | 'custom'
-
-interface Provider {
-  readonly kind: Kind
-  create(modelId: string, settings: Settings, project: string): Model | Promise<Model>
-}
-
-type Create = (settings: Settings) => (modelId: string) => Model
-
-function api(name: ProviderPackage, creator: string, defaults?: (settings: Settings) => Settings): Provider {
-  return {
-    kind: 'api',
-    async create(modelId, settings, project) {
-      const peer = await loadProvider<Record<string, Create>>(name, project)
-      return (peer[creator] as Create)({ ...defaults?.(settings), ...settings })(modelId)
-    },
+/** The settings that the environment gives an API's provider. */
+function addressSettings(id: string, address: ApiAddress, settings: Settings): Settings {
+  switch (address.kind) {
+    case 'package':
+      return {}
+    case 'origin': {
+      const origin = /^(https?:\/\/[^/]+)\/?$/.exec(process.env[address.variable] ?? '')?.[1]
+      return origin ? { baseURL: `${origin}/v1` } : {}
+    }
+    case 'compatible': {
+      const { prefix, defaultUrl } = address
+      const baseURL = settings.baseURL || process.env[`${prefix}_BASE_URL`] || defaultUrl
+      if (!baseURL) throw new Error(`the provider "${id}" needs ${prefix}_BASE_URL, such as http://localhost:8000/v1`)
+      return { name: id, baseURL, apiKey: process.env[`${prefix}_API_KEY`] }
+    }
   }
 }
 
-function cli(kind: Kind, name: ProviderPackage, factory: string): Provider {
-  return {
-    kind,
-    async create(modelId, settings, project) {
-      const peer = await loadProvider<Record<string, ModelFactory>>(name, project)
-      return (peer[factory] as ModelFactory)(modelId, settings)
-    },
-  }
+async function createModel(
+  provider: Provider | ModelFactory,
+  modelId: string,
+  settings: Settings,
+  project: string,
+): Promise<Model> {
+  if (typeof provider === 'function') return provider(modelId, settings)
+  const { id, backend } = provider
+  const factory = (await loadProvider<Record<string, unknown>>(provider.package, project))[provider.factory]
+  if (backend.kind === 'program') return (factory as ModelFactory)(modelId, settings)
+  return (factory as ProviderFactory)({ ...addressSettings(id, backend.address, settings), ...settings })(modelId)
 }
-
-/** A server that speaks chat completions, at `PREFIX_BASE_URL`, with `PREFIX_API_KEY` if it needs one. */
-function compatible(name: string, prefix: string, defaultUrl?: string): Provider {
-  return api('@ai-sdk/openai-compatible', 'createOpenAICompatible', (settings) => {
-    const baseURL = settings.baseURL || process.env[`${prefix}_BASE_URL`] || defaultUrl
-    if (!baseURL) throw new Error(`the provider "${name}" needs ${prefix}_BASE_URL, such as http://localhost:8000/v1`)
-    return { name, baseURL, apiKey: process.env[`${prefix}_API_KEY`] }
-  })
-}
-
-/** `claude` reads the same variable and adds `/v1` itself, which the provider does not. */
-function anthropicUrl(): Settings {
-  const origin = /^(https?:\/\/[^/]+)\/?$/.exec(process.env.ANTHROPIC_BASE_URL ?? '')?.[1]
-  return origin ? { baseURL: `${origin}/v1` } : {}
-}
-
-const claudeCode = cli('claude', 'ai-sdk-provider-claude-code', 'claudeCode')
-
-const providers = new Map<string, Provider>([
-  ['claude-code', claudeCode],
-  ['claude', claudeCode],
-  ['codex', cli('codex', 'ai-sdk-provider-codex-cli', 'codexExec')],
-  ['anthropic', api('@ai-sdk/anthropic', 'createAnthropic', anthropicUrl)],
-  ['openai', api('@ai-sdk/openai', 'createOpenAI')],
-  ['ollama', compatible('ollama', 'OLLAMA', 'http://localhost:11434/v1')],
-  ['openai-compatible', compatible('openai-compatible', 'OPENAI_COMPATIBLE')],
-])
 
 /** Has `id:model` name what the factory makes. It may replace a built-in provider. */
 export function registerProvider(id: string, factory: ModelFactory): void {
-  providers.set(id, { kind: 'custom', create: (modelId, settings) => factory(modelId, settings) })
+  providers.set(id, (modelId, settings) => factory(modelId, settings))
 }
 
 export function knownProviders(): string[] {
   return [...providers.keys()]
 }
 
-/** A model that is not yet made, because its settings depend on its kind. */
+/** A model that is not yet made, because its settings depend on its backend. */
 export interface ModelChoice {
-  readonly kind: Kind
+  /** None for the user's own model or provider, which runs its tools as it likes. */
+  readonly backend: Backend | undefined
   readonly modelId: string
   create(settings: Settings): Promise<Model>
 }
@@ -89,9 +69,13 @@ function checked(model: Model, project: string): Model {
 }
 
 /** `project` is searched for the provider's package. */
-export function chooseModel(model: string | Model, project: string, defaultProvider = DEFAULT_PROVIDER): ModelChoice {
+export function chooseModel(
+  model: string | Model,
+  project: string,
+  defaultProvider: string = DEFAULT_PROVIDER,
+): ModelChoice {
   if (typeof model !== 'string')
-    return { kind: 'custom', modelId: model?.modelId, create: async () => checked(model, project) }
+    return { backend: undefined, modelId: model?.modelId, create: async () => checked(model, project) }
   const colon = model.indexOf(':')
   const id = colon < 0 ? defaultProvider : model.slice(0, colon).trim()
   const modelId = model.slice(colon + 1).trim()
@@ -101,8 +85,8 @@ export function chooseModel(model: string | Model, project: string, defaultProvi
   }
   if (modelId === '' || modelId.startsWith('-')) throw new Error(`"${model}" is not the name of a model`)
   return {
-    kind: provider.kind,
+    backend: typeof provider === 'function' ? undefined : provider.backend,
     modelId,
-    create: async (settings) => checked(await provider.create(modelId, settings, project), project),
+    create: async (settings) => checked(await createModel(provider, modelId, settings, project), project),
   }
 }

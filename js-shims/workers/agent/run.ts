@@ -1,25 +1,25 @@
-// Runs a job on an AI SDK model.
+// Runs a job on an AI SDK model. `src/worker/agent/` decides when it stops and how it ends.
 
 import { withEngine } from '../../engine/engine.js'
 import { withPrivateDirectory } from '../../fs/private-files.js'
-import type { WorkerJob, WorkerOutcome } from '../../generated/engine.js'
+import type { AgentEnd, Worker, WorkerJob, WorkerOutcome } from '../../generated/engine.js'
 import { followSignal } from '../../util/abort.js'
 import { sleep } from '../../util/timers.js'
 import { errorMessage } from '../../util/values.js'
-import { mcpServersOf } from '../cli-worker.js'
 import type { WorkerHost } from '../host.js'
-import { claudeSettings } from './claude-code.js'
-import { codexSettings, withOwnServers } from './codex-cli.js'
+import { mcpServersOf } from '../launch-context.js'
+import { CLAUDE_CODE } from './claude-code.js'
+import { CODEX_CLI } from './codex-cli.js'
 import { mcpTools } from './mcp-tools.js'
 import { Meter } from './meter.js'
 import { loadSdk } from './packages.js'
-import { ProviderProcess } from './provider-process.js'
+import { type ProgramProvider, ProviderProcess } from './provider-process.js'
 import { chooseModel, type ModelChoice } from './providers.js'
 import { type RunningAgent, untilAborted } from './running-agent.js'
 import type { Generation, Model, Settings } from './sdk.js'
 
-const DEFAULT_MAX_STEPS = 50
-const UNFINISHED = ['length', 'content-filter', 'error', 'tool-calls']
+/** How each provider that has a program do the work is made to use one that we run. */
+const PROGRAM_PROVIDERS: Partial<Record<Worker, ProgramProvider>> = { claude: CLAUDE_CODE, codex: CODEX_CLI }
 
 /** What `agent()` has to give that a job cannot hold. */
 export interface AgentArguments {
@@ -40,46 +40,51 @@ export async function runAgent(job: WorkerJob, host: WorkerHost): Promise<Worker
 }
 
 /** Never rejects. */
-export async function driveAgent(job: WorkerJob, host: WorkerHost, call?: AgentArguments): Promise<AgentReport> {
+export async function driveAgent(job: WorkerJob, host: WorkerHost, given?: AgentArguments): Promise<AgentReport> {
+  const { system, limits } = withEngine((engine) => engine.agentSetup(job))
   const { signal, abort, release } = followSignal(host.signal)
-  void sleep(job.timeLimitMs, signal).then(abort)
+  void sleep(limits.timeLimitMs, signal).then(abort)
   const cleanUps: (() => unknown)[] = []
-  const maxTurns = job.maxTurns ?? DEFAULT_MAX_STEPS
-  const shape = job.schema && `Answer with only JSON that meets this JSON Schema: ${job.schema}`
-  const system = [job.system, shape].filter(Boolean).join('\n\n') || null
   const agent: RunningAgent = {
-    job: { ...job, maxTurns, system, schema: null },
+    job: { ...job, maxTurns: limits.maxTurns, system, schema: null },
+    limits,
     host,
     signal,
-    settings: call?.settings,
+    settings: given?.settings,
     defer: (it) => cleanUps.push(it),
   }
   const meter = new Meter(host)
-
-  let report: AgentReport
   try {
-    const choice = chooseModel(call?.model ?? job.model ?? '', host.cwd)
-    const isProgram = choice.kind === 'claude' || choice.kind === 'codex'
-    report = await (isProgram ? runProgram(choice, agent) : runModel(choice, agent, meter))
-  } catch (error) {
-    report = { outcome: { ending: 'failed', text: errorMessage(error), usage: meter.usage }, error }
+    const { end, generation, error } = await generate(given?.model ?? job.model ?? '', agent, meter).catch(
+      (error: unknown): Generated => ({
+        end: { kind: 'threw', message: errorMessage(error), usage: meter.usage },
+        error,
+      }),
+    )
+    const stop = host.signal.aborted ? 'abort' : signal.aborted ? 'timeLimit' : undefined
+    const outcome = withEngine((engine) => engine.concludeAgent(limits, end, stop))
+    // After a stop, what the provider threw is only an echo of it.
+    return { outcome, generation, error: stop ? undefined : error }
+  } finally {
+    await Promise.allSettled(cleanUps.map(async (cleanUp) => cleanUp()))
+    abort()
+    release()
   }
-  if (signal.aborted && report.outcome.ending !== 'ok') {
-    const why: WorkerOutcome = host.signal.aborted
-      ? { ending: 'cancelled', text: 'the agent was cancelled' }
-      : { ending: 'failed', text: `the agent timed out after ${job.timeLimitMs / 1000} s` }
-    report = { outcome: { ...why, usage: report.outcome.usage } }
-  }
-  await Promise.allSettled(cleanUps.map(async (cleanUp) => cleanUp()))
-  abort()
-  release()
-  return report
+}
+
+type Generated = Omit<AgentReport, 'outcome'> & { end: AgentEnd }
+
+async function generate(model: string | Model, agent: RunningAgent, meter: Meter): Promise<Generated> {
+  const choice = chooseModel(model, agent.host.cwd)
+  return choice.backend?.kind === 'program'
+    ? runProgram(choice, choice.backend.worker, agent)
+    : runModel(choice, agent, meter)
 }
 
 /** The provider only talks to a model, or is the user's own. */
-async function runModel(choice: ModelChoice, agent: RunningAgent, meter: Meter): Promise<AgentReport> {
-  const { job, host, signal } = agent
-  const isApi = choice.kind === 'api'
+async function runModel(choice: ModelChoice, agent: RunningAgent, meter: Meter): Promise<Generated> {
+  const { job, limits, host, signal } = agent
+  const isApi = choice.backend?.kind === 'api'
   const creating = choice.create(isApi ? (agent.settings ?? {}) : customSettings(agent))
   const model = await untilAborted(creating, signal)
   const sdk = await loadSdk(host.cwd, model)
@@ -88,27 +93,29 @@ async function runModel(choice: ModelChoice, agent: RunningAgent, meter: Meter):
     messages: await messages(agent),
     model: await meter.watch(sdk, model),
     system: job.system ?? undefined,
-    stopWhen: ({ steps }) => steps.length >= Number(job.maxTurns) || meter.isOver(job.share),
+    stopWhen: ({ steps }) => !withEngine((engine) => engine.allowsAnotherTurn(limits, steps.length, meter.usage)),
     abortSignal: signal,
     onStepFinish: (step) => meter.stepFinished(step),
   })
   const generation = await untilAborted(generating, signal)
-  const concluded = conclude(generation, job)
-  const ending = concluded.ending !== 'ok' && meter.isOver(job.share) ? 'overShare' : concluded.ending
-  return { outcome: { ...concluded, ending, usage: meter.usage }, generation }
+  const { steps, finishReason } = generation
+  const end: AgentEnd = {
+    kind: 'returned',
+    texts: steps.map(({ text }) => text),
+    finishReason: String(finishReason),
+    callsTool: steps.at(-1)?.toolCalls.some((call) => !call.providerExecuted) ?? false,
+    usage: meter.usage,
+  }
+  return { end, generation }
 }
 
 /** The provider has a program do the work. The outcome is read from the program, as for our own workers. */
-async function runProgram(choice: ModelChoice, agent: RunningAgent): Promise<AgentReport> {
+async function runProgram(choice: ModelChoice, worker: Worker, agent: RunningAgent): Promise<Generated> {
+  const provider = PROGRAM_PROVIDERS[worker]
+  if (!provider) throw new Error(`an agent step cannot run on ${worker}`)
   return withPrivateDirectory(async (privateDir) => {
-    const worker = choice.kind === 'claude' ? 'claude' : 'codex'
-    const program = await ProviderProcess.prepare(
-      worker === 'codex' ? withOwnServers(agent) : agent,
-      worker,
-      choice.modelId,
-      privateDir,
-    )
-    const model = await choice.create(await (worker === 'claude' ? claudeSettings : codexSettings)(program))
+    const program = await ProviderProcess.prepare(provider.adapt?.(agent) ?? agent, worker, choice.modelId, privateDir)
+    const model = await choice.create(await provider.settings(program))
     const sdk = await loadSdk(agent.host.cwd, model)
     const generating = sdk.generateText({
       model: sdk.wrapLanguageModel({
@@ -119,16 +126,16 @@ async function runProgram(choice: ModelChoice, agent: RunningAgent): Promise<Age
           wrapGenerate: async ({ doGenerate }) => ({ ...(await doGenerate()), warnings: [] }),
         },
       }),
-      // claude takes it as an argument, since its provider would make it part of the prompt.
-      system: (worker === 'codex' && agent.job.system) || undefined,
+      system: (provider.takesSystem && agent.job.system) || undefined,
       messages: await messages(agent),
       // Another try would repeat work that was done and paid for.
       maxRetries: 0,
       abortSignal: agent.signal,
     })
     const [result] = await Promise.allSettled([untilAborted(generating, agent.signal)])
-    const ended = await program.finish(result.status === 'rejected')
-    if (ended) return { outcome: ended, generation: result.status === 'fulfilled' ? result.value : undefined }
+    const outcome = await program.finish(result.status === 'rejected')
+    const generation = result.status === 'fulfilled' ? result.value : undefined
+    if (outcome) return { end: { kind: 'programExited', outcome }, generation }
     throw result.status === 'rejected' ? result.reason : new Error(`the provider did not start ${worker}`)
   })
 }
@@ -147,19 +154,4 @@ async function messages({ job, host }: RunningAgent): Promise<object[]> {
   const image = job.screenshot ? await host.screenshot() : null
   const attached = image?.length ? [{ type: 'file', data: image, mediaType: 'image/jpeg' }] : []
   return [{ role: 'user', content: [{ type: 'text', text: job.prompt }, ...attached] }]
-}
-
-function conclude({ finishReason, steps }: Generation, job: WorkerJob): WorkerOutcome {
-  // Some servers finish with `stop` even when they call a tool.
-  const wantsTools = steps.at(-1)?.toolCalls.some((call) => !call.providerExecuted)
-  if (wantsTools && steps.length >= Number(job.maxTurns)) {
-    return {
-      ending: 'limit',
-      text: `the agent reached its step limit (maxSteps: ${job.maxTurns}) before it had finished`,
-    }
-  }
-  if (wantsTools || UNFINISHED.includes(finishReason)) {
-    return { ending: 'failed', text: `the agent stopped before it had finished (${finishReason})` }
-  }
-  return { ending: 'ok', text: withEngine((engine) => engine.agentAnswer(steps.map(({ text }) => text))) }
 }

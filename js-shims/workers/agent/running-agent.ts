@@ -1,10 +1,11 @@
-import type { WorkerJob } from '../../generated/engine.js'
+import type { AgentLimits, WorkerJob } from '../../generated/engine.js'
 import type { WorkerHost } from '../host.js'
 import type { Settings } from './sdk.js'
 
-/** One job while it runs. */
+/** An `agent` job while it runs. */
 export interface RunningAgent {
   readonly job: WorkerJob
+  readonly limits: AgentLimits
   readonly host: WorkerHost
   /** Aborts on a cancel, and at the time limit. */
   readonly signal: AbortSignal

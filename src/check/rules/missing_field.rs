@@ -1,5 +1,6 @@
 use super::{Field, Findings, Node, Owner, Problem, Rule, Written};
 use crate::plan::table::{Type, Verb};
+use crate::plan::worker::Worker;
 
 pub const RULE: Rule = Rule {
     code: "missing-field",
@@ -19,7 +20,10 @@ pub fn check(step: Written, meta: &Node, found: &mut Findings) {
     if step.file().is_some() && !step.children().is_empty() {
         report(format!("action \"{}\" takes \"loop\" or \"steps\", not both", action.name));
     }
-    if action.verb == Verb::Agent && step.node.get("model").or(meta.get("model")).is_none() && !meta.is_unread() {
+    if action.verb == Verb::Prompt(Worker::Agent)
+        && step.node.get("model").or(meta.get("model")).is_none()
+        && !meta.is_unread()
+    {
         report("agent requires a \"model\", on the step or in the front matter".into());
     }
 }

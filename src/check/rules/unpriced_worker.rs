@@ -1,6 +1,5 @@
 use super::{Document, Files, Findings, Owner, Problem, Rule, Written};
 use crate::plan::read;
-use crate::plan::worker::reports_cost;
 
 pub const RULE: Rule = Rule {
     code: "unpriced-worker",
@@ -12,7 +11,7 @@ pub fn check(step: Written, document: &Document, files: &Files, found: &mut Find
     let Some(worker) = step.worker() else { return };
     let model = step.node.text_of("model").or(document.meta.text_of("model")).filter(|model| !read::has_ref(model));
     let budget = files.entry().meta.get("budget").and_then(|budget| read::budget(budget).ok());
-    if budget.is_some_and(|budget| budget.counts_only_dollars()) && !reports_cost(worker, model) {
+    if budget.is_some_and(|budget| budget.counts_only_dollars()) && !worker.reports_cost(model) {
         let problem =
             Problem::new(step.span_of("action"), "it reports no cost, so a budget of \"usd\" alone cannot limit it");
         found.error(&RULE, Owner::Step(step).own(problem.help("add \"tokens\" or \"calls\" to the budget")));

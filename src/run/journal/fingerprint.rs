@@ -119,9 +119,7 @@ impl<H: Host> Walk<'_, H> {
 
     fn action(&mut self, action: &Action) {
         match action {
-            Action::Prompt(prompt) => {
-                self.prompt(["claudeCli", "codexCli", "agent", "opencode"][prompt.worker as usize], prompt)
-            }
+            Action::Prompt(prompt) => self.prompt(prompt.worker.spec().action, prompt),
             Action::Browser(TextFields { action, fields }) | Action::Send(TextFields { action, fields }) => {
                 self.field("action", Some(action));
                 fields.iter().for_each(|(name, text)| self.template(name, text));

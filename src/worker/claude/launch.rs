@@ -6,7 +6,6 @@ use super::sign_in::SignIn;
 use crate::Json;
 use crate::host::worker::{Role, WorkerJob};
 use crate::plan::tools::{Place, Rule};
-use crate::plan::worker::Worker;
 use crate::worker::lines::text;
 use crate::worker::mcp::Servers;
 use crate::worker::project_rules::{ProjectRules, expand_rules};
@@ -14,19 +13,19 @@ use crate::worker::protocol::{FileCopy, Launch, LaunchContext, PrivateFile};
 use crate::worker::resolved_tools::ResolvedTools;
 use crate::worker::{prompts, sandbox};
 
-/// A job, decided.
+/// How claude is set up for one job.
 pub(super) struct ClaudeConfig {
     pub role: Role,
     /// A judge with nothing to look at.
     pub is_text_only: bool,
-    /// None skips permissions.
+    /// The allowlist. Without one, claude skips permissions.
     pub rules: Option<Vec<String>>,
     pub servers: Servers,
     pub command: Option<SlashCommand>,
     /// The job's schema, if claude can take it: it is a tool's input, so it must describe an object.
     pub schema: Option<String>,
-    /// The session that it continues. A judge starts afresh.
-    pub session: Option<String>,
+    /// The conversation that it continues, which claude calls a session.
+    pub conversation_id: Option<String>,
     pub project_rules: ProjectRules,
     pub chat: Option<Chat>,
     /// The project's skills that a rule such as `Skill(review)` names.
@@ -36,8 +35,8 @@ pub(super) struct ClaudeConfig {
 }
 
 impl ClaudeConfig {
-    pub fn new(job: &WorkerJob, context: &LaunchContext, place: &Place) -> Result<Self, String> {
-        let ResolvedTools { rules, servers, mut project_rules } = ResolvedTools::of(job, context)?;
+    pub fn new(job: &WorkerJob, context: &LaunchContext, tools: ResolvedTools, place: &Place) -> Result<Self, String> {
+        let ResolvedTools { rules, servers, mut project_rules } = tools;
         let mut policy = None;
         if let Some(options) = context.chat.clone() {
             project_rules.deny.append(&mut expand_rules(&options.deny, &context.cwd, true)?);
@@ -63,14 +62,14 @@ impl ClaudeConfig {
             .schema
             .clone()
             .filter(|schema| serde_json::from_str::<Json>(schema).is_ok_and(|it| it["type"] == "object"));
-        let session = context.session.clone().filter(|_| !job.role.is_judge() && job.worker == Worker::Claude);
+        let is_query = context.chat.as_ref().is_some_and(|options| !options.is_headless);
         let chat = policy.map(Chat::new);
         let loads_project = rules.is_none() && chat.is_none() && !context.sign_in.ignores_project;
         let sign_in = SignIn::of(&context.sign_in, loads_project)?;
         Ok(ClaudeConfig {
-            session,
+            conversation_id: context.conversation_to_continue(job).map(String::from),
             schema,
-            role: job.role,
+            role: if is_query { Role::Assistant } else { job.role },
             is_text_only,
             rules,
             servers,
@@ -100,8 +99,7 @@ impl ClaudeConfig {
         let mut add = |words: &[&str]| args.extend(words.iter().map(|&word| word.into()));
         let mut switches = vec!["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"];
         let policy = self.chat.as_ref().map(|chat| &chat.policy);
-        let is_unattended = policy.is_none_or(|policy| policy.options.is_headless);
-        if is_unattended {
+        if policy.is_none_or(|policy| policy.options.is_headless) {
             // With a task in the background, claude would reply before the work was done.
             switches.push("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS");
         }
@@ -134,12 +132,9 @@ impl ClaudeConfig {
             add(&["--add-dir", &context.cwd]);
             switches.push("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD");
         }
-        let instruction = if !self.role.is_judge() {
-            prompts::worker(job.schema.as_deref().filter(|_| self.schema.is_none()))
-        } else {
-            prompts::JUDGE.into()
-        };
-        if is_unattended {
+        if let Some(instruction) =
+            prompts::instruction(self.role, job.schema.as_deref().filter(|_| self.schema.is_none()))
+        {
             add(&[if self.is_text_only { "--system-prompt" } else { "--append-system-prompt" }, &instruction]);
         }
         if let Some(model) = job.model.as_deref().filter(|model| !model.is_empty()) {
@@ -159,9 +154,9 @@ impl ClaudeConfig {
         }
         let mut copies = self.skills.clone();
         copies.extend(self.command.as_ref().and_then(|command| command.copy.clone()));
-        if let Some(session) = &self.session {
+        if let Some(id) = &self.conversation_id {
             // By default claude would keep the system prompt that the session began with.
-            add(&[&format!("--resume={session}"), "--system-prompt-snapshot", "off"]);
+            add(&[&format!("--resume={id}"), "--system-prompt-snapshot", "off"]);
             if context.is_concurrent {
                 add(&["--fork-session"]);
             }

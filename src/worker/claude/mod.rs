@@ -1,4 +1,4 @@
-//! Claude Code as a worker. [`ClaudeProtocol::start`] says what to launch.
+//! Claude Code as a worker.
 
 mod blocks;
 pub mod chat;
@@ -10,4 +10,4 @@ mod protocol;
 mod result;
 pub mod sign_in;
 
-pub use protocol::ClaudeProtocol;
+pub(super) use protocol::start;

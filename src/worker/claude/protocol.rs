@@ -1,15 +1,16 @@
-//! One conversation with claude over its stream-json protocol.
+//! One run of claude, over its stream-json protocol.
 
 use super::chat::HookDecision;
 use super::launch::ClaudeConfig;
 use super::result::{self, STRUCTURED_OUTPUT, Turn};
 use super::{blocks, control};
 use crate::Json;
-use crate::host::worker::{Activity, ActivityKind, Ending, Role, Usage, WorkerJob, WorkerOutcome};
+use crate::host::worker::{Activity, ActivityKind, Ending, Usage, WorkerJob, WorkerOutcome};
 use crate::plan::tools::{self, Lookup, Place};
 use crate::syntax::problem::quote;
 use crate::worker::lines::{self, Lines, items, text};
-use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
+use crate::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Started};
+use crate::worker::resolved_tools::ResolvedTools;
 use crate::worker::{activity, prompts};
 
 const HOOKS: &str = r#"{"PreToolUse":[{"hookCallbackIds":["allowlist"],"onFailure":"block"}]}"#;
@@ -19,14 +20,15 @@ const MCP_POLL_MS: u32 = 50;
 /// How much is kept of a line on stdout that is not a message, in bytes.
 const NOISE_BYTES: usize = 1000;
 
-pub struct ClaudeProtocol {
+struct ClaudeProtocol {
     config: ClaudeConfig,
     place: Place,
     time_limit_ms: f64,
     /// claude has no cap on tokens, so they are counted here, once for each message.
     tokens_left: f64,
+    /// The ids of the messages whose tokens have been counted.
     counted: Vec<Json>,
-    /// The prompt, held back until all that can be checked for free has been.
+    /// The prompt. It is held back until the hook, the command and the MCP servers are known to work, as that is free.
     message: Option<String>,
     lines: Lines,
     output: ProtocolOutput,
@@ -38,57 +40,59 @@ pub struct ClaudeProtocol {
     turn: Turn,
     conclusion: Option<WorkerOutcome>,
     usage: Option<Usage>,
-    /// What a continued session had spent before, which claude's totals include.
+    /// What a continued conversation had spent before, which claude's totals include.
     earlier: Usage,
-    /// The same, when a conversation's turn began.
+    /// In a chat, claude's totals when the current turn began.
     before_turn: Usage,
-    /// Why the session ended the process.
+    /// Why we ended the process.
     fault: Option<WorkerOutcome>,
+    /// A warning about allowed tools that claude does not have.
     lacking: Option<String>,
+    /// The latest line on stdout that was not a message.
     noise: String,
 }
 
-impl ClaudeProtocol {
-    /// Fails, with the message for the user, if the job cannot be run.
-    pub fn start(
-        job: &WorkerJob,
-        context: &LaunchContext,
-        look_up: Box<dyn Fn(&str) -> Lookup>,
-    ) -> Result<(ClaudeProtocol, Launch), String> {
-        let place = Place { cwd: context.cwd.clone(), home: context.home.clone(), look_up };
-        let config = ClaudeConfig::new(job, context, &place)?;
-        let launch = config.launch(job, context);
-        let mut protocol = ClaudeProtocol {
-            message: Some(config.message(job, context)),
-            turn: new_turn(&config),
-            config,
-            place,
-            time_limit_ms: job.time_limit_ms,
-            tokens_left: job.share.tokens.unwrap_or(f64::INFINITY),
-            counted: Vec::new(),
-            lines: Lines::default(),
-            output: ProtocolOutput::default(),
-            is_busy: false,
-            has_started: false,
-            is_done: false,
-            conclusion: None,
-            usage: None,
-            earlier: Usage::default(),
-            before_turn: Usage::default(),
-            fault: None,
-            lacking: None,
-            noise: String::new(),
-        };
-        if protocol.config.session.is_some()
-            || protocol.config.chat.as_ref().is_some_and(|it| it.policy.options.may_have_spent)
-        {
-            protocol.request("usage", r#""get_usage""#)
-        } else {
-            protocol.open()
-        }
-        Ok((protocol, launch))
+pub fn start(
+    job: &WorkerJob,
+    context: &LaunchContext,
+    tools: ResolvedTools,
+    look_up: Box<dyn Fn(&str) -> Lookup>,
+) -> Started {
+    let place = Place { cwd: context.cwd.clone(), home: context.home.clone(), look_up };
+    let config = ClaudeConfig::new(job, context, tools, &place)?;
+    let launch = config.launch(job, context);
+    let mut protocol = ClaudeProtocol {
+        message: Some(config.message(job, context)),
+        turn: Turn::new(config.role),
+        config,
+        place,
+        time_limit_ms: job.time_limit_ms,
+        tokens_left: job.share.tokens.unwrap_or(f64::INFINITY),
+        counted: Vec::new(),
+        lines: Lines::default(),
+        output: ProtocolOutput::default(),
+        is_busy: false,
+        has_started: false,
+        is_done: false,
+        conclusion: None,
+        usage: None,
+        earlier: Usage::default(),
+        before_turn: Usage::default(),
+        fault: None,
+        lacking: None,
+        noise: String::new(),
+    };
+    if protocol.config.conversation_id.is_some()
+        || protocol.config.chat.as_ref().is_some_and(|it| it.policy.options.may_have_spent)
+    {
+        protocol.request("usage", r#""get_usage""#)
+    } else {
+        protocol.open()
     }
+    Ok((Box::new(protocol), launch))
+}
 
+impl ClaudeProtocol {
     fn open(&mut self) {
         let ClaudeConfig { command, servers, chat, .. } = &self.config;
         if self.config.needs_hook() || command.is_some() || !servers.is_empty() {
@@ -182,7 +186,7 @@ impl ClaudeProtocol {
                     if !is_cleared {
                         self.before_turn = totals;
                     }
-                    (self.conclusion, self.turn) = (Some(conclusion), new_turn(&self.config));
+                    (self.conclusion, self.turn) = (Some(conclusion), Turn::new(self.config.role));
                 } else if self.conclusion.as_ref().is_none_or(|it| matches!(it.ending, Ending::Ok | Ending::Rejected)) {
                     // A later turn may change the verdict, but does not undo an error.
                     self.conclusion = Some(conclusion);
@@ -307,11 +311,6 @@ impl ClaudeProtocol {
     }
 }
 
-fn new_turn(config: &ClaudeConfig) -> Turn {
-    let is_query = config.chat.as_ref().is_some_and(|chat| !chat.policy.options.is_headless);
-    Turn::new(if is_query { Role::Assistant } else { config.role })
-}
-
 impl Protocol for ClaudeProtocol {
     fn read(&mut self, bytes: &[u8]) -> ProtocolOutput {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
@@ -340,7 +339,7 @@ impl Protocol for ClaudeProtocol {
         if self.config.chat.is_some() && !self.is_done && self.has_started {
             self.conclusion = None;
         }
-        // Work that was finished stands, even if the driver stepped in before the process had gone.
+        // Work that was finished stands, even if it was cancelled or timed out before the process had gone.
         let stop =
             exit.stop.filter(|_| !self.is_done || self.conclusion.as_ref().is_none_or(|it| it.ending != Ending::Ok));
         let mut outcome = match (self.fault.take(), stop, self.conclusion.take()) {

@@ -6,7 +6,8 @@ use crate::Json;
 use crate::plan::tools::glob;
 use crate::secret::{credentials_in, names_credential};
 use crate::worker::lines::text;
-use crate::worker::sign_in::{ConfigFile, SignInCheck, SignInSources, shell_line};
+use crate::worker::protocol::PrivateFile;
+use crate::worker::sign_in::{ConfigFile, Probe, SignInCheck, SignInSources, shell_line};
 
 /// Commands that print or renew a credential.
 const HELPERS: &str =
@@ -175,15 +176,25 @@ impl SignIn {
     }
 }
 
-/// For a confined worker, which is the stricter case.
-pub fn check(sources: &SignInSources) -> Result<SignInCheck, String> {
+/// Asks claude with the settings that a confined worker would get, which is the stricter case.
+pub fn check(sources: &SignInSources, private_dir: &str) -> Result<SignInCheck, String> {
     let own = SignIn::of(sources, false)?;
-    let words = sources.helper_command.iter().map(String::as_str).chain(["apiKeyHelper"]);
-    let helper = shell_line(words.chain(sources.user.iter().map(|file| &*file.path)));
+    // `auth status` does not run the helper, so we do.
+    let helper = own.settings.get("apiKeyHelper").filter(|command| *command != "").map(|_| {
+        let words = sources.helper_command.iter().map(String::as_str).chain(["apiKeyHelper"]);
+        Probe {
+            program: "/bin/sh".into(),
+            args: vec!["-c".into(), shell_line(words.chain(sources.user.iter().map(|file| &*file.path)))],
+            must_print: true,
+            problem: format!("but the apiKeyHelper in {}/settings.json fails or prints no key", sources.config_dir),
+        }
+    });
+    let path = format!("{private_dir}/settings.json");
+    let status =
+        Probe::status("claude", &["--setting-sources", "", "--settings", &path, "auth", "status"], "auth login");
     Ok(SignInCheck {
-        settings: Some(format!("{{{}}}", own.members(&[]))),
-        helper: own.settings.get("apiKeyHelper").filter(|command| *command != "").map(|_| helper),
-        provider: None,
-        key_variable: None,
+        problem: None,
+        file: Some(PrivateFile { path, text: format!("{{{}}}", own.members(&[])), is_read_once: false }),
+        probes: helper.into_iter().chain([status]).collect(),
     })
 }

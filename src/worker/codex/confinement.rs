@@ -1,10 +1,9 @@
-//! Codex has no allowlist. It has a sandbox and switches for whole tools, and a list that needs more is refused.
+//! Codex has no allowlist. It has a sandbox and switches for whole tools, which we set from the list.
 
 use crate::Json;
 use crate::plan::tools::Rule;
-use crate::syntax::problem::quote;
 
-/// Ways to act that no rule stands for.
+/// Features that let Codex act, and that no tool rule can allow.
 const ALWAYS_OFF: [&str; 10] = [
     "apps",
     "plugins",
@@ -28,20 +27,14 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    pub fn of(rules: Option<&[String]>) -> Result<Self, String> {
+    /// The rules name whole tools only.
+    pub fn of(rules: Option<&[String]>) -> Self {
         let mut config = serde_json::Map::new();
         let mut set = |key: &str, value: Json| config.insert(key.into(), value);
         set("approval_policy", "never".into());
         set("features.unbounded_connection_retries", false.into());
-        let Some(rules) = rules else { return Ok(Self { sandbox: "danger-full-access", config, cannot_read: false }) };
+        let Some(rules) = rules else { return Self { sandbox: "danger-full-access", config, cannot_read: false } };
 
-        let is_finer = |text: &&String| Rule::parse(text).is_none_or(|rule| rule.pattern.is_some());
-        if let Some(rule) = rules.iter().find(is_finer) {
-            return Err(format!(
-                "codex cannot enforce the rule {}. Allow the whole tool, or use claudeCli",
-                quote(rule)
-            ));
-        }
         let allows =
             |tools: &[&str]| rules.iter().filter_map(|rule| Rule::parse(rule)).any(|rule| tools.contains(&rule.tool));
         let switches = [
@@ -62,6 +55,6 @@ impl Confinement {
             set("web_search", "disabled".into());
         }
         let sandbox = if allows(&["Edit", "Write"]) { "workspace-write" } else { "read-only" };
-        Ok(Self { sandbox, config, cannot_read: allows(&["Read", "Grep", "Glob"]) && !allows(&["Bash"]) })
+        Self { sandbox, config, cannot_read: allows(&["Read", "Grep", "Glob"]) && !allows(&["Bash"]) }
     }
 }

@@ -31,7 +31,9 @@ pub fn of(
     let defaults = config.iter().flat_map(|(key, value)| option(key, value)).collect();
     let mut set = |key: &str, value: &Json| args.extend(option(key, value));
     confinement.config.iter().for_each(|(key, value)| set(key, value));
-    set("developer_instructions", &prompts::worker(job.schema.as_deref()).into());
+    if let Some(instruction) = prompts::instruction(job.role, job.schema.as_deref()) {
+        set("developer_instructions", &instruction.into());
+    }
 
     let path = format!("{}/mcp.json", context.private_dir);
     for name in resolved.servers.names() {

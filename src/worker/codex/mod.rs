@@ -1,9 +1,9 @@
-//! Codex as a worker. [`CodexProtocol::start`] says what to launch.
+//! Codex as a worker.
 
 mod confinement;
 mod launch;
 mod protocol;
 pub mod sign_in;
 
-pub use confinement::Confinement;
-pub use protocol::CodexProtocol;
+use confinement::Confinement;
+pub use protocol::start;

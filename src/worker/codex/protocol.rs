@@ -6,7 +6,7 @@ use crate::host::worker::{Activity, ActivityKind, Ending, Usage, WorkerJob, Work
 use crate::worker::activity::{self, short};
 use crate::worker::lines::{self, Lines, items, text};
 use crate::worker::mcp::Servers;
-use crate::worker::protocol::{Exit, Launch, LaunchContext, Protocol, ProtocolOutput};
+use crate::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Started};
 use crate::worker::replies::Replies;
 use crate::worker::resolved_tools::ResolvedTools;
 
@@ -14,7 +14,7 @@ const PROMPT_CHARS: usize = 1 << 20;
 const CANNOT_READ: &str =
     "codex reads files only through its shell: add Bash. Without Edit or Write, it stays read-only";
 
-pub struct CodexProtocol {
+struct CodexProtocol {
     servers: Servers,
     model: Option<String>,
     time_limit_ms: f64,
@@ -27,35 +27,33 @@ pub struct CodexProtocol {
     usage: Option<Usage>,
 }
 
-impl CodexProtocol {
-    /// Fails, with the message for the user, if the job cannot be run as it is.
-    pub fn start(job: &WorkerJob, context: &LaunchContext) -> Result<(Self, Launch), String> {
-        if job.prompt.chars().nth(PROMPT_CHARS).is_some() {
-            return Err(format!("the prompt is over codex's limit of {PROMPT_CHARS} characters"));
-        }
-        let resolved = ResolvedTools::of(job, context)?.without_denied("codex")?;
-        let confinement = Confinement::of(resolved.rules.as_deref())?;
-        let launch = launch::of(job, context, &resolved, &confinement)?;
-        let activities = confinement.cannot_read.then(|| activity::warning(CANNOT_READ.into())).into_iter().collect();
-        let protocol = Self {
-            servers: resolved.servers,
-            model: job.model.clone(),
-            time_limit_ms: job.time_limit_ms,
-            lines: Lines::default(),
-            output: ProtocolOutput {
-                activities,
-                input: job.prompt.clone(),
-                close_input: true,
-                ..ProtocolOutput::default()
-            },
-            replies: Replies::new(job.role),
-            complaint: String::new(),
-            conclusion: None,
-            usage: None,
-        };
-        Ok((protocol, launch))
+pub fn start(job: &WorkerJob, context: &LaunchContext, resolved: ResolvedTools) -> Started {
+    if job.prompt.chars().nth(PROMPT_CHARS).is_some() {
+        return Err(format!("the prompt is over codex's limit of {PROMPT_CHARS} characters"));
     }
+    let confinement = Confinement::of(resolved.rules.as_deref());
+    let launch = launch::of(job, context, &resolved, &confinement)?;
+    let activities = confinement.cannot_read.then(|| activity::warning(CANNOT_READ.into())).into_iter().collect();
+    let protocol = CodexProtocol {
+        servers: resolved.servers,
+        model: job.model.clone(),
+        time_limit_ms: job.time_limit_ms,
+        lines: Lines::default(),
+        output: ProtocolOutput {
+            activities,
+            input: job.prompt.clone(),
+            close_input: true,
+            ..ProtocolOutput::default()
+        },
+        replies: Replies::new(job.role),
+        complaint: String::new(),
+        conclusion: None,
+        usage: None,
+    };
+    Ok((Box::new(protocol), launch))
+}
 
+impl CodexProtocol {
     fn event(&mut self, event: &Json) {
         let item = &event["item"];
         let activity = match (text(&event["type"]), text(&item["type"])) {

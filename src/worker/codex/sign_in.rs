@@ -9,7 +9,7 @@ use crate::Json;
 use crate::secret::{credentials_in, names_credential};
 use crate::syntax::file_path;
 use crate::worker::lines::{items, text};
-use crate::worker::sign_in::{SignInCheck, SignInSources, shell_line};
+use crate::worker::sign_in::{Probe, SignInCheck, SignInSources, shell_line};
 
 const KEYS: &str = "model_provider openai_base_url chatgpt_base_url model_catalog_json cli_auth_credentials_store \
     forced_login_method forced_chatgpt_workspace_id features.secret_auth_storage features.respect_system_proxy \
@@ -147,10 +147,14 @@ pub fn check(sources: &SignInSources) -> Result<SignInCheck, String> {
     let provider = &config["model_providers"][id];
     let key = provider["env_key"].as_str();
     let needs_login = id == "openai" || provider["requires_openai_auth"] == true && key.is_none();
+    let is_set = |name: &str| env.contains_key(name) || !text(&sources.env[name]).is_empty();
+    let status =
+        (needs_login && !is_set("CODEX_API_KEY")).then(|| Probe::status("codex", &["login", "status"], "login"));
     Ok(SignInCheck {
-        settings: None,
-        helper: None,
-        provider: (!needs_login).then(|| id.into()),
-        key_variable: key.filter(|name| !env.contains_key(*name)).map(String::from),
+        problem: key
+            .filter(|name| !is_set(name))
+            .map(|name| format!("but its provider \"{id}\" needs {name} to be set")),
+        file: None,
+        probes: status.into_iter().collect(),
     })
 }
