@@ -64,9 +64,13 @@ impl Servers {
         Self(servers).config()
     }
 
-    /// Takes out of a worker's own message whatever it repeats of URLs, arguments, variables and headers.
+    /// Hides whatever an error message repeats of the servers' URLs, arguments, variables and headers.
+    ///
+    /// The run's masking cannot do this. It goes by names and shapes, so it misses a token in a URL's path or in a bare
+    /// argument. And it cannot be taught all these pieces, or it would hide `localhost` in every step's output.
     pub fn redact(&self, message: &str) -> String {
-        let mut message = message.to_owned();
+        // Every place is marked before any is replaced, since one value may be a part of another.
+        let mut is_hidden = vec![false; message.len()];
         for definition in self.0.values() {
             let args = definition["args"].as_array().into_iter().flatten();
             let maps =
@@ -74,11 +78,15 @@ impl Servers {
             for text in args.chain(maps).chain([&definition["url"]]).filter_map(Json::as_str) {
                 let pieces = text.split([' ', '/', '?', '&', '=', ':', '@']);
                 for secret in [text].into_iter().chain(pieces).filter(|piece| piece.len() >= SHORTEST) {
-                    message = message.replace(secret, "…");
+                    message.match_indices(secret).for_each(|(at, _)| is_hidden[at..at + secret.len()].fill(true));
                 }
             }
         }
-        message
+        let shown = |(at, c): (usize, char)| match is_hidden[at] {
+            false => Some(c),
+            true => (at == 0 || !is_hidden[at - 1]).then_some('…'),
+        };
+        message.char_indices().filter_map(shown).collect()
     }
 }
 

@@ -3,6 +3,7 @@ use loop_core::host::worker::{Ending, Role, WorkerJob, WorkerOutcome};
 use loop_core::plan::tools::Lookup;
 use loop_core::plan::worker::Worker;
 use loop_core::worker;
+use loop_core::worker::mcp::Servers;
 use loop_core::worker::protocol::{Exit, LaunchContext, Protocol, ProtocolOutput, Started, Stop};
 use serde_json::json;
 
@@ -96,6 +97,12 @@ fn a_servers_error_does_not_repeat_its_secrets() {
     let failed = json!({"name": "a", "status": "failed", "error": "bad key 0123456789 or abcdefghij"});
     assert!(feed(&mut protocol, answer("mcp", json!({"mcpServers": [failed]}))).stop);
     assert_eq!(protocol.finish(&Exit::default()).text, "MCP server \"a\" failed to start: bad key … or …");
+}
+
+#[test]
+fn a_secret_that_holds_another_value_is_hidden_whole() {
+    let servers = Servers::of(&json!({"a": {"args": ["production"], "env": {"KEY": "production-é9f3kq"}}}));
+    assert_eq!(servers.redact("é: bad production-é9f3kq for production"), "é: bad … for …");
 }
 
 #[test]
