@@ -83,6 +83,16 @@ test('MCP servers are confined, their tokens stay out of argv, and a broken one 
   assert.equal(p.requests.length, 3)
 })
 
+test('a step starts afresh in a run whose claudeCli steps continue a session', async (t) => {
+  const step = { action: 'agent', prompt: 'Go', model, tools: [], timeout: '20s' }
+  const p = await agentProject(t, { replies: 'Done', files: { 'a.loop': loopFile({ step }) } })
+  const { json } = await p.exec('claude', ['-p', '--output-format', 'json'], { input: 'Remember the walrus' })
+  const { stdout } = await p.script(`import { NullSession, runFile } from 'loop-sdk'
+    const log = await runFile('a.loop', new NullSession(), { quiet: true, overlay: { sessionID: '${json.session_id}' } })
+    console.log(log.error ?? log.status)`)
+  assert.deepEqual([stdout.trim(), p.requests.map(({ raw }) => raw.includes('walrus'))], ['completed', [true, false]])
+})
+
 test('the step limit and an API error are failures, and are not tried again', async (t) => {
   for (const [replies, expected, count] of [
     [bash('true'), /turn limit/, 2],

@@ -79,19 +79,16 @@ test('code is the same wherever its JSON is cut', () => {
 })
 
 test('an option that would do nothing is refused', () => {
-  for (const options of [
-    { dbPath: 'x' },
-    { background: 'detach' },
-    { agentMode: 'multitask' },
-    { model: 'chatgpt/gpt-6' },
-    { cwd: '/no/such' },
-    { model: 'anthropic/' },
-    { maxCost: Number.POSITIVE_INFINITY },
+  for (const [options, why] of [
+    [{ dbPath: 'x' }, /dbPath/],
+    [{ background: 'detach' }, /background/],
+    [{ agentMode: 'multitask' }, /agentMode/],
+    [{ model: 'chatgpt/gpt-6' }, /only anthropic/],
+    [{ cwd: '/no/such' }, /does not exist/],
+    [{ model: 'anthropic/' }, /needs a name/],
+    [{ maxCost: Number.POSITIVE_INFINITY }, /maxCost/],
   ]) {
-    assert.throws(
-      () => query({ prompt: 'x', options }),
-      /dbPath|background|agentMode|anthropic|does not exist|needs a name|maxCost/,
-    )
+    assert.throws(() => query({ prompt: 'x', options }), why)
   }
 })
 
@@ -149,7 +146,8 @@ test('canUseTool is asked about every shell command, and only a plain allow allo
     }
     const [result] = results(await all(query({ prompt: 'Go', options: { permissionMode: 'ask', canUseTool } })))
     assert.deepEqual(result.permission_denials.map((it) => it.tool_name), ['Shell', 'Shell', 'Shell', 'Shell'])
-    await all(query({ prompt: 'Go', options: { permissionMode: 'ask' } }))`,
+    const alone = results(await all(query({ prompt: 'Go', options: { permissionMode: 'ask' } })))
+    assert.deepEqual(alone.flatMap((it) => it.permission_denials).map((it) => it.tool_input.command), ['touch alone'])`,
   )
   assert.deepEqual(
     asked.split('\n'),
@@ -188,6 +186,11 @@ test('the modes decide what is written', async (t) => {
     '../bypass',
     'disallowed',
   ]
+  const tried = p.requests.filter((request) => request.toolResults.length > 0).map((request) => said(request).at(-1))
+  assert.deepEqual(
+    [...new Set(tried)],
+    names.map((name) => `${name}=1`),
+  )
   assert.deepEqual(names.filter(p.exists), ['accepted', 'agent', '../bypass'])
 })
 
@@ -264,12 +267,13 @@ for (const leave of ['break', 'await q.close()', "abortController.abort(new Erro
       try {
         for await (const message of q) if (isEvent(message, 'tool_use')) { await until(() => read('pids')); ${leave} }
       } catch (error) { console.log(error.message) }
-      for (const pid of read('pids').trim().split(' ')) assert.match(read('/proc/' + pid + '/stat') ?? ') Z', /\\) Z/)
+      const isGone = (pid) => /\\) Z/.test(read('/proc/' + pid + '/stat') ?? ') Z')
+      assert.deepEqual(read('pids').match(/\\d+/g).map(isGone), [true, true])
       assert.throws(() => q.send('more'), /closed/)`,
     )
     assert.deepEqual(
-      [ending, p.read('pids').trim().split(' ').some(isRunning)],
-      [leave.includes('abort') ? 'enough' : '', false],
+      [ending, p.read('pids').match(/\d+/g).map(isRunning)],
+      [leave.includes('abort') ? 'enough' : '', [false, false]],
     )
   })
 }
@@ -295,7 +299,8 @@ test('the controls answer, also after the last turn, and a session goes on', asy
     p,
     `const q = query({ prompt: 'say one', options: { mcpServers: { echo: ${JSON.stringify(mcpServer())} } } })
     const { session_id } = (await all(q)).at(-1)
-    assert.ok((await q.listModels()).every((it) => it.id.startsWith('anthropic/claude-')))
+    const models = (await q.listModels()).map((it) => it.id)
+    assert.deepEqual([...new Set(models.map((id) => id.split('-')[0]))], ['anthropic/claude'], models.join())
     assert.ok((await q.getContextUsage()).totalTokens > 0)
     assert.deepEqual((await q.mcpStatus()).map((it) => [it.name, it.status]), [['echo', 'connected']])
     assert.ok((await q.initializationResult()).commands.some((it) => it.name === 'compact'))
@@ -365,7 +370,10 @@ test('a conversation is forked, resent and truncated', async (t) => {
     p.requests.slice(3).map((request) => said(request).join(' ')),
     ['a fork', 'a b c fork', 'a B', 'a', 'a d', 'a last'],
   )
-  assert.ok(!p.requests.some(({ raw }) => raw.includes('Forked.')))
+  assert.deepEqual(
+    p.requests.map(({ raw }) => raw.includes('Forked.')),
+    Array(9).fill(false),
+  )
 })
 
 test('secrets reach claude, and neither its arguments nor the journal', async (t) => {
@@ -376,7 +384,7 @@ test('secrets reach claude, and neither its arguments nor the journal', async (t
     p,
     `const options = { allowedTools: ['Shell'], secrets: { KEY: 'hunter2' }, env: { PLAIN: 'plain' } }
     assert.match(await collectText(query({ prompt: 'Use hunter2', options })), /hunter2 plain\\n0/)
-    await all(query({ prompt: 'Go', options: { ...options, standalone: true } }))`,
+    assert.deepEqual(endings(await all(query({ prompt: 'Go', options: { ...options, standalone: true } }))), ['success'])`,
   )
   const runs = (await p.cli('runs', '--json')).json
   const journal = p.read(`.loop/runs/${runs[0].id}/journal.jsonl`)
@@ -409,6 +417,7 @@ test('a query lets go of its controller when idle, and of its source when closed
     await all(done)
     assert.equal(getEventListeners(abortController.signal, 'abort').length, 0)
     const waiting = query({ prompt: on(emitter, 'line'), options: { abortController } })
+    assert.deepEqual([getEventListeners(abortController.signal, 'abort').length, emitter.listenerCount('line')], [1, 1])
     abortController.abort(new Error('enough'))
     await assert.rejects(all(waiting), /enough/)
     assert.equal(emitter.listenerCount('line'), 0)
