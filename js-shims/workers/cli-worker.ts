@@ -126,7 +126,7 @@ async function drive(
 }
 
 async function carryOut(output: ProtocolOutput, child: Child, host: WorkerHost, steering?: Steering): Promise<void> {
-  for (const line of output.messages.split('\n')) if (line) steering?.hear(JSON.parse(line))
+  for (const line of output.messages.split('\n')) if (line) steering?.receive(JSON.parse(line))
   if (output.stop || output.done) child.stop(output.stop ? 0 : EXIT_GRACE_MS)
   for (const activity of output.activities) await host.report(activity)
   if (output.pauseMs) await sleep(output.pauseMs)

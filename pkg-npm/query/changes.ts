@@ -1,4 +1,4 @@
-// What the agent's file tools have changed, and undoing it.
+// Records what the agent's file tools change, so that the caller can list, undo and redo it.
 
 import { mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
@@ -13,15 +13,15 @@ interface Change {
   path: string
   before: Content
   after: Content
-  /** The message that led to it. */
+  /** Which of the caller's messages led to it. */
   index: number
   isAccepted?: boolean
 }
 
 export interface Restoration {
-  /** Each as it would go, from `before` to `after`. */
+  /** What restoring would do to each file: `before` is its text now, and `after` is its text once restored. */
   files: FileModification[]
-  /** Those that something else has changed too. While there is one, nothing is restored. */
+  /** The files that something other than the agent has changed too. If there are any, nothing is restored. */
   conflicts: string[]
 }
 
@@ -34,7 +34,7 @@ function shown({ path, before, after }: Change): FileModification {
   return { filePath: path, before: before?.toString() ?? null, after: after?.toString() ?? null }
 }
 
-/** One change a file, from the first state to the last. A file is `broken` where one does not start from the one before. */
+/** Merges the changes to each file into one. A file is `broken` if something else changed it between two of them. */
 function merged(changes: Change[]): { whole: Change[]; broken: Set<string> } {
   const [byPath, broken] = [new Map<string, Change>(), new Set<string>()]
   for (const change of changes) {
@@ -70,23 +70,24 @@ export class Changes {
   readonly #cwd: string
   readonly #writing = new Map<string, Pick<Change, 'path' | 'before'>>()
   #made: Change[] = []
+  /** One entry for each restore, for `redo`. */
   readonly #undone: Change[][] = []
 
   constructor(cwd: string) {
     this.#cwd = cwd
   }
 
-  /** A call may be about to write. */
+  /** Keeps a file's content before a tool call that may change it. */
   begin(id: string, written: string): void {
     try {
       const path = resolveWorkdir(this.#cwd, written)
       this.#writing.set(id, { path, before: read(path) })
     } catch {
-      // What cannot be read cannot be edited either, and the tool will say so.
+      // If we cannot read the file, the tool will fail on it too, and report that itself.
     }
   }
 
-  /** Gives what the call changed, if anything. */
+  /** Call it when the tool call has ended. Gives what it changed, if anything. */
   finish(id: string, hasFailed: boolean, index: number): FileModification | undefined {
     const begun = this.#writing.get(id)
     this.#writing.delete(id)
@@ -130,8 +131,8 @@ export class Changes {
     return files
   }
 
-  /** The messages from `index` on are gone, so what they changed now counts as made by the next one. */
-  cut(index: number): void {
+  /** The messages from `index` on have been forgotten. Their changes now count as those of the next message sent. */
+  truncate(index: number): void {
     for (const change of [this.#made, ...this.#undone].flat()) change.index = Math.min(change.index, index)
   }
 

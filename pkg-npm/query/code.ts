@@ -1,4 +1,4 @@
-// The code in a tool's input, decoded as its JSON arrives.
+// Reads the code out of a `Write` or `Edit` call while the model is still writing the call's JSON.
 
 import { withEngine } from '../../js-shims/engine/engine.js'
 
@@ -8,13 +8,15 @@ export type CodeField = (typeof CODE_FIELDS)[number]
 export const writesCode = (tool: string): boolean => tool === 'Write' || tool === 'Edit'
 
 export class CodeReader {
+  /** The engine's parser state. Undefined once the JSON has turned out to be invalid. */
   #state: number | undefined = 0
+  /** The end of the last chunk, if it stopped in the middle of something such as an escape. */
   #rest = ''
 
   push(chunk: string): [CodeField, string][] {
     const [state, text] = [this.#state, this.#rest + chunk]
     if (state === undefined) return []
-    // Half a surrogate pair cannot enter the engine.
+    // Rust strings cannot hold half a surrogate pair, so keep that half for the next chunk.
     const whole = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(0, -1) : text
     const json = withEngine((engine) => engine.readCode(state, whole))
     try {

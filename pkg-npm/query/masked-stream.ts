@@ -1,4 +1,5 @@
-// A conversation's messages, as `-p` prints them. A secret may be split between two chunks, so only whole lines go out.
+// Masks secrets in the messages that `-p` prints. A secret may be split between two chunks of text, so we hold text
+// back until its line is complete.
 
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import type { AgentEvent, LooperMessage } from './messages.js'
@@ -23,19 +24,20 @@ interface Held {
 
 export class MaskedStream {
   readonly #secrets: Secrets
-  /** By the event's type and its tool call. */
+  /** The unfinished line of each stream of chunks, keyed by the event's type and its tool call. */
   readonly #held = new Map<string, Held>()
 
   constructor(secrets: Secrets) {
     this.#secrets = secrets
   }
 
-  /** What can be printed now that this message has come. */
+  /** Takes the next message, and gives those that can be printed now. */
   push(message: LooperMessage): LooperMessage[] {
     if (message.type !== 'event') return [this.#secrets.maskFields(message)]
     const { event } = message
     const [field, id] = [CHUNKS[event.type], callOf(event)]
-    // The model's text ends where another block begins, and a call's chunks at the call's next event.
+    // Release what this event shows to be complete. The model's text is complete when another block begins. A tool
+    // call's chunks are complete when an event of another type comes for that call.
     const beginsBlock = event.type === 'tool_use' || (field !== undefined && event.type !== 'bash_output')
     const ended = this.flush(
       (other) => other.type !== event.type && (callOf(other) ? callOf(other) === id : beginsBlock),
@@ -50,7 +52,7 @@ export class MaskedStream {
     return [...ended, ...this.#masked({ event, field, text: text.slice(0, length) })]
   }
 
-  /** What has been held back. Call it at the end. */
+  /** Gives what has been held back. Call it after the last message. */
   flush(hasEnded: (event: AgentEvent) => boolean = () => true): LooperMessage[] {
     return [...this.#held].flatMap(([key, held]) =>
       hasEnded(held.event) && this.#held.delete(key) ? this.#masked(held) : [],
@@ -66,6 +68,7 @@ function callOf(event: AgentEvent): string | undefined {
   return 'id' in event ? event.id : undefined
 }
 
+/** How much of the text can be masked now: up to its last newline, unless that is inside a private key. */
 function settledLength(text: string, newline: string): number {
   const lastKey = text.lastIndexOf(KEY_BEGINS)
   const isInKey =

@@ -1,7 +1,7 @@
 // What a query yields.
 
 export interface TokenUsage {
-  /** Cached ones included. */
+  /** It includes the cached tokens. */
   total_tokens: number
   cached_tokens: number
   input_tokens: number
@@ -17,11 +17,11 @@ export interface FileModification {
 
 export interface ApprovalRequest {
   request_id: string
-  /** The tool call's. */
+  /** The id of the tool call. */
   id: string
   tool_name: string
   input: Record<string, unknown>
-  /** For `Shell`. */
+  /** Set if the tool is `Shell`. */
   command?: string
   file_path?: string
 }
@@ -43,7 +43,7 @@ export type AgentEvent =
 
 export type EventOf<Type extends AgentEvent['type']> = Extract<AgentEvent, { type: Type }>
 
-/** The figures are the turn's own. */
+/** Ends a turn. Its usage and cost are for that turn alone. */
 export interface ResultMessage {
   type: 'result'
   subtype: 'success' | `error_${'failed' | 'permission_denied' | 'api' | 'max_turns' | 'max_cost' | 'cancelled'}`

@@ -1,4 +1,4 @@
-// A query's options. One that would do nothing is refused.
+// A query's options. An unknown or unsupported one is an error, so that none is silently ignored.
 
 import { listOf, MAP, misfit, oneOf, type Shape } from '../../js-shims/util/shapes.js'
 import { isMap } from '../../js-shims/util/values.js'
@@ -10,7 +10,7 @@ export type PermissionMode = Modes['permissionMode']
 export type AgentMode = Modes['agentMode']
 
 export type PermissionResult =
-  /** `answers` is for an `AskUserQuestion`: the chosen label by each question's text. */
+  /** `answers` is for an `AskUserQuestion`: it maps the text of each question to the chosen label. */
   | { behavior: 'allow'; scope?: 'once' | 'session'; answers?: Record<string, string> }
   | { behavior: 'deny'; message?: string }
 
@@ -30,19 +30,20 @@ export interface QueryOptions {
   /** Go on with the directory's latest session. */
   continue?: boolean
   appendSystemPrompt?: string
-  /** Rules for what needs no approval, and for what is always denied. */
+  /** Rules for the calls that need no approval. */
   allowedTools?: string[]
+  /** Rules for the calls that are always denied. */
   disallowedTools?: string[]
   mcpServers?: Record<string, McpServerDef>
   includePartialToolInput?: boolean
-  /** For each message. */
+  /** The most model calls for one message. */
   maxTurns?: number
   /** In dollars, for the whole query. */
   maxCost?: number
   /** Leave no run in `.loop/runs`. */
   standalone?: boolean
   background?: 'wait'
-  /** As `env`, and kept out of the journal. */
+  /** More variables for claude, like `env`. Their values are masked in the journal and in errors. */
   secrets?: Record<string, string>
   env?: Record<string, string | undefined>
   abortController?: AbortController
@@ -53,7 +54,7 @@ export interface QueryOptions {
 
 const type = (name: string): Shape => [`a ${name}`, (value) => typeof value === name]
 const NAME: Shape = ['a string that is not empty', (value) => typeof value === 'string' && value.trim() !== '']
-/** Node's own complaint about a variable would quote it. */
+/** We check for NUL ourselves, because Node's own error would print the value, which may be a secret. */
 const VARIABLES: Shape = [
   'an object of strings with no NUL in them',
   (value) =>
@@ -93,7 +94,7 @@ export function checkOptions(options: QueryOptions): void {
   if (options.continue && options.sessionId) throw new TypeError('give sessionId or continue, not both')
 }
 
-/** A model's name as claude takes it. */
+/** Drops the `anthropic/` that claude does not take. Throws for another vendor's model. */
 export function claudeModel(name: string): string {
   const [, vendor = 'anthropic', model = name] = /^([\w-]+)\/(.*)$/.exec(name) ?? []
   if (vendor !== 'anthropic') throw new Error(`Claude Code runs only anthropic/… models, and not ${name}`)

@@ -3,16 +3,17 @@ import type { LooperMessage } from './messages.js'
 /** The messages that the caller has yet to read. */
 export class Outbox {
   #incoming: (LooperMessage | { error: unknown })[] = []
-  /** Last first. */
+  /** In reverse order, so that taking the next one is a `pop`. */
   #outgoing: (LooperMessage | { error: unknown })[] = []
   #readers: (() => void)[] = []
 
-  /** An error is thrown to the reader when its turn comes. */
+  /** An error is thrown to the reader after the messages that came before it. */
   put(item: LooperMessage | { error: unknown }): void {
     this.#incoming.push(item)
     this.wake()
   }
 
+  /** Has waiting readers look again for a message, or for the end. */
   wake(): void {
     for (const reader of this.#readers.splice(0)) reader()
   }

@@ -1,4 +1,5 @@
-// One life of a query's claude process. It is a step of a run, so the budget, the journal and cancelling are the engine's.
+// Runs each claude process of a query as one step of a loop run, so that the engine keeps the budget and the journal,
+// and handles cancelling.
 
 import type { WorkerOutcome } from '../../js-shims/generated/engine.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
@@ -14,27 +15,29 @@ import type { RunLog } from '../runtime/run.js'
 import type { ResultMessage } from './messages.js'
 import type { QueryOptions } from './options.js'
 
+/** One claude process, from its start to its exit. */
 export interface ProcessRun {
   steering: Steering
   model: string | undefined
-  session: string
+  sessionId: string
   signal: AbortSignal
-  /** The conversation's latest, which says how the run ends. */
+  /** The result of the latest turn. If it is an error when the process exits, the run fails. */
   lastResult(): ResultMessage | undefined
 }
 
-export class ProcessRuns {
+export class ProcessRunner {
   readonly secrets = new Secrets()
   readonly #name: string
   readonly #options: QueryOptions & { cwd: string }
-  /** Every sitting is bound by the settings that the first one found. */
+  /** The project's settings files, read once. Editing one cannot change the rules of a later process. */
   readonly #settings = new Map<string, string | undefined>()
+  /** All the processes share one run in `.loop/runs`. A standalone query has none. */
   #run: HistoryRun | undefined
   #count = 0
-  /** Without a journal, nothing else remembers it. */
+  /** The dollars that earlier processes spent, if there is no journal for the engine to read them from. */
   #spent = 0
-  /** Notes a prompt in the journal. */
-  noteSaid: (text: string) => void = () => {}
+  /** Records a message of the caller's under the step that is running. */
+  journalPrompt: (text: string) => void = () => {}
 
   constructor(name: string, options: QueryOptions & { cwd: string }) {
     this.#name = name
@@ -43,7 +46,7 @@ export class ProcessRuns {
     for (const secret of Object.values(options.secrets ?? {})) this.secrets.add(secret)
   }
 
-  async hold({ steering, model, session, signal, lastResult }: ProcessRun): Promise<RunLog> {
+  async run({ steering, model, sessionId, signal, lastResult }: ProcessRun): Promise<RunLog> {
     const { cwd, maxCost, maxTurns, mcpServers } = this.#options
     const name = ++this.#count === 1 ? this.#name : `${this.#name}-${this.#count}`
     const drive: Driver = async (job, host): Promise<WorkerOutcome> => {
@@ -53,7 +56,7 @@ export class ProcessRuns {
     const loop = new Loop(this.#name).step(name, async (ctx) => {
       const { run } = Context.scope(ctx)
       ;[run.cwd, run.settings] = [cwd, this.#settings]
-      this.noteSaid = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: text })
+      this.journalPrompt = (text) => run.journal?.append({ type: 'prompt', path: name, prompt: text })
       const request = {
         worker: 'claude',
         prompt: '',
@@ -67,14 +70,15 @@ export class ProcessRuns {
       const last = lastResult()
       if (last?.is_error) throw new Error(last.result)
     })
-    const store = this.#open(session)
+    const store = this.#openJournal(sessionId)
     const budget = { usd: maxCost && Math.max(0, maxCost - this.#spent) }
     const log = await loop.run({ quiet: true, store, signal, budget, secrets: this.secrets })
     if (!store) this.#spent += log.usage.costUsd
     return log
   }
 
-  #open(session: string): Store | undefined {
+  /** The first process begins the run, and each later one resumes it. */
+  #openJournal(session: string): Store | undefined {
     const attempt = { loop: this.#name, vars: { session }, command: undefined }
     if (this.#count === 1 && !this.#options.standalone) {
       const begun = HistoryRun.begin(attempt, this.#options.cwd)

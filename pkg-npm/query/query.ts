@@ -14,7 +14,7 @@ export type { AgentMode, CanUseTool, PermissionMode, PermissionResult, QueryOpti
 export * from './tool-calls.js'
 export type { BackgroundTask as Task, Restoration }
 
-/** How far an endless source of messages is read ahead. */
+/** The most messages that we take from the caller's iterable before claude has run them. It may be endless. */
 const READ_AHEAD = 100
 
 /** `model` is for this message alone. With `priority: 'now'` it steers the turn that is running. */
@@ -65,7 +65,7 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     return { value: undefined, done: true }
   }
 
-  /** Ends claude now. It resolves once that, and all that it started, has gone. */
+  /** Ends claude now. It resolves once claude, and every process that it started, has gone. */
   close(): Promise<void> {
     return this.#conversation.close()
   }
@@ -119,7 +119,7 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     return this.#conversation.control('get_context_usage') as never
   }
 
-  /** A server's definition may hold a secret, so it is left out. */
+  /** The status and tools of each MCP server. Its definition is left out, since that may hold a secret. */
   async mcpStatus(): Promise<{ name: string; status: string; tools: { name: string }[] }[]> {
     const { mcpServers } = (await this.#conversation.control('mcp_status')) as {
       mcpServers: { name: string; status: string; tools?: [] }[]
@@ -137,13 +137,16 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     await this.#conversation.control('stop_task', { task_id: id })
   }
 
-  /** Replaces the conversation so far with a summary, once the queued messages have run. False if there is none yet. */
+  /**
+   * Replaces the conversation so far with a summary, once the queued messages have run. False if nothing has been said
+   * yet.
+   */
   async compact(): Promise<boolean> {
     await this.#conversation.untilIdle()
-    const isNew = !this.#conversation.session.isStored && !this.#options.continue
+    const isNew = !this.#conversation.isSaved && !this.#options.continue
     if (isNew && !this.#conversation.isClosed) return false
     const before = this.#conversation.compactions
-    const result = await ended(this.#conversation, turnOf('/compact'))
+    const result = await runTurn(this.#conversation, turnOf('/compact'))
     if (this.#conversation.compactions === before)
       throw new Error(`nothing was compacted: ${result?.result ?? 'it was stopped'}`)
     return true
@@ -174,7 +177,7 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     return this.#conversation.changes.redo()
   }
 
-  /** Those that have not been accepted, one a file. */
+  /** The agent's changes that have not been accepted, merged into one for each file. */
   async listFileModifications(): Promise<FileModification[]> {
     return this.#conversation.changes.list()
   }
@@ -197,7 +200,7 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     const first = conversation.turns.slice(index).find((turn) => turn.hasStarted)
     if (first) await rewind(conversation, first)
     conversation.turns.length = index
-    conversation.changes.cut(index)
+    conversation.changes.truncate(index)
   }
 
   /** Truncates at a message, and sends it again, or `text` in its place. */
@@ -210,13 +213,13 @@ class Query implements AsyncIterableIterator<LooperMessage> {
 
   /** Copies the conversation before a message, or all of it, into a new session. This query stays in its own. */
   async forkSession(before?: MessageRef): Promise<{ sessionId: string }> {
-    const { session, turns } = this.#conversation
+    const { turns } = this.#conversation
     const index = before ? this.#checked(before.index) : turns.length
     await this.#conversation.untilIdle()
-    if (!session.isStored) throw new Error('nothing has been said yet')
+    if (!this.#conversation.isSaved) throw new Error('nothing has been said yet')
     const options = {
       ...this.#options,
-      sessionId: session.id,
+      sessionId: this.#conversation.sessionId,
       continue: false,
       standalone: true,
       mcpServers: undefined,
@@ -224,13 +227,13 @@ class Query implements AsyncIterableIterator<LooperMessage> {
     const fork = new Conversation(options, { isFork: true })
     fork.expectsInput = true
     try {
-      // claude saves a fork only once it has a message.
-      const note = { ...turnOf('Forked.'), isNote: true }
-      await ended(fork, note)
+      // claude saves a fork only once it has a new message, so we send one and then rewind to before it.
+      const placeholder = { ...turnOf('Forked.'), isSilent: true }
+      await runTurn(fork, placeholder)
       await fork.untilIdle()
-      await rewind(fork, turns.slice(index).find((turn) => turn.hasStarted) ?? note)
+      await rewind(fork, turns.slice(index).find((turn) => turn.hasStarted) ?? placeholder)
       await fork.finish()
-      return { sessionId: fork.session.id }
+      return { sessionId: fork.sessionId }
     } finally {
       await fork.close()
     }
@@ -245,26 +248,27 @@ class Query implements AsyncIterableIterator<LooperMessage> {
   async #read(source: AsyncIterable<UserMessage> | Iterable<UserMessage>): Promise<void> {
     const conversation = this.#conversation
     conversation.expectsInput = true
-    conversation.pump()
+    conversation.advance()
     try {
       const messages = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]()
-      // A source that is waiting, as for a line of input, would otherwise be let go only after its next message.
+      // End the iterator as soon as the query closes. One that waits, as for a line of input, would otherwise stay
+      // open.
       const release = async (): Promise<unknown> => messages.return?.()
       conversation.closed.addEventListener('abort', () => void release().catch(() => {}))
       for (;;) {
-        // A list is queued at once, so that it is ahead of any call to `send` or `stop`.
+        // Don't await a plain list: its messages must be queued before the caller can call `send` or `stop`.
         const coming = messages.next()
         const { done, value } = 'then' in coming ? await coming : coming
         if (done) break
         this.send(value)
-        while (conversation.waiting >= READ_AHEAD) await sleep(50)
+        while (conversation.queueLength >= READ_AHEAD) await sleep(50)
       }
     } catch (error) {
-      // After a close, `send` throws and this does nothing.
+      // If the query was closed already, the error came from `send`, and this call does nothing.
       await conversation.close(error)
     }
     conversation.expectsInput = false
-    conversation.pump()
+    conversation.advance()
   }
 }
 
@@ -285,10 +289,12 @@ function turnOf(message: UserMessage): Turn {
   }
 }
 
-function ended(conversation: Conversation, turn: Turn): Promise<ResultMessage | undefined> {
+/** Queues a message, and waits for its result. There is none if it was dropped. */
+function runTurn(conversation: Conversation, turn: Turn): Promise<ResultMessage | undefined> {
   return new Promise((onEnd) => conversation.say({ ...turn, onEnd }))
 }
 
+/** Has claude forget a message and all that came after it. */
 async function rewind(conversation: Conversation, { id }: Turn): Promise<void> {
   const request = { target_message_uuid: id, last_seen_user_message_uuid: conversation.lastRead }
   const { rewound, error } = await conversation.control('rewind_conversation', request)

@@ -1,4 +1,4 @@
-// Following each tool call through a query's events.
+// Collects a query's events into one object for each tool call, as a UI needs them.
 
 import { CODE_FIELDS, type CodeField, CodeReader, writesCode } from './code.js'
 import type { AgentEvent, EventOf, FileModification, LooperMessage } from './messages.js'
@@ -32,7 +32,7 @@ export class ToolCalls {
     return this.#calls.get(id)
   }
 
-  /** What one message changes. */
+  /** Takes the next message, and gives the updates that it causes. */
   push(message: LooperMessage): ToolUpdate[] {
     if (message.type !== 'event' || !('id' in message.event)) return []
     const { event } = message
@@ -78,7 +78,9 @@ export class ToolCalls {
   }
 }
 
-/** claude may tidy the final input, and what has been given out cannot be taken back. */
+/**
+ * The code that `after` adds to `before`. If claude has altered the earlier part, there is none: a delta only appends.
+ */
 function codeAdded(before: ToolCall['input'], after: ToolCall['input']): Change[] {
   const fields = Object.keys(after).flatMap((key) => CODE_FIELDS.filter((field) => field === key))
   return fields.flatMap((field) => {

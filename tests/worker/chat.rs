@@ -1,4 +1,5 @@
-//! The permission policy of `-p` and `query()`, as claude meets it: first our hook, and then its own request to approve.
+//! The permission policy of `-p` and `query()`, as claude meets it: first our hook, and then its own request to
+//! approve.
 
 use loop_core::Json;
 use loop_core::plan::tools::Lookup;
@@ -166,14 +167,15 @@ fn the_callers_answer_goes_to_claude_once_and_not_after_a_withdrawal() {
 }
 
 #[test]
-fn a_new_mode_holds_only_once_it_is_adopted_and_a_grant_is_for_one_tool() {
+fn a_new_mode_holds_only_once_the_policy_is_updated_and_a_grant_is_for_one_tool() {
     let mut chat = chat(json!({}), json!({}));
     let set = json!({"type": "setMode", "id": "m", "permissionMode": "bypass", "agentMode": "agent"});
     assert_eq!(written(&chat.protocol.tell(&set))["request"]["mode"], "bypassPermissions");
     assert_eq!(chat.hook(file("Edit", "/repo/a")), "ask");
-    chat.protocol.tell(&json!({"type": "adopt", "permissionMode": "default", "agentMode": "agent", "grant": "Edit"}));
+    chat.protocol
+        .tell(&json!({"type": "updatePolicy", "permissionMode": "default", "agentMode": "agent", "grant": "Edit"}));
     assert_eq!(["Edit", "Write"].map(|tool| chat.hook(file(tool, "/repo/a"))), ["pass", "ask"]);
-    chat.protocol.tell(&json!({"type": "adopt", "permissionMode": "default", "agentMode": "ask"}));
+    chat.protocol.tell(&json!({"type": "updatePolicy", "permissionMode": "default", "agentMode": "ask"}));
     assert_eq!(chat.hook(file("Edit", "/repo/a")), "deny");
 }
 

@@ -181,7 +181,7 @@ impl ClaudeProtocol {
                     if is_cleared
                         || message["subtype"] == "error_max_budget_usd" && conclusion.ending != Ending::OverShare
                     {
-                        chat.cleared();
+                        chat.needs_restart();
                     }
                     if !is_cleared {
                         self.before_turn = totals;
@@ -195,7 +195,7 @@ impl ClaudeProtocol {
             _ => {}
         }
         if let Some((chat, raw)) = self.config.chat.as_mut().zip(raw) {
-            chat.hear(&message, &raw, &self.place);
+            chat.read(&message, &raw, &self.place);
         } else if self.conclusion.is_some() && !self.is_busy && !self.is_done {
             self.end();
         }

@@ -1,4 +1,4 @@
-//! claude's text and tool calls, as events.
+//! Turns claude's text, tool calls and command output into events for the caller.
 
 use serde_json::value::RawValue;
 
@@ -8,9 +8,9 @@ use crate::worker::lines::{items, text};
 
 #[derive(Default)]
 pub struct EventWriter {
-    /// Those with no result yet.
+    /// The tool calls that have no result yet.
     open: Vec<OpenToolCall>,
-    /// The message whose text has gone out in pieces.
+    /// The id of the last message that was streamed. claude also sends it whole, and its text must not be repeated.
     streamed: Json,
 }
 
@@ -18,15 +18,17 @@ pub struct EventWriter {
 struct OpenToolCall {
     id: Json,
     tool: Json,
-    /// Its place in the message that is being streamed.
+    /// Its index in the message that is being streamed. The pieces of its input carry that, and not its id.
     block: Json,
-    /// claude makes a task of a command once it has run for some seconds, and only then shows its output.
+    /// Once a command has run for some seconds, claude gives it this task id, by which we can ask for its output so
+    /// far.
     task: Json,
+    /// How much of the command's stdout the caller has been given.
     printed_bytes: usize,
 }
 
 impl EventWriter {
-    /// `line` is the message as claude wrote it.
+    /// Takes a piece of a message that the model is still writing. `line` is the JSON text that claude printed.
     pub fn stream(&mut self, event: &Json, line: &str, out: &mut MessageWriter) {
         let (block, delta) = (&event["content_block"], &event["delta"]);
         match text(&event["type"]) {
@@ -50,8 +52,10 @@ impl EventWriter {
         }
     }
 
-    pub fn said(&mut self, message: &Json, out: &mut MessageWriter) {
-        // A subagent's words are its tool's result, and an API error is the turn's.
+    /// Takes a whole `assistant` or `user` message.
+    pub fn message(&mut self, message: &Json, out: &mut MessageWriter) {
+        // Skip text that the caller gets another way: a subagent's as a tool result, and an API error as the turn's
+        // result.
         let is_new = message["type"] == "assistant"
             && message["message"]["id"] != self.streamed
             && message["parent_tool_use_id"].is_null()
@@ -71,6 +75,7 @@ impl EventWriter {
         }
     }
 
+    /// Finds the open call for a `tool_use` block, or adds it.
     fn call(&mut self, block: &Json, out: &MessageWriter) -> &mut OpenToolCall {
         let at = self.open.iter().position(|call| call.id == block["id"]).unwrap_or(self.open.len());
         if at == self.open.len() {
@@ -109,6 +114,7 @@ impl EventWriter {
         }
     }
 
+    /// The task ids of the commands that are still running.
     pub fn tasks(&self) -> impl Iterator<Item = &Json> {
         self.open.iter().map(|call| &call.task).filter(|task| !task.is_null())
     }
@@ -122,7 +128,7 @@ impl EventWriter {
 }
 
 impl OpenToolCall {
-    /// `tail` is the end of an output that is `total` bytes long by now.
+    /// Emits the output that is new. The command has printed `total` bytes so far, and `tail` is the last of them.
     fn print(&mut self, tail: &str, total: usize, out: &mut MessageWriter) {
         let fresh = total.saturating_sub(self.printed_bytes);
         let chunk = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(fresh))..];
@@ -133,7 +139,8 @@ impl OpenToolCall {
     }
 }
 
-/// A field of a delta as it was written. A piece may end in half a surrogate pair, which no Rust string can hold.
+/// A delta's field as raw JSON. We copy it without decoding it, because a piece may end in half a surrogate pair, which
+/// no Rust string can hold.
 fn raw<'a>(line: &'a str, field: &str) -> &'a str {
     let value = line.split_once(r#""delta":"#).and_then(|(_, delta)| delta.split_once(&format!("\"{field}\":")));
     let mut values = serde_json::Deserializer::from_str(value.unwrap_or_default().1).into_iter::<&RawValue>();

@@ -1,4 +1,9 @@
-//! A conversation that a caller steers: `-p` and `query()`. It rides on a [`super::ClaudeProtocol`].
+//! What `-p` and `query()` add to a run of claude. The caller sends messages over time, reads a stream of events, and
+//! may be pending_approvals to approve tool calls.
+//!
+//! claude's protocol owns a [`Chat`], and shows it every line that claude prints. On the other side is
+//! `pkg-npm/query/conversation.ts`. It sends commands, and gets back messages for the caller and notes for itself.
+//! `js-shims/workers/steering.ts` has the types of the commands and the notes.
 
 mod events;
 mod output;
@@ -14,7 +19,7 @@ use crate::worker::lines::{items, text};
 use events::EventWriter;
 use output::{MessageWriter, members};
 
-const NOBODY: &str = "Denied. No rule allows this, and nobody is here to approve it.";
+const NO_APPROVER: &str = "Denied. No rule allows this, and nobody is here to approve it.";
 
 pub struct Chat {
     pub policy: ChatPolicy,
@@ -22,14 +27,18 @@ pub struct Chat {
     /// For claude's stdin.
     input: String,
     events: EventWriter,
+    /// claude's slash commands.
     commands: Json,
+    /// The caller has been sent `init`.
     has_started: bool,
-    /// The messages that claude has not finished with, and the steers that it has not read.
+    /// The ids of the messages that we have sent, and that claude has not finished.
     unfinished: Vec<Json>,
+    /// The ids of the steers that claude has not read. A steer is a message sent during a turn, to join that turn.
     unread: Vec<Json>,
+    /// claude says that it is not idle. It may be on a turn of its own, as after a background task.
     is_working: bool,
-    /// The requests that wait for the caller, by id.
-    asked: Vec<(Json, Json)>,
+    /// The id and the body of each request for approval that the caller has yet to answer.
+    pending_approvals: Vec<(Json, Json)>,
 }
 
 impl Chat {
@@ -44,11 +53,11 @@ impl Chat {
             unfinished: Vec::new(),
             unread: Vec::new(),
             is_working: false,
-            asked: Vec::new(),
+            pending_approvals: Vec::new(),
         }
     }
 
-    /// The lines for claude, and those for the caller.
+    /// Takes what has been written since the last call: the lines for claude, and those for the caller.
     pub fn drain(&mut self) -> (String, String) {
         (std::mem::take(&mut self.input), std::mem::take(&mut self.out.lines))
     }
@@ -70,11 +79,12 @@ impl Chat {
         self.out.note("ready", &[]);
     }
 
-    pub fn cleared(&mut self) {
-        self.out.note("cleared", &[]);
+    /// This process can no longer be held to the budget, so the next turn needs a new one.
+    pub fn needs_restart(&mut self) {
+        self.out.note("restart", &[]);
     }
 
-    /// Carries out one of the driver's commands. `js-shims/workers/steering.ts` has their type.
+    /// Carries out a `ChatCommand`. The protocol handles `end` itself.
     pub fn tell(&mut self, command: &Json) {
         let id = &command["id"];
         match text(&command["type"]) {
@@ -87,61 +97,64 @@ impl Chat {
                 let request = format!(r#"{{"subtype":"set_permission_mode","mode":"{}"}}"#, options.claude_mode());
                 self.input += &control::request(id, &request);
             }
-            "adopt" => {
+            "updatePolicy" => {
                 self.policy.options.permission_mode = text(&command["permissionMode"]).into();
                 self.policy.options.agent_mode = text(&command["agentMode"]).into();
                 self.policy.own.extend(command["grant"].as_str().map(String::from));
             }
             "answer" => {
-                let Some(at) = self.asked.iter().position(|(asked, _)| asked == id) else { return };
-                let (_, mut request) = self.asked.remove(at);
+                let Some(at) = self.pending_approvals.iter().position(|(pending, _)| pending == id) else { return };
+                let (_, mut request) = self.pending_approvals.remove(at);
                 if let (Some(input), true) = (request["input"].as_object_mut(), command["answers"].is_object()) {
                     input.insert("answers".into(), command["answers"].clone());
                 }
                 self.answer(id, &request, command["denial"].as_str());
             }
-            _ => {
+            "poll" => {
                 for task in self.events.tasks() {
                     let request = format!(r#"{{"subtype":"get_task_output","task_id":{task}}}"#);
                     self.input += &control::request(&format!("output {}", text(task)).into(), &request);
                 }
             }
+            _ => {}
         }
     }
 
-    /// The text is plain, unless it starts with a command that claude has and the caller wrote it.
+    /// Sends claude a message. A leading `/name` runs a slash command only if claude has it and the caller wrote the
+    /// text.
     fn say(&mut self, command: &Json) {
         let (content, uuid) = (&command["text"], &command["id"]);
         let name = text(content).strip_prefix('/').and_then(|rest| rest.split(char::is_whitespace).next());
         let is_named =
             |it: &Json| it["name"].as_str() == name || items(&it["aliases"]).iter().any(|it| it.as_str() == name);
         let is_command = command["isAuthored"] == true && name.is_some() && items(&self.commands).iter().any(is_named);
-        // A composed message is plain text, but it also loses claude's reminders, such as that of plan mode.
+        // `client_composed` stops claude from acting on `/` and `@`. It also drops claude's reminders to the model,
+        // such as the one about plan mode, so we set it only where the text needs it.
         let needs_guard = !is_command && (text(content).trim_start().starts_with('/') || text(content).contains('@'));
         let is_steer = self.is_busy();
-        let manner = [
+        let flags = [
             (needs_guard, r#","client_composed":true"#),
             (is_steer, r#","priority":"next""#),
-            (command["isNote"] == true, r#","shouldQuery":false"#),
+            (command["isSilent"] == true, r#","shouldQuery":false"#),
         ];
         self.input += &format!(r#"{{"type":"user","uuid":{uuid},"message":{{"role":"user","content":{content}}}"#);
-        self.input.extend(manner.into_iter().filter(|(applies, _)| *applies).map(|(_, member)| member).chain(["}\n"]));
+        self.input.extend(flags.into_iter().filter(|(applies, _)| *applies).map(|(_, member)| member).chain(["}\n"]));
         self.unread.extend(is_steer.then(|| uuid.clone()));
         self.unfinished.push(uuid.clone());
     }
 
-    /// Takes any line of claude's, after the session has.
-    pub fn hear(&mut self, message: &Json, line: &str, place: &Place) {
+    /// Takes a line that claude printed, both parsed and as text. The protocol has already seen it.
+    pub fn read(&mut self, message: &Json, line: &str, place: &Place) {
         let was_busy = self.is_busy();
         let field = |name| (name, &message[name]);
         match (text(&message["type"]), text(&message["subtype"])) {
             ("stream_event", _) if message["parent_tool_use_id"].is_null() => {
                 self.events.stream(&message["event"], line, &mut self.out);
             }
-            ("assistant" | "user", _) => self.events.said(message, &mut self.out),
+            ("assistant" | "user", _) => self.events.message(message, &mut self.out),
             ("control_request", _) => self.requested(&message["request_id"], &message["request"], place),
             ("control_cancel_request", _) => {
-                self.asked.retain(|(id, _)| *id != message["request_id"]);
+                self.pending_approvals.retain(|(id, _)| *id != message["request_id"]);
                 self.out.note("withdrawn", &[("id", &message["request_id"])]);
             }
             ("control_response", _) => {
@@ -197,20 +210,21 @@ impl Chat {
         }
     }
 
+    /// claude is calling our hook, which the protocol has answered, or is asking whether a tool call may run.
     fn requested(&mut self, id: &Json, request: &Json, place: &Place) {
         if request["subtype"] == "hook_callback" {
-            return self.may_write(&request["input"], &request["input"]["tool_input"]);
+            return self.note_write(&request["input"], &request["input"]["tool_input"]);
         }
         if request["subtype"] != "can_use_tool" {
             return;
         }
         let (tool, input) = (&request["tool_name"], &request["input"]);
-        // claude guards such files as `.git/config`, which a rule such as `Edit` is not meant for.
+        // claude flags sensitive files, such as `.git/config`. A broad rule such as `Edit` must not approve those.
         let is_covered =
             request["decision_reason_type"] != "safetyCheck" && self.policy.covers(text(tool), input, place);
         if is_covered || self.policy.options.approver != "caller" {
             let is_allowed = is_covered || self.policy.options.approver == "yes";
-            return self.answer(id, request, (!is_allowed).then_some(NOBODY));
+            return self.answer(id, request, (!is_allowed).then_some(NO_APPROVER));
         }
         let kind = match text(tool) {
             "AskUserQuestion" => "async_question",
@@ -219,11 +233,12 @@ impl Chat {
         };
         let (name, shown) = (self.out.tool(tool), self.out.input(tool, input));
         let head = [("request_id", id), ("id", &request["tool_use_id"]), ("tool_name", &name), ("input", &shown)];
-        let telling = ["command", "file_path"].map(|name| (name, &input[name]));
-        self.out.raw_event(kind, &(members(&head) + &members(&telling)));
-        self.asked.push((id.clone(), request.clone()));
+        let shortcuts = ["command", "file_path"].map(|name| (name, &input[name]));
+        self.out.raw_event(kind, &(members(&head) + &members(&shortcuts)));
+        self.pending_approvals.push((id.clone(), request.clone()));
     }
 
+    /// Tells claude whether a tool call may run. Approving a plan also takes claude out of plan mode.
     fn answer(&mut self, id: &Json, request: &Json, denial: Option<&str>) {
         let mode = self.policy.options.claude_mode();
         let leaves_plan =
@@ -234,11 +249,12 @@ impl Chat {
             None => format!(r#"{{"behavior":"allow","updatedInput":{}{more}}}"#, request["input"]),
         };
         self.input += &control::success(id, &answer);
-        self.may_write(request, &request["input"]);
+        self.note_write(request, &request["input"]);
     }
 
-    /// The driver hears of this before claude has our answer, so it can keep the file as it was.
-    fn may_write(&mut self, call: &Json, input: &Json) {
+    /// Notes that a call may change a file. The note is delivered before claude gets our answer, so the file's old
+    /// content can be saved for an undo.
+    fn note_write(&mut self, call: &Json, input: &Json) {
         let path = match text(&call["tool_name"]) {
             "Edit" | "Write" => &input["file_path"],
             "NotebookEdit" => &input["notebook_path"],
@@ -247,7 +263,7 @@ impl Chat {
         self.out.note("writing", &[("id", &call["tool_use_id"]), ("path", path)]);
     }
 
-    /// `usage` is the turn's own.
+    /// Gives the caller a turn's `result` message. `usage` is for this turn alone.
     pub fn turn_ended(
         &mut self,
         result: &Json,

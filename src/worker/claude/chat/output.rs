@@ -1,4 +1,4 @@
-//! Writing the caller's messages, one a line. `pkg-npm/query/messages.ts` has their types.
+//! Writes messages for the caller as JSON, one a line. `pkg-npm/query/messages.ts` has their types.
 
 use std::fmt::Write;
 
@@ -7,13 +7,13 @@ use crate::Json;
 #[derive(Default)]
 pub struct MessageWriter {
     pub lines: String,
-    /// Tools go by claude's own names.
+    /// Keep claude's own names, as `-p` does. `query()` calls `Bash` `Shell`, and `Write`'s `content` `contents`.
     pub is_native: bool,
 }
 
 pub type Fields<'a> = &'a [(&'a str, &'a Json)];
 
-/// `"name":value` for each that is not null, each after a comma.
+/// The fields as JSON text to append inside an object: `,"name":value` for each one that is not null.
 pub fn members(fields: Fields) -> String {
     let mut text = String::new();
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
@@ -31,7 +31,7 @@ impl MessageWriter {
         self.message("system", subtype, &members(fields));
     }
 
-    /// For the driver alone.
+    /// A message for `conversation.ts`, which the caller does not see.
     pub fn note(&mut self, subtype: &str, fields: Fields) {
         self.message("note", subtype, &members(fields));
     }
@@ -44,6 +44,7 @@ impl MessageWriter {
         self.lines.extend([r#"{"type":"event","event":{"type":""#, kind, "\"", members, "}}\n"]);
     }
 
+    /// A tool's name as the caller knows it.
     pub fn tool(&self, name: &Json) -> Json {
         match name.as_str() {
             Some("Bash") if !self.is_native => "Shell".into(),
@@ -52,6 +53,7 @@ impl MessageWriter {
         }
     }
 
+    /// A tool's input, with the field names that the caller knows.
     pub fn input(&self, tool: &Json, input: &Json) -> Json {
         let rename = |(key, value): (&String, &Json)| {
             (if key == "content" { "contents".into() } else { key.clone() }, value.clone())

@@ -1,4 +1,7 @@
-//! What claude may do in a conversation, and when the caller is asked.
+//! Which tool calls may run in a chat, and which need approval.
+//!
+//! A call is checked twice. First claude calls our hook, which gives a [`HookDecision`]. Then, if the call needs
+//! approval, claude asks for it: we give it if an allow rule covers the call, and otherwise the approver decides.
 
 use serde::Deserialize;
 use tsify::Tsify;
@@ -6,10 +9,11 @@ use tsify::Tsify;
 use crate::Json;
 use crate::plan::tools::{self, Place, Rule};
 
-/// What a conversation is offered, besides the tools that its rules name.
+/// The tools that claude always has in a chat. An allow rule can add more.
 const OFFERED: &str = "Read,Grep,Glob,Edit,Write,NotebookEdit,Bash,WebFetch,WebSearch,Agent,TaskStop";
-/// They change nothing. claude itself asks before one reads outside the working directory.
+/// These change nothing, so our hook lets them pass. claude itself asks before one reads outside the working directory.
 const HARMLESS: [&str; 6] = ["Read", "Grep", "Glob", "Agent", "TaskStop", "ToolSearch"];
+/// These put a question or a plan to the user, so no rule can approve them.
 const TO_THE_USER: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
 #[derive(Clone, Deserialize, Tsify)]
@@ -19,36 +23,41 @@ pub struct ChatOptions {
     pub permission_mode: String,
     #[tsify(type = "'agent' | 'plan' | 'ask'")]
     pub agent_mode: String,
-    /// Who decides what the mode and the rules leave open.
+    /// Who approves a call that no rule covers: nobody, the caller's `canUseTool`, or `--yes`, which approves all.
     #[tsify(type = "'nobody' | 'caller' | 'yes'")]
     pub approver: String,
     /// The caller's own rules.
     pub allow: Vec<String>,
     pub deny: Vec<String>,
-    /// The tools that the caller has allowed for the session. Unlike in a rule, `Edit` is only that tool.
+    /// The tools that the caller has approved for the rest of the session. Here `Edit` does not include `Write`.
     pub granted: Vec<String>,
-    /// One unattended prompt: it is asked for a verdict, and its tools keep claude's names.
+    /// Set for `-p`: the model is asked for a verdict, and tools keep claude's own names.
     pub is_headless: bool,
+    /// Added to claude's system prompt.
     pub system: String,
-    /// The caller's own arguments may name a session to go on with.
+    /// The caller's arguments may resume a session. claude's totals would include its earlier cost, so we ask for that
+    /// first.
     pub may_have_spent: bool,
 }
 
 pub struct ChatPolicy {
     pub options: ChatOptions,
-    /// The allow rules of the caller and of the project, spelt out.
+    /// The caller's allow rules and grants. Each names one tool, and any path in it is absolute.
     pub own: Vec<String>,
+    /// The project's allow rules, in the same form.
     pub project: Vec<String>,
 }
 
 pub enum HookDecision {
     Deny(&'static str),
+    /// claude must ask for approval.
     Ask,
     /// claude decides, and may still ask.
     Pass,
 }
 
 impl ChatOptions {
+    /// The value for claude's `--permission-mode`.
     pub fn claude_mode(&self) -> &str {
         match &*self.permission_mode {
             _ if self.agent_mode == "plan" => "plan",
@@ -60,6 +69,7 @@ impl ChatOptions {
 }
 
 impl ChatPolicy {
+    /// The value for claude's `--tools`.
     pub fn offered(&self) -> String {
         let mut names: Vec<&str> = OFFERED.split(',').collect();
         names.extend(TO_THE_USER.into_iter().filter(|_| self.options.approver == "caller"));
@@ -71,12 +81,12 @@ impl ChatPolicy {
         names.join(",")
     }
 
-    /// For a call that no deny rule forbids.
+    /// Deny rules have been checked already.
     pub fn hook_decision(&self, tool: &str, input: &Json, place: &Place) -> HookDecision {
         let (tool, ChatOptions { permission_mode, agent_mode, .. }) = (tools::canonical(tool), &self.options);
         let plans = ["Write(~/.claude/plans/*.md)".into(), "Edit(~/.claude/plans/*.md)".into()];
         let is_plan = agent_mode == "plan" && tools::allow(&plans, tool, input, place);
-        // A subagent with `isolation` gets a new worktree and branch.
+        // A subagent with `isolation` is not harmless: claude makes a worktree and a branch for it.
         let is_harmless = HARMLESS.contains(&tool) && input["isolation"].is_null();
         if is_harmless || TO_THE_USER.contains(&tool) || is_plan {
             HookDecision::Pass
@@ -88,12 +98,12 @@ impl ChatPolicy {
         {
             HookDecision::Pass
         } else {
-            // Left to itself, claude would run some commands and fetch some sites unasked.
+            // With `Pass`, claude would run some commands and fetch some sites without asking anyone.
             HookDecision::Ask
         }
     }
 
-    /// In the mode `ask`, a project's rules do not speak for the caller.
+    /// Whether an allow rule covers a call. In the permission mode `ask`, only the caller's own rules count.
     pub fn covers(&self, tool: &str, input: &Json, place: &Place) -> bool {
         let project = if self.options.permission_mode == "ask" { &[] } else { &self.project[..] };
         !TO_THE_USER.contains(&tool) && tools::allow(&[&self.own, project].concat(), tool, input, place)
