@@ -1,8 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs'
-import { parseFlowFile } from '../api/load.js'
+import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import { checkFile } from '../language/check.js'
-import { convertFlow } from '../language/flows-convert.js'
-import { isFlowPath } from '../language/flows-file.js'
+import { convertFlow, isFlowPath } from '../language/flows-file.js'
 import { printable, usesColor } from '../runtime/progress/format.js'
 import { type Command, command, EXIT, UsageError } from './command.js'
 
@@ -18,7 +17,7 @@ export const convert: Command = command({
     if (flow.report) console.error(flow.report)
     if (!flow.ok) return EXIT.failed
 
-    const { text, notes } = await convertFlow(await parseFlowFile({ filePath }))
+    const { text, notes } = convertFlow(readLoopText(filePath))
     const loop = checkFile(`${filePath}.loop`, { text, color })
     if (!loop.ok) throw new Error(`a .loop file cannot hold this flow:\n${loop.report}`)
     if (out === undefined) process.stdout.write(text)

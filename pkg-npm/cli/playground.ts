@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import { check } from '../language/editor.js'
-import { yamlWriter } from '../language/yaml.js'
+import { toYaml } from '../language/yaml.js'
 import { listen } from '../server/listen.js'
 import { readTestFile } from '../testing/test-file.js'
 import { toFragment } from '../web/playground/share.js'
@@ -21,8 +21,7 @@ async function fragmentOf(file: string): Promise<string> {
   check(text, { path, files: (named) => (files[named] = readLoopText(resolve(dirname(file), named))) })
   const testFile = `${file.replace(/\.(loop|jsonc?)$/, '')}.test.yaml`
   const { mocks, vars } = existsSync(testFile) ? readTestFile(testFile) : {}
-  const write = await yamlWriter()
-  return toFragment({ path, text, files, mocks: mocks ? write(mocks) : '', vars: vars ? write(vars) : '' })
+  return toFragment({ path, text, files, mocks: mocks ? toYaml(mocks) : '', vars: vars ? toYaml(vars) : '' })
 }
 
 export const playground: Command = command({

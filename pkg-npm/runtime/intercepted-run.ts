@@ -36,8 +36,10 @@ async function runRecorded(file: string, parts: LoopParts, options: RunOptions, 
   const { secrets = new Secrets() } = options
   const log = await start({ ...options, secrets }, recording.recorder)
   // The run is paid for, so its log is given back whatever becomes of the recording.
-  await recording.save({ ...parts.defaults, ...options.vars }, log, secrets).catch((error: unknown) => {
+  try {
+    recording.save({ ...parts.defaults, ...options.vars }, log, secrets)
+  } catch (error) {
     console.error(`warning: ${file} was not recorded: ${errorMessage(error)}`)
-  })
+  }
   return log
 }

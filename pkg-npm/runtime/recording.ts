@@ -8,7 +8,7 @@ import { Recorder } from '../../js-shims/mock/recorder.js'
 import type { Vars } from '../../js-shims/run/scope.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
 import { toJson, toText } from '../../js-shims/util/values.js'
-import { yamlWriter } from '../language/yaml.js'
+import { toYaml } from '../language/yaml.js'
 import type { TestFile } from '../testing/test-file.js'
 import type { RunLog } from './run.js'
 
@@ -24,7 +24,7 @@ export class Recording {
   }
 
   /** Each secret is masked alike in the vars, the answers and the expectations, so a replay agrees with itself. */
-  async save(vars: Vars, { status, outputs }: RunLog, secrets: Secrets): Promise<void> {
+  save(vars: Vars, { status, outputs }: RunLog, secrets: Secrets): void {
     if (status !== 'completed' && status !== 'failed') throw new Error(`the run is ${status}`)
     const byPath = new Map<string, { answers: unknown[]; texts: string[] }>()
     for (const exchange of this.recorder.exchanges) {
@@ -51,6 +51,6 @@ export class Recording {
         ),
       },
     }
-    writeFileSync(this.#file, (await yamlWriter())(JSON.parse(toJson(test))), { flag: 'wx' })
+    writeFileSync(this.#file, toYaml(JSON.parse(toJson(test))), { flag: 'wx' })
   }
 }

@@ -1,7 +1,7 @@
 // Turning ticks and requests into queued runs.
 
 import { withEngine } from '../../js-shims/engine/engine.js'
-import type { Refusal } from '../../js-shims/generated/engine.js'
+import type { RunRefusal } from '../../js-shims/generated/engine.js'
 import { newRunId } from '../../js-shims/journal/history-store.js'
 import type { Trigger } from '../client/types.js'
 import type { Database } from './database.js'
@@ -35,7 +35,7 @@ export class Schedule {
       if (earlier) return earlier
       const loop = this.#loops.get(id)
       const refusal = this.#refusal(loop, request)
-      if (refusal) throw new HttpError(refusal.passing ? 429 : 400, refusal.message)
+      if (refusal) throw new HttpError(refusal.isTemporary ? 429 : 400, refusal.message)
       return this.#enqueue(loop, request)
     })
   }
@@ -53,9 +53,9 @@ export class Schedule {
     })
   }
 
-  #refusal({ id, enabled, runCount, definition: { maxRuns } }: StoredLoop, { trigger }: RunRequest): Refusal | null {
-    const application = { trigger, enabled, open: this.#history.open(id).length, left: maxRuns && maxRuns - runCount }
-    return withEngine((engine) => engine.refuseRun(application))
+  #refusal({ id, enabled, runCount, definition: { maxRuns } }: StoredLoop, { trigger }: RunRequest): RunRefusal | null {
+    const [openRuns, runsLeft] = [this.#history.open(id).length, maxRuns && maxRuns - runCount]
+    return withEngine((engine) => engine.refuseRun({ trigger, enabled, openRuns, runsLeft }))
   }
 
   #enqueue(loop: StoredLoop, request: RunRequest): StoredRun {

@@ -28,11 +28,6 @@ pub enum Skills {
     Action,
 }
 
-/// What comes before a skill step's prompt.
-pub fn instruction(skill: &str) -> String {
-    format!("Use the skill \"{skill}\" for this task.\n\n")
-}
-
 pub fn lower(flow: &Node, source: &str, skills: Skills) -> Plan {
     let variables = flow.get("variables").map_or(&[][..], Node::entries);
     Plan {
@@ -114,7 +109,10 @@ impl Lowering<'_> {
                 tools: (self.skills == Skills::Confined).then(|| tools.collect()),
                 ..WorkerSettings::default()
             },
-            ..Prompt::new(worker, template(&(instruction(skill) + step.text_of("prompt")?)))
+            ..Prompt::new(
+                worker,
+                template(&format!("Use the skill \"{skill}\" for this task.\n\n{}", step.text_of("prompt")?)),
+            )
         })
     }
 }

@@ -53,6 +53,24 @@ const COMPARISONS: [(&str, Comparison); 8] = [
     ("matches", Comparison::Matches),
 ];
 
+impl Comparison {
+    pub fn sign(self) -> &'static str {
+        COMPARISONS.iter().find(|(_, comparison)| *comparison == self).map_or("", |(sign, _)| sign)
+    }
+}
+
+/// Text as a condition must write it: a number as it is, and anything else in quotes.
+pub fn literal(text: &str) -> String {
+    if is_number(text) && !text.contains('+') && !text.ends_with('.') {
+        return text.into();
+    }
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+fn is_number(word: &str) -> bool {
+    word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) && decimal(word).is_some()
+}
+
 type Parsed = Result<Expression, Box<Problem>>;
 
 impl Condition {
@@ -138,13 +156,11 @@ impl<'a> Parser<'a> {
         }
         let span = self.here(word.len());
         self.advance(word.len());
-        let is_number =
-            word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) && decimal(word).is_some();
         let mut path = word.split('.').map(Rc::from);
         Ok(match word {
             "true" | "false" => Expression::Literal((word == "true").into()),
             "null" => Expression::Literal(Json::Null),
-            _ if is_number => Expression::Literal(word.into()),
+            _ if is_number(word) => Expression::Literal(word.into()),
             _ => Expression::Name(Ref { name: path.next().unwrap_or_default(), fields: path.collect(), span }),
         })
     }

@@ -15,4 +15,5 @@ pub mod span;
 pub mod template;
 pub mod tree;
 mod unindented;
+pub mod write;
 pub mod yaml;

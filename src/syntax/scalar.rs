@@ -44,19 +44,12 @@ fn number(text: &str) -> Option<f64> {
     Some(if text.starts_with('-') { -size } else { size })
 }
 
-#[wasm_bindgen::prelude::wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_name = Number)]
-    fn js_number(text: &str) -> f64;
-}
-
 /// Reads digits with an optional sign, point and exponent. One that is too large is infinite.
 pub fn decimal(text: &str) -> Option<f64> {
     if text.is_empty() || !text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E')) {
         return None;
     }
-    // On such text the two agree, and Rust's tables would be 13 KB of the engine, gzipped.
-    if cfg!(target_arch = "wasm32") { Some(js_number(text)).filter(|it| !it.is_nan()) } else { text.parse().ok() }
+    text.parse().ok()
 }
 
 /// A finite number as JS prints it.

@@ -43,6 +43,21 @@ impl Template {
         Self { parts: if text.is_empty() { Vec::new() } else { vec![Part::Text(text.into())] } }
     }
 
+    /// Text that parses back to this template. Braces are escaped where they would be read as a tag, or warned about.
+    pub fn to_source(&self) -> String {
+        let needs_escapes = |text: &str| {
+            text.contains("{{'")
+                || Tags::new(text, Span::default(), "").next().is_some()
+                || !super::expression::names(text, Span::default(), "").is_empty()
+        };
+        let part = |part: &Part| match part {
+            Part::Text(text) if needs_escapes(text) => text.replace("{{", "{{'{{'}}").replace("{%", "{{'{%'}}"),
+            Part::Text(text) => text.to_string(),
+            Part::Ref(name) => name.to_string(),
+        };
+        self.parts.iter().map(part).collect()
+    }
+
     /// Splits `text`, the value of the scalar at `span` in `source`.
     pub fn parse(text: &str, span: Span, source: &str) -> Self {
         let mut parts = Vec::new();
@@ -88,6 +103,11 @@ impl std::fmt::Display for Ref {
 /// Whether a ref could name this.
 pub fn is_name(text: &str) -> bool {
     !text.is_empty() && bytes::skip(text, 0, |byte| is_name_char(byte.into())) == text.len()
+}
+
+/// `Fix it!` gives `Fix-it`. Empty if the text has nothing that a name can hold.
+pub fn to_name(text: &str) -> String {
+    text.split(|c| !is_name_char(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
 #[inline(always)]

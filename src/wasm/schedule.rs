@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 use super::files::{Answer, plain, thrown};
 use super::source::Source;
 use crate::describe::survey::Plans;
-use crate::schedule::admission::Application;
+use crate::schedule::admission::AdmissionRequest;
 use crate::schedule::{self, stages};
 use crate::settings::{self, ProjectSettings};
 
@@ -19,9 +19,9 @@ pub fn stages_as_loop(definition: &str, settings: Option<String>) -> Result<Stri
         .map_err(thrown)
 }
 
-#[wasm_bindgen(js_name = refuseRun, unchecked_return_type = "Refusal | null")]
-pub fn refuse_run(application: Ts<Application>) -> Answer {
-    plain(&application.to_rust().map_err(JsError::from)?.refusal())
+#[wasm_bindgen(js_name = refuseRun, unchecked_return_type = "RunRefusal | null")]
+pub fn refuse_run(request: Ts<AdmissionRequest>) -> Answer {
+    plain(&request.to_rust().map_err(JsError::from)?.refusal())
 }
 
 #[wasm_bindgen(unchecked_return_type = "string | null")]

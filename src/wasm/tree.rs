@@ -34,10 +34,18 @@ pub fn object(fields: &mut dyn Iterator<Item = (&str, JsValue)>) -> JsValue {
 
 /// Reads any value. A field that is undefined is left out, and what is not data becomes [`Value::Foreign`].
 pub fn from_js(value: &JsValue) -> Result<Node<'static>, String> {
-    Import { ancestors: Vec::new(), nodes: 0 }.node(value)
+    Import { subject: "the loop", most_nodes: limits::ALIAS_NODES, ancestors: Vec::new(), nodes: 0 }.node(value)
+}
+
+/// As [`from_js`], for data that is to be written to a file. Each value takes at least a byte there.
+pub fn data_from_js(value: &JsValue) -> Result<Node<'static>, String> {
+    Import { subject: "the data", most_nodes: limits::FILE_BYTES, ancestors: Vec::new(), nodes: 0 }.node(value)
 }
 
 struct Import {
+    /// What an error calls the value.
+    subject: &'static str,
+    most_nodes: usize,
     ancestors: Vec<JsValue>,
     nodes: usize,
 }
@@ -45,8 +53,8 @@ struct Import {
 impl Import {
     fn node(&mut self, value: &JsValue) -> Result<Node<'static>, String> {
         self.nodes += 1;
-        if self.nodes > limits::ALIAS_NODES {
-            return Err(format!("the loop is past the limit of {} values", limits::ALIAS_NODES));
+        if self.nodes > self.most_nodes {
+            return Err(format!("{} is past the limit of {} values", self.subject, self.most_nodes));
         }
         Ok(Node::detached(if let Some(text) = value.as_string() {
             Value::Scalar(text.into(), Kind::Text)
@@ -64,7 +72,7 @@ impl Import {
         } else if self.ancestors.contains(value) {
             Value::Foreign("an object that contains itself")
         } else if self.ancestors.len() > limits::YAML_DEPTH + ["schema", "steps"].len() {
-            return Err(format!("the loop is nested past the limit of {} levels", limits::YAML_DEPTH));
+            return Err(format!("{} is nested past the limit of {} levels", self.subject, limits::YAML_DEPTH));
         } else {
             self.ancestors.push(value.clone());
             let collection = self.collection(value)?;
@@ -74,7 +82,8 @@ impl Import {
     }
 
     fn collection(&mut self, value: &JsValue) -> Result<Value<'static>, String> {
-        let unreadable = |_| String::from("the loop holds a property that throws when read");
+        let subject = self.subject;
+        let unreadable = |_| format!("{subject} holds a property that throws when read");
         if let Some(array) = value.dyn_ref::<Array>() {
             let mut items = Vec::new();
             for index in 0..array.length() {

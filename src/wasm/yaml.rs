@@ -3,8 +3,10 @@
 use wasm_bindgen::prelude::*;
 
 use super::files::{plain, thrown};
+use super::tree;
 use crate::syntax::lines::{Lines, Position};
 use crate::syntax::span::Span;
+use crate::syntax::write;
 use crate::syntax::yaml::Reader;
 
 /// As in a `.loop` file, a number that JS would print another way, such as `1.10`, is text.
@@ -15,4 +17,9 @@ pub fn parse_yaml(text: &str) -> Result<JsValue, JsValue> {
         thrown(format!("{problem} (line {line}, column {column})"))
     })?;
     plain(&root.map(|root| root.to_json_as_written()))
+}
+
+#[wasm_bindgen(js_name = writeYaml)]
+pub fn write_yaml(data: &JsValue) -> Result<String, JsValue> {
+    tree::data_from_js(data).and_then(|data| write::yaml(&data.to_json())).map_err(thrown)
 }

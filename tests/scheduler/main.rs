@@ -5,6 +5,7 @@ mod control;
 mod deciding;
 mod fake;
 mod fake_git;
+mod flows;
 mod jobs;
 mod resume;
 mod values;

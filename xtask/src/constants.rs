@@ -2,7 +2,7 @@
 
 use loop_core::plan::worker::Worker;
 use loop_core::plan::{provider, reference, table, tools};
-use loop_core::{Json, flow, limits, secret};
+use loop_core::{Json, limits, secret};
 use serde_json::json;
 
 /// A TypeScript module.
@@ -17,8 +17,6 @@ export const STRICT_DEFAULT_TOOLS: string[] = {}
 export const MAX_SUBLOOP_DEPTH: number = {}
 export const MAX_FILE_BYTES: number = {}
 export const MAX_OUTPUT_BYTES: number = {}
-export const WHILE_ROUNDS: number = {}
-export const SKILL_INSTRUCTION: string = {}
 export const JOURNAL_FORMAT: number = {}
 export const SHORTEST_SECRET: number = {}
 export const SECRET_HINTS: string = {}
@@ -31,8 +29,6 @@ export const SECRET_HINTS: string = {}
         limits::SUBLOOP_DEPTH,
         limits::FILE_BYTES,
         limits::OUTPUT_BYTES,
-        flow::table::DEFAULT_ROUNDS,
-        Json::from(flow::instruction("{}")),
         loop_core::host::FORMAT,
         secret::SHORTEST,
         Json::from(secret::hints()),
