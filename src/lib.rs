@@ -7,6 +7,7 @@ pub mod extract;
 pub mod flow;
 pub mod host;
 pub mod limits;
+pub mod mock;
 pub mod plan;
 pub mod run;
 pub mod schedule;

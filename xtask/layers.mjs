@@ -5,7 +5,8 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join, relative, sep } from 'node:path'
 import { root } from './shell.mjs'
 
-const RUST = 'limits sort syntax secret extract plan flow settings host worker describe check editor schedule run wasm'
+const RUST =
+  'limits sort syntax secret extract plan flow settings host worker describe check editor schedule mock run wasm'
 const SHIMS = 'generated util fs process engine secrets journal run browser git workers mock platform'
 const PACKAGE = 'language runtime api testing client query temporal generate server editors entries web cli bin'
 

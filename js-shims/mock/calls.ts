@@ -8,7 +8,7 @@ import type { Answer, Call } from './answers.js'
 
 export interface Mockable extends Omit<Call, 'path'> {
   /** The answer if there is no mock. Without it, a mock is needed. */
-  usual?: Answer
+  defaultAnswer?: Answer
   outcomeOf(answer: Answer): unknown
   answerOf(outcome: never): Answer
   /** What a recording adds to the error of a job that threw. */
@@ -52,7 +52,7 @@ const KINDS: { [Kind in Job['kind']]: (job: JobOf<Kind>) => Mockable | undefined
   action: ({ action }) => ({
     action,
     text: '',
-    usual: action === 'approve' ? { output: 'approved' } : undefined,
+    defaultAnswer: action === 'approve' ? { output: 'approved' } : undefined,
     outcomeOf: (answer) => outputOf(answer) ?? undefined,
     answerOf: (output: unknown) => ({ output: output ?? null }),
   }),
@@ -67,16 +67,10 @@ export function mockable(job: Job): Mockable | undefined {
 
 function withoutOutput(action: string, text: string, outcome: unknown): Mockable {
   const outcomeOf = (answer: Answer): unknown => outputOf({ ...answer, output: outcome })
-  return { action, text, usual: {}, outcomeOf, answerOf: () => ({ output: '' }) }
+  return { action, text, defaultAnswer: {}, outcomeOf, answerOf: () => ({ output: '' }) }
 }
 
 function outputOf({ output, error }: Answer): unknown {
   if (error !== undefined) throw new Error(error)
   return output
-}
-
-/** What a mock or an expectation may call a step, the most exact first: `a[2]/b`, `a/b` and `b`. */
-export function keysOf(path: string): string[] {
-  const bare = path.replaceAll(/\[\d+\](?=\/|$)/g, '')
-  return [path, bare, bare.slice(bare.lastIndexOf('/') + 1)]
 }

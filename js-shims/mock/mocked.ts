@@ -1,58 +1,62 @@
-// A run that costs nothing and touches nothing.
+// A run that costs nothing and touches nothing. `src/mock/` decides which mock answers a call.
 
-import type { Job } from '../generated/engine.js'
+import { withEngine } from '../engine/engine.js'
+import type { Job, MockTable } from '../generated/engine.js'
 import type { Interceptor } from '../run/interceptor.js'
 import type { Scope } from '../run/scope.js'
-import { type Answer, type Call, readAnswers } from './answers.js'
-import { keysOf, mockable } from './calls.js'
+import { toError } from '../util/values.js'
+import type { Answer, Call, Exchange } from './answers.js'
+import { mockable } from './calls.js'
 
 export class Mocked implements Interceptor {
   readonly isMock = true
-  readonly #calls: Call[] = []
+  /** In the order made. */
+  readonly exchanges: Exchange[] = []
   missing: Error | undefined
-  readonly #answers: Map<string, Answer[]>
-  readonly #used = new Map<string, number>()
+  #table: MockTable | undefined
   readonly #dryRun: boolean
 
+  /** Throws, naming the mock, if one is malformed. Call `close` when the run has ended. */
   constructor(mocks: unknown, dryRun: boolean) {
-    this.#answers = readAnswers(mocks)
+    this.#table = withEngine((engine) => new engine.MockTable(mocks, dryRun))
     this.#dryRun = dryRun
   }
 
-  async perform(scope: Scope, job: Job, real: () => unknown): Promise<unknown> {
+  async perform({ run, path }: Scope, job: Job, real: () => unknown): Promise<unknown> {
     const asked = mockable(job)
     if (!asked) return real()
-    return asked.outcomeOf(
-      this.#answer(scope, { path: scope.path, action: asked.action, text: asked.text }, asked.usual),
-    )
+    const exchange: Exchange = { call: { path, action: asked.action, text: asked.text }, answer: {} }
+    this.exchanges.push(exchange)
+    if (this.#dryRun) void run.notify('log', { path, message: dryRunMessage(exchange.call) })
+    exchange.answer = this.#answer(path, asked.defaultAnswer)
+    return asked.outcomeOf(exchange.answer)
   }
 
   /** What it adds to the run's log. */
   report(): { calls: Call[]; error?: string; missingMock?: true } {
-    return { calls: this.#calls, ...(this.missing && { error: this.missing.message, missingMock: true }) }
+    const calls = this.exchanges.map(({ call }) => call)
+    return { calls, ...(this.missing && { error: this.missing.message, missingMock: true }) }
   }
 
-  /** `usual` is the answer of a step that needs no mock. */
-  #answer({ run }: Scope, call: Call, usual?: Answer): Answer {
-    const { path, action, text } = call
-    this.#calls.push(call)
-    if (this.#dryRun) {
-      const lines = text ? `\n${text.trimEnd().replaceAll(/^/gm, '  │ ')}` : ''
-      // The display puts the item's part of the path in front.
-      void run.notify('log', { path, message: `${path.replace(/^.*\]\//, '')}: ${action}${lines}` })
-    }
-    const keys = keysOf(path)
-    for (const key of keys) {
-      const answers = this.#answers.get(key)
-      if (!answers) continue
-      const used = this.#used.get(key) ?? 0
-      this.#used.set(key, used + 1)
-      return answers[Math.min(used, answers.length - 1)] as Answer
-    }
-    if (usual) return usual
-    if (this.#dryRun) return { output: `<output of ${keys.at(-1)}>` }
-    const error = new Error(`there is no mock for "${path}"`)
-    this.missing ??= error
-    throw error
+  close(): void {
+    this.#table?.free()
+    this.#table = undefined
   }
+
+  #answer(path: string, defaultAnswer: Answer | undefined): Answer {
+    const table = this.#table
+    if (!table) throw new Error('a step made a call after its mocked run had ended')
+    try {
+      return withEngine(() => table.answer(path, defaultAnswer))
+    } catch (error) {
+      this.missing ??= toError(error)
+      throw error
+    }
+  }
+}
+
+function dryRunMessage({ path, action, text }: Call): string {
+  const lines = text ? `\n${text.trimEnd().replaceAll(/^/gm, '  │ ')}` : ''
+  // The display puts the item's part of the path in front.
+  return `${path.replace(/^.*\]\//, '')}: ${action}${lines}`
 }

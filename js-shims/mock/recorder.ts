@@ -4,13 +4,13 @@ import type { Job } from '../generated/engine.js'
 import type { Interceptor } from '../run/interceptor.js'
 import type { Scope } from '../run/scope.js'
 import { errorMessage } from '../util/values.js'
-import type { Answer, Call } from './answers.js'
+import type { Exchange } from './answers.js'
 import { mockable } from './calls.js'
 
 export class Recorder implements Interceptor {
   readonly isMock = false
   /** In the order made. */
-  readonly exchanges: { call: Call; answer: Answer }[] = []
+  readonly exchanges: Exchange[] = []
 
   async perform({ path }: Scope, job: Job, real: () => unknown): Promise<unknown> {
     const asked = mockable(job)

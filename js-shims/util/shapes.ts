@@ -4,7 +4,6 @@ import { isMap } from './values.js'
 
 export type Shape = [wanted: string, fits: (value: unknown) => boolean]
 
-export const TEXT: Shape = ['text', (value) => typeof value === 'string']
 export const MAP: Shape = ['a map', isMap]
 
 export function oneOf(...words: string[]): Shape {
@@ -15,15 +14,15 @@ export function oneOf(...words: string[]): Shape {
 }
 
 export function listOf(wanted: string): Shape {
-  return [`a list of ${wanted}`, (value) => Array.isArray(value) && value.every(TEXT[1])]
+  return [`a list of ${wanted}`, (value) => Array.isArray(value) && value.every((item) => typeof item === 'string')]
 }
 
-/** The first thing wrong with the fields, if anything is. One whose value is `absent` need only be known. */
-export function misfit(fields: object, shapes: Record<string, Shape>, prefix = '', absent?: null): string | undefined {
+/** The first thing wrong with the fields, if anything is. One whose value is undefined need only be known. */
+export function misfit(fields: object, shapes: Record<string, Shape>, prefix = ''): string | undefined {
   for (const [name, value] of Object.entries(fields)) {
     const shape = Object.hasOwn(shapes, name) ? shapes[name] : undefined
     if (!shape) return `unknown field "${prefix}${name}". The fields are ${Object.keys(shapes).join(', ')}`
-    if (value !== absent && !shape[1](value)) return `"${prefix}${name}" must be ${shape[0]}`
+    if (value !== undefined && !shape[1](value)) return `"${prefix}${name}" must be ${shape[0]}`
   }
   return undefined
 }

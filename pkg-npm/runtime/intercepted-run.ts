@@ -8,25 +8,28 @@ import { Recording } from './recording.js'
 import type { LoopParts, RunLog, RunOptions } from './run.js'
 import { requireSteps } from './step-names.js'
 
-type Start = (options: RunOptions, interceptor: Interceptor) => Promise<RunLog>
+type StartRun = (options: RunOptions, interceptor: Interceptor) => Promise<RunLog>
 
-export function runIntercepted(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+export function runIntercepted(parts: LoopParts, options: RunOptions, start: StartRun): Promise<RunLog> {
   return options.record === undefined
     ? runMocked(parts, options, start)
     : runRecorded(options.record, parts, options, start)
 }
 
-async function runMocked(parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+async function runMocked(parts: LoopParts, options: RunOptions, start: StartRun): Promise<RunLog> {
   if (options.checkpointFile || options.resumeFrom) {
     throw new TypeError('a mocked or dry run has no checkpoint, as a real run would take its steps for finished')
   }
   const mocked = new Mocked(options.mocks ?? {}, options.dryRun === true)
-  if (parts.file && parts.steps.length === 0) requireSteps(parts.file.source.path, Object.keys(options.mocks ?? {}))
-  const log = await start(options, mocked)
-  return { ...log, ...mocked.report() }
+  try {
+    if (parts.file && parts.steps.length === 0) requireSteps(parts.file.source.path, Object.keys(options.mocks ?? {}))
+    return { ...(await start(options, mocked)), ...mocked.report() }
+  } finally {
+    mocked.close()
+  }
 }
 
-async function runRecorded(file: string, parts: LoopParts, options: RunOptions, start: Start): Promise<RunLog> {
+async function runRecorded(file: string, parts: LoopParts, options: RunOptions, start: StartRun): Promise<RunLog> {
   if (!parts.file || parts.steps.length > 0)
     throw new TypeError('only a file with no steps added in JS can be recorded')
   if (options.mocks || options.dryRun || options.resumeFrom || options.startAt || options.stopAt) {

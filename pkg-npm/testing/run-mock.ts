@@ -2,7 +2,7 @@
 
 import { withEngine } from '../../js-shims/engine/engine.js'
 import type { LoopSource } from '../../js-shims/generated/engine.js'
-import type { Mocks } from '../../js-shims/mock/answers.js'
+import type { Exchange, Mocks } from '../../js-shims/mock/answers.js'
 import { Mocked } from '../../js-shims/mock/mocked.js'
 import { defaultPlatform } from '../../js-shims/platform/default.js'
 import { rootScope } from '../../js-shims/platform/root-scope.js'
@@ -32,13 +32,21 @@ export interface MockOptions {
 
 /** Rejects if the text or the mocks are malformed. It resolves also when a step fails: see the log's `status`. */
 export async function runMock(text: string, options: MockOptions = {}): Promise<RunLog> {
+  return (await runMockWithAnswers(text, options)).log
+}
+
+/** As `runMock`, and also gives what each call was told. A log has no outputs for the items of an `each`. */
+export async function runMockWithAnswers(
+  text: string,
+  options: MockOptions,
+): Promise<{ log: RunLog; exchanges: Exchange[] }> {
   const { vars, files = {}, dryRun = false, signal, onEvent } = options
   const { name, file } = load(text, options)
-  const mocked = new Mocked(readMocks(options.mocks), dryRun)
   const emitter = new Emitter()
   if (onEvent) for (const event of PROGRESS_EVENTS) emitter.on(event, (data) => onEvent(event, data))
 
   const scope = rootScope({ vars, signal, emitter, platform: withFiles(files) })
+  const mocked = new Mocked(readMocks(options.mocks), dryRun)
   scope.run.interceptor = mocked
   const head = logHead(name)
   const request = { name, file, steps: [], plugins: [], session: head.session, dryRun, applyOnSuccess: true }
@@ -47,13 +55,15 @@ export async function runMock(text: string, options: MockOptions = {}): Promise<
     const { summary } = await schedule(scope, { emitter }, (engine, host, caller) =>
       engine.runLoop(host, scope, caller, request),
     )
-    return {
+    const log = {
       ...head,
       finishedAt: new Date().toISOString(),
       ...maskReport(summary, scope.run.secrets),
       ...mocked.report(),
     }
+    return { log, exchanges: mocked.exchanges }
   } finally {
+    mocked.close()
     scope.release()
   }
 }

@@ -2,14 +2,13 @@
 
 import { existsSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
+import { withEngine } from '../../js-shims/engine/engine.js'
 import type { RunStatus } from '../../js-shims/generated/engine.js'
-import { type Mocks, readAnswers } from '../../js-shims/mock/answers.js'
+import type { Mocks } from '../../js-shims/mock/answers.js'
 import type { Vars } from '../../js-shims/run/scope.js'
-import { listOf, MAP, misfit, oneOf, type Shape, TEXT } from '../../js-shims/util/shapes.js'
-import { isMap } from '../../js-shims/util/values.js'
 import { readYaml } from '../language/yaml.js'
 
-export interface Expected {
+export interface Expectations {
   status?: RunStatus
   /** Part of the run's error. */
   error?: string
@@ -24,25 +23,16 @@ export interface TestFile {
   actions?: string[]
   vars?: Vars
   mocks?: Mocks
-  expect?: Expected
+  expect?: Expectations
 }
 
 export const SUFFIX = /\.test\.ya?ml$/
-
-const FIELDS = { loop: TEXT, actions: listOf('names'), vars: MAP, mocks: MAP, expect: MAP }
-const EXPECT_FIELDS: Record<string, Shape> = {
-  status: oneOf('completed', 'failed'),
-  error: TEXT,
-  outputs: MAP,
-  prompts: MAP,
-  calls: ['a map of whole numbers', (value) => isMap(value) && Object.values(value).every(Number.isInteger)],
-}
 
 /** A test file serves as a mock file too. */
 export function readMockFile(path: string): Mocks {
   if (SUFFIX.test(path)) return readTestFile(path).mocks ?? {}
   return readYaml(path, (data) => {
-    readAnswers(data ?? {})
+    withEngine((engine) => new engine.MockTable(data ?? {}, false).free())
     return (data ?? {}) as Mocks
   })
 }
@@ -50,18 +40,10 @@ export function readMockFile(path: string): Mocks {
 /** In what it gives, `loop` is an absolute path. */
 export function readTestFile(path: string): TestFile {
   return readYaml(path, (data) => {
-    const test: Partial<TestFile> = withFields(data, FIELDS, '')
-    const expect = withFields(test.expect ?? {}, EXPECT_FIELDS, 'expect.')
-    readAnswers(test.mocks ?? {})
-    return { ...test, expect, loop: test.loop === undefined ? loopBeside(path) : resolve(dirname(path), test.loop) }
+    withEngine((engine) => engine.checkTestFile(data))
+    const test: Partial<TestFile> = Object.fromEntries(Object.entries(data as object).filter(([, it]) => it !== null))
+    return { ...test, loop: test.loop === undefined ? loopBeside(path) : resolve(dirname(path), test.loop) }
   })
-}
-
-function withFields(data: unknown, fields: Record<string, Shape>, prefix: string): object {
-  if (!isMap(data)) throw new Error(`a test must be a map with some of ${Object.keys(fields).join(', ')}`)
-  const problem = misfit(data, fields, prefix, null)
-  if (problem) throw new Error(problem)
-  return Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null))
 }
 
 function loopBeside(path: string): string {

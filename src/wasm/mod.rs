@@ -8,6 +8,7 @@ mod flow;
 mod host;
 mod imports;
 mod journal;
+mod mock;
 mod run;
 mod schedule;
 mod schema;

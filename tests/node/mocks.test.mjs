@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
-import { agent, claudeCli, Loop, loadLoop, runFile, runTest } from '../../pkg-npm/dist/index.js'
+import { agent, claudeCli, effect, Loop, loadLoop, runFile, runTest } from '../../pkg-npm/dist/index.js'
 import { httpError, project } from '../kit/index.mjs'
 import { draws } from '../kit/random.mjs'
 
@@ -216,6 +216,34 @@ test('JS steps run, while their workers and effects are mocked', async (t) => {
   await assert.rejects(loop.run({ mocks, checkpointFile: p.path('c.json') }), /has no checkpoint/)
   const dry = await loadLoop(p.path('a.loop')).run({ dryRun: true, mocks: { list: 'x\ny' }, quiet: true })
   assert.equal(dry.calls.at(-1).text, 'It is short: <output of draft>')
+})
+
+test("a mock's output is the very value that was given, whatever it is", async () => {
+  const cycle = {}
+  cycle.self = cycle
+  const values = [cycle, new Map([[1, 2]]), Buffer.alloc(1 << 24), () => {}, 10n, Symbol('s'), '\ud800', undefined]
+  const seen = []
+  const loop = new Loop('js').step('get', async (ctx) => {
+    for (const _ of [...values, ...values]) seen.push(await effect(ctx, 'real', () => assert.fail()))
+  })
+  const sequence = [...values, ...values.map((output) => ({ output }))]
+  assert.equal((await loop.run({ mocks: { get: { sequence } }, quiet: true })).error, undefined)
+  assert.deepEqual(
+    seen.map((value, at) => value === values[at % values.length]),
+    sequence.map(() => true),
+  )
+})
+
+test('a call that outlives its mocked run is refused, and is not really made', async () => {
+  let kept
+  const loop = new Loop('js').step('keep', (ctx) => {
+    kept = ctx
+  })
+  await loop.run({ mocks: {}, quiet: true })
+  await assert.rejects(
+    effect(kept, 'late', () => assert.fail()),
+    /made a call after its mocked run had ended/,
+  )
 })
 
 test('each template is valid, with no warning, and passes its test', async (t) => {

@@ -1,11 +1,9 @@
 // A mock run, slowed enough to be watched.
 
 import { useRef, useState } from 'preact/hooks'
-import { Mocked } from '../../../js-shims/mock/mocked.js'
-import type { Scope } from '../../../js-shims/run/scope.js'
 import { errorMessage, toText } from '../../../js-shims/util/values.js'
-import { type Call, type Mocks, runMock } from '../../entries/browser.js'
 import { isFlowPath } from '../../language/source.js'
+import { runMockWithAnswers } from '../../testing/run-mock.js'
 import { statusAfter } from '../shared/status.js'
 import type { Visit } from '../shared/visits.js'
 import { readMap } from './analysis.js'
@@ -24,16 +22,6 @@ const WATCHED_STEPS = 30
 const FRAME_MS = 100
 
 const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
-
-/** A log has no outputs for the items of an `each`. The same calls, made again in order, get the same answers. */
-async function addCalls(visits: Map<string, Visit>, calls: Call[], mocks: Mocks, dryRun: boolean): Promise<void> {
-  const mocked = new Mocked(mocks, dryRun)
-  for (const { path, action, text } of calls) {
-    const scope = { path, run: { notify(): void {} } } as unknown as Scope
-    const output = await mocked.perform(scope, { kind: 'action', action, step: '{}' }, () => {}).catch(() => undefined)
-    visits.get(path)?.parts.push({ name: 'Asked', text }, { name: 'Output', text: toText(output) })
-  }
-}
 
 async function play(
   snippet: Snippet,
@@ -64,8 +52,12 @@ async function play(
   try {
     const given = { mocks: readMap('Mocks', snippet.mocks), vars: readMap('Vars', snippet.vars) }
     const format = isFlowPath(snippet.path) ? 'jsonc' : 'loop'
-    const log = await runMock(snippet.text, { ...given, format, files: snippet.files ?? {}, dryRun, signal, onEvent })
-    await addCalls(visits, log.calls ?? [], given.mocks, dryRun)
+    const options = { ...given, format, files: snippet.files ?? {}, dryRun, signal, onEvent } as const
+    const { log, exchanges } = await runMockWithAnswers(snippet.text, options)
+    for (const { call, answer } of exchanges) {
+      const output = answer.error === undefined ? toText(answer.output) : ''
+      visits.get(call.path)?.parts.push({ name: 'Asked', text: call.text }, { name: 'Output', text: output })
+    }
     for (const [path, output] of [...logged, ...Object.entries(log.outputs)]) {
       const parts = visits.get(path)?.parts
       if (parts?.length === 0) parts.push({ name: 'Output', text: toText(output) })
