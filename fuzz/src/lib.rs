@@ -15,7 +15,7 @@ use loop_core::host::{RunStatus};
 use loop_core::plan::{Plan};
 use loop_core::plan::files::{Files};
 use loop_core::run::{LoopOptions, Run, Settings};
-use loop_core::run::journal::{History, Memory};
+use loop_core::run::journal::{History, Replay};
 use serde_json::json;
 
 pub const OPTIONS: Options = Options { custom_actions: &[], compile: &|_, _| None, is_distributed: false };
@@ -34,7 +34,7 @@ pub fn describe(files: &Files) {
 pub fn run(host: &Fake, plan: &Plan, history: Option<History>) -> Option<RunStatus> {
     let scope = Scope::root(&json!({"topic": "cats", "n": 2, "list": [1, "é"], "map": {"a": null, "b": true}}));
     let run = Run::new(host, Settings::default(), Rc::default());
-    let options = LoopOptions { session: Some("s".into()), memory: history.map(Memory::new), ..Default::default() };
+    let options = LoopOptions { session: Some("s".into()), replay: history.map(Replay::new), ..Default::default() };
     host.block_on(&scope, run.run_loop(&scope, plan, &options)).ok().map(|report| report.status)
 }
 

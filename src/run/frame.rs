@@ -50,7 +50,7 @@ impl<'a, H: Host> Frame<'a, H> {
 
     /// When only planning: whether a step would have run by now, so that what follows is a guess.
     pub fn is_past_what_is_known(self) -> bool {
-        self.cursor.is_some_and(|cursor| cursor.memory.has_doubts())
+        self.cursor.is_some_and(|cursor| cursor.replay.has_doubts())
     }
 
     pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {

@@ -99,7 +99,7 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<Report<H::Value>, String> {
         let root = Root::new(&self.settings, plan);
         let order = Order::default();
-        let cursor = options.memory.as_ref().map(|memory| JournalCursor::root(memory, &order));
+        let cursor = options.replay.as_ref().map(|replay| JournalCursor::root(replay, &order));
         top_level::run(Frame { cursor: cursor.as_ref(), ..root.frame(self, scope) }, options).await
     }
 

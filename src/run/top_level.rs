@@ -7,7 +7,7 @@ use tsify::Tsify;
 
 use super::frame::{Attempt, Frame};
 use super::interrupt::Deadline;
-use super::journal::{Memory, start};
+use super::journal::{Replay, start};
 use super::sequence::Answered;
 use super::step::{self, Position, Running};
 use super::steps::subloop;
@@ -30,7 +30,7 @@ pub struct LoopOptions {
     /// The function to tell when a step fails the run.
     pub on_error: Option<u32>,
     /// Set for a run that is journaled.
-    pub memory: Option<Memory>,
+    pub replay: Option<Replay>,
     /// Where it is saved, for events.
     pub checkpoint: Option<String>,
     /// Once the steps have run, fail if every item of some `each` failed, and otherwise publish the worktrees.
@@ -58,7 +58,7 @@ pub struct StepResult {
 pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<Report<H::Value>, String> {
     let (host, plan) = (frame.host(), frame.file.plan);
     subloop::begin_file(frame)?;
-    let is_real = !frame.run.settings.is_mocked && !options.memory.as_ref().is_some_and(Memory::plan_only);
+    let is_real = !frame.run.settings.is_mocked && !options.replay.as_ref().is_some_and(Replay::plan_only);
     let wanted = if frame.run.settings.worktree.create_pr { OnSuccess::Pr } else { plan.on_success };
     let on_success = (options.apply_on_success && is_real).then_some(wanted);
     if let Some(on_success) = on_success.filter(|_| plan.worktree) {
@@ -70,7 +70,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     let started = host.now();
     let session = options.session.as_deref();
     if let Some(session) = session.filter(|_| frame.listens(Topic::Loop)) {
-        let resumed_from = options.memory.as_ref().and_then(Memory::resumed_from);
+        let resumed_from = options.replay.as_ref().and_then(Replay::resumed_from);
         let event = LoopStartEvent { name: &plan.name, session, total_steps: plan.steps.len(), resumed_from };
         frame.emit(Event::LoopStart(event), None).await;
     }

@@ -15,7 +15,7 @@ use crate::host::{RunStatus, Warning};
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
-use crate::run::journal::{History, Memory};
+use crate::run::journal::{History, Replay};
 use crate::run::{Cause, LoopOptions, Run, Settings, StepResult};
 use crate::syntax::template::Template;
 
@@ -153,7 +153,7 @@ pub async fn run_loop(
         stop_at,
         plugins,
         on_error,
-        memory: history.map(Memory::new),
+        replay: history.map(Replay::new),
         checkpoint,
         apply_on_success: apply_on_success.unwrap_or_default(),
     };

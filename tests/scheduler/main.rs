@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use fake::{Fake, Scope};
 use loop_core::host::RunStatus;
-use loop_core::run::journal::{History, Memory};
+use loop_core::run::journal::{History, Replay};
 use loop_core::run::{LoopOptions, Report, Run, Settings, Shared};
 use loop_core::{Json, check};
 
@@ -57,7 +57,7 @@ impl Test {
         let run = Run::new(&host, settings, shared.clone());
         let options = LoopOptions {
             session: Some("s".into()),
-            memory: history.map(Memory::new),
+            replay: history.map(Replay::new),
             apply_on_success: true,
             ..Default::default()
         };

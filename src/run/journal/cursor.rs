@@ -1,7 +1,7 @@
 use std::cell::Cell;
 
 use super::fingerprint::Digest;
-use super::{Memory, Order};
+use super::{Order, Replay};
 use crate::host::{Entry, EntryKind, Host, Seq};
 use crate::run::frame::{Attempt, Frame};
 use crate::run::step::Running;
@@ -9,7 +9,7 @@ use crate::run::{Cause, Failure};
 
 /// The journal's part of a frame.
 pub struct JournalCursor<'a, H: Host> {
-    pub memory: &'a Memory,
+    pub replay: &'a Replay,
     pub(super) id: u64,
     /// A hash of the enclosing items and subloop vars, which a custom action can read without naming them.
     pub(super) bindings: u64,
@@ -36,8 +36,8 @@ impl<H: Host> Clone for JournalCursor<'_, H> {
 impl<H: Host> Copy for JournalCursor<'_, H> {}
 
 impl<'a, H: Host> JournalCursor<'a, H> {
-    pub fn root(memory: &'a Memory, order: &'a Order<'a>) -> Self {
-        Self { memory, id: 0, bindings: 0, order, settled: None, pending_group: None }
+    pub fn root(replay: &'a Replay, order: &'a Order<'a>) -> Self {
+        Self { replay, id: 0, bindings: 0, order, settled: None, pending_group: None }
     }
 
     pub(super) fn child(self, name: &str, number: u64) -> Self {
@@ -62,7 +62,7 @@ impl<'a, H: Host> JournalCursor<'a, H> {
 
     /// Appends an entry. A run that cannot do so must stop, whatever would otherwise recover.
     pub(crate) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Attempt<Seq, H> {
-        if self.memory.plan_only() {
+        if self.replay.plan_only() {
             return Ok(Seq::MAX);
         }
         let recorded = frame.host().record(frame.scope, entry, output);

@@ -34,7 +34,7 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H
     let Running { frame, step, position, .. } = *announcer;
     let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
     let mut entry = cursor.entry(frame, EntryKind::Group);
-    let past = cursor.memory.take(&entry.id);
+    let past = cursor.replay.take(&entry.id);
     let gave_up = past.as_ref().is_some_and(|past| past.status == EntryStatus::Error);
     let past = past.filter(|past| past.status.finished().is_some());
     if let Some(adopted) = past.as_ref().filter(|past| past.definition.is_none()) {
@@ -87,7 +87,7 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H
         }
         return result.map(|done| Done { reused: true, error: None, ..done });
     }
-    if cursor.memory.plan_only() {
+    if cursor.replay.plan_only() {
         leaf::doubt(cursor, step);
     }
     (entry.status, entry.error) = leaf::ending(&result);
@@ -135,7 +135,7 @@ impl Tries {
 
     /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
     fn recalls<H: Host>(&self, cursor: JournalCursor<'_, H>) -> bool {
-        let past = cursor.memory.take(&cursor.id());
+        let past = cursor.replay.take(&cursor.id());
         past.is_some_and(|past| {
             past.status == EntryStatus::Error && fingerprint::is_unchanged(past.definition.as_deref(), &self.definition)
         })
@@ -225,7 +225,7 @@ impl<H: Host> JournalCursor<'_, H> {
     pub fn enter_file(self, frame: Frame<'_, H>, text_hash: u64) -> Attempt<(), H> {
         let cursor = self.child("/file", 0);
         let definition = Some(Digest::hex(text_hash));
-        if cursor.memory.take(&cursor.id()).is_none_or(|past| past.definition != definition) {
+        if cursor.replay.take(&cursor.id()).is_none_or(|past| past.definition != definition) {
             cursor.settled.inspect(|settled| settled.set(false));
             cursor.record(
                 frame,
@@ -247,7 +247,7 @@ async fn plan_unknown_items<H: Host>(running: &Running<'_, H>, cursor: JournalCu
     let Action::Each(each) = &running.step.action else { return };
     let Shape::Text(items) = &each.items else { return };
     let doubted =
-        |part: &&Part| matches!(part, Part::Ref(read) if cursor.memory.uncertain.borrow().contains(&read.name));
+        |part: &&Part| matches!(part, Part::Ref(read) if cursor.replay.uncertain.borrow().contains(&read.name));
     if let Some(Part::Ref(read)) = items.parts.iter().find(doubted) {
         cursor.announce_groups().await;
         let reason = format!("for each new item in {read}");

@@ -16,7 +16,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
     let print = fingerprint::of(frame, step, cursor.bindings);
     let mut entry = cursor.entry(frame, kind(step));
-    let past = cursor.memory.take(&entry.id);
+    let past = cursor.replay.take(&entry.id);
     let directory = directory(frame, step);
 
     let objection = match (&past, cursor.settled.filter(|settled| settled.get())) {
@@ -36,7 +36,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     };
     cursor.settled.inspect(|settled| settled.set(false));
     cursor.announce_groups().await;
-    if cursor.memory.plan_only() {
+    if cursor.replay.plan_only() {
         let wrote = wrote(frame, step);
         return plan(
             running,
@@ -50,7 +50,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
 
     running.announce().await;
     entry.wrote = wrote(frame, step);
-    entry.early = entry.wrote.is_some() && !cursor.memory.entries.borrow().is_empty();
+    entry.early = entry.wrote.is_some() && !cursor.replay.entries.borrow().is_empty();
     if entry.early || past.as_ref().is_some_and(|past| past.status.finished().is_some()) {
         // From here on old results may no longer match the world, even if the edit is taken back.
         cursor.record(frame, &entry, None)?;
@@ -211,7 +211,7 @@ async fn plan<H: Host>(
 
 /// When only planning, says that a step which could be reused reads a value that might change.
 async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, cursor: JournalCursor<'_, H>, print: &Fingerprint) {
-    let Some(name) = print.reads.iter().find(|name| cursor.memory.uncertain.borrow().contains(*name)) else { return };
+    let Some(name) = print.reads.iter().find(|name| cursor.replay.uncertain.borrow().contains(*name)) else { return };
     doubt(cursor, running.step);
     cursor.announce_groups().await;
     let reason = format!("if {{{{{name}}}}} changes");
@@ -222,7 +222,7 @@ async fn plan_if_uncertain<H: Host>(running: &Running<'_, H>, cursor: JournalCur
 }
 
 pub(super) fn doubt<H: Host>(cursor: JournalCursor<'_, H>, step: &Step) {
-    let mut uncertain = cursor.memory.uncertain.borrow_mut();
+    let mut uncertain = cursor.replay.uncertain.borrow_mut();
     uncertain.insert(step.name.clone());
     if let Action::SetVariable { key, .. } = &step.action {
         uncertain.insert(key.clone());

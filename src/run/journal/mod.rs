@@ -7,13 +7,13 @@ mod cursor;
 pub mod effects;
 mod fingerprint;
 pub(super) mod group;
+mod history;
 pub(super) mod leaf;
-mod memory;
 mod order;
 pub(super) mod start;
 pub mod waits;
 
 pub(super) use cursor::JournalCursor;
 pub(super) use fingerprint::Digest;
-pub use memory::{History, Memory};
+pub use history::{History, Replay};
 pub(super) use order::Order;

@@ -7,7 +7,7 @@ use crate::plan::Step;
 use crate::run::frame::{Attempt, Frame};
 
 pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attempt<(), H> {
-    let (history, plan) = (&cursor.memory.history, frame.file.plan);
+    let (history, plan) = (&cursor.replay.history, frame.file.plan);
     if let Some(other) = history.name.as_ref().filter(|name| !name.is_empty() && **name != plan.name) {
         return Err(format!("cannot resume \"{}\": the checkpoint is of another loop, \"{other}\"", plan.name).into());
     }
@@ -28,7 +28,7 @@ pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attemp
         changes.extend(to_run_again(cursor, &plan.steps, from)?);
     }
     let is_orphan = |path: &str| !plan.steps.iter().any(|step| step.label() == top_level(path));
-    for entry in cursor.memory.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
+    for entry in cursor.replay.entries.borrow().values().filter(|entry| entry.wrote.is_some()) {
         let lost = if entry.wrote.as_deref() == Some(SCRATCH) { history.scratch_lost } else { history.worktree_lost };
         if lost == Some(true) {
             changes.push(entry.forgotten());
@@ -39,7 +39,7 @@ pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attemp
     }
     for mut entry in changes {
         entry.seq = cursor.record(frame, &entry, None)?;
-        cursor.memory.entries.borrow_mut().insert(entry.id.clone(), entry);
+        cursor.replay.entries.borrow_mut().insert(entry.id.clone(), entry);
     }
     frame.catch(frame.host().begin())?;
 
@@ -49,19 +49,19 @@ pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attemp
 
 /// Applies the edits that were made when `step` was the last one finished.
 pub fn apply_edits<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>, step: &Step) -> Attempt<(), H> {
-    let edits = cursor.memory.history.edits.iter().filter(|edit| edit.after == step.label());
+    let edits = cursor.replay.history.edits.iter().filter(|edit| edit.after == step.label());
     edits.map(|edit| edit.seq).try_for_each(|seq| frame.catch(frame.host().restore(frame.scope, seq)))
 }
 
 /// Whether a top-level step finished in an earlier attempt.
 pub fn has_finished<H: Host>(cursor: JournalCursor<'_, H>, step: &Step) -> bool {
-    let entries = cursor.memory.entries.borrow();
+    let entries = cursor.replay.entries.borrow();
     entries.get(&cursor.child(step.label(), 0).id()).is_some_and(|entry| entry.status.finished().is_some())
 }
 
 /// Entries that forget the step named `from` and what follows it. Later steps that act on the world are kept.
 fn to_run_again<H: Host>(cursor: JournalCursor<'_, H>, steps: &[Step], from: &str) -> Result<Vec<Entry>, String> {
-    let entries = cursor.memory.entries.borrow();
+    let entries = cursor.replay.entries.borrow();
     let positions: rustc_hash::FxHashMap<&str, usize> = steps.iter().map(Step::label).zip(0..).collect();
     let position = |entry: &Entry| positions.get(top_level(&entry.path)).copied();
     let within =

@@ -171,7 +171,7 @@ impl<H: Host> Rounds<'_, H> {
         }
         let output = self.body.run(frame).await;
         if self.isolated {
-            let keep = output.is_ok() && !frame.cursor.is_some_and(|cursor| cursor.memory.plan_only());
+            let keep = output.is_ok() && !frame.cursor.is_some_and(|cursor| cursor.replay.plan_only());
             let joined = if keep { Box::pin(frame.worktrees().join()).await } else { Ok(()) };
             let closed = frame.catch(host.close_lane(scope, keep).await);
             return output.and_then(|output| joined.map_err(Failure::from).and(closed).map(|()| output));

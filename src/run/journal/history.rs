@@ -66,7 +66,7 @@ pub struct ByPosition {
 }
 
 /// A [`History`], ready for lookup.
-pub struct Memory {
+pub struct Replay {
     pub(super) history: History,
     /// The latest entry for each id.
     pub(super) entries: RefCell<FxHashMap<String, Entry>>,
@@ -74,7 +74,7 @@ pub struct Memory {
     pub(super) uncertain: RefCell<FxHashSet<Rc<str>>>,
 }
 
-impl Memory {
+impl Replay {
     pub fn new(mut history: History) -> Self {
         let mut entries = FxHashMap::default();
         for entry in std::mem::take(&mut history.entries) {
