@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
 import Sqlite from 'libsql'
 import { loopFile, project } from '../../tests/kit/index.mjs'
+import { withChecksums } from '../../tests/kit/journal.mjs'
 import { serve } from '../../tests/kit/server.mjs'
 import { median, report, whileBenching } from '../measure.mjs'
 
@@ -15,7 +16,7 @@ async function filled(loops, runs) {
   for (let run = 1; run < runs; run++) {
     mkdirSync(p.path(`.loop/runs/${run}`))
     const at = `"at":"${new Date(Date.now() - run * 60_000).toISOString()}"`
-    writeFileSync(p.path(`.loop/runs/${run}/journal.jsonl`), journal.replace(/"at":"[^"]*"/, at))
+    writeFileSync(p.path(`.loop/runs/${run}/journal.jsonl`), withChecksums(journal.replace(/"at":"[^"]*"/, at)))
   }
   const { loop, client } = await serve(p)
   while ((await client.getRun({ runID: '1' })).error) await setTimeout(100)

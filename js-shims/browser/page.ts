@@ -1,6 +1,5 @@
 // A resume does not repeat browser steps, so a new browser is first taken to where the old one was.
 
-import { ofType } from '../journal/records.js'
 import type { Scope } from '../run/scope.js'
 
 const BLANK = 'about:blank'
@@ -11,7 +10,7 @@ const unvisited = new WeakMap<Scope['run'], Map<string, string>>()
 export async function withPage<T>({ run, session, lane }: Scope, use: () => Promise<T>): Promise<T> {
   const { journal } = run
   if (!journal || !session?.currentUrl) return use()
-  const pages = unvisited.get(run) ?? new Map(ofType(journal.past, 'page').map((page) => [page.lane, page.url]))
+  const pages = unvisited.get(run) ?? new Map(journal.past.pages)
   unvisited.set(run, pages)
   const id = lane?.id ?? ''
   const url = pages.get(id)

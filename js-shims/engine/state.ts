@@ -10,14 +10,21 @@ export function latestStamp(): number {
   return clock
 }
 
+/** A value as record `seq` of a journal has it: its JSON, or the value itself if that is text. */
+export interface SavedText {
+  seq: number
+  text: string
+  isJson: boolean
+}
+
 export class State {
   readonly #values: Map<string, unknown>
   readonly #stamps = new Map<string, number>()
   /** Read through, so that isolating an item costs nothing however large the state is. */
   readonly #parent: State | undefined
 
-  /** The text of objects as a journal last saved them, to tell whether one has changed in place. */
-  readonly saved = new Map<string, { seq: number; text: string }>()
+  /** Objects and long texts as a journal last saved them, to tell how one has changed. */
+  readonly saved = new Map<string, SavedText>()
 
   constructor(values = new Map<string, unknown>(), parent?: State) {
     this.#values = values
@@ -27,6 +34,11 @@ export class State {
   /** The state that holds a key: this one, or one that it reads through to. */
   owner(key: string): State | undefined {
     return this.#values.has(key) ? this : this.#parent?.owner(key)
+  }
+
+  /** How a key was last saved, here or in a state that this one reads through to. */
+  lastSaved(key: string): SavedText | undefined {
+    return this.saved.get(key) ?? this.#parent?.lastSaved(key)
   }
 
   has(key: string): boolean {

@@ -2,7 +2,8 @@ import { rmSync } from 'node:fs'
 import { isOurs } from '../fs/scratch.js'
 import { isRunning } from '../process/identity.js'
 import type { Scope } from '../run/scope.js'
-import { type ChildRecord, type Numbered, ofType } from './records.js'
+import type { JournalIndex } from './journal-index.js'
+import type { ChildRecord } from './records.js'
 import { savedVars } from './start.js'
 import type { Store } from './store.js'
 
@@ -19,21 +20,18 @@ export async function attach(scope: Scope, { journal, effectsAndWaits, directory
   run.effectsAndWaits = effectsAndWaits
   effectsAndWaits.save = (record) => journal.append(record, true)
   effectsAndWaits.drain = (keep) => directory.drain(keep)
-  const scratch = ofType(journal.past, 'scratch').at(-1)?.path
+  const { scratch, worktrees } = journal.past
   run.scratch.adopt(scratch)
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
-  for (const { lane, tree } of ofType(journal.past, 'worktree')) run.worktrees.set(lane, tree)
+  for (const { lane, tree } of worktrees) run.worktrees.set(lane, tree)
   history.worktreeLost = run.worktrees.open().some(({ path }) => !run.platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 
 /** A worker that outlived a crash would work on the same files as the one that replaces it. */
-export async function endSurvivors(past: readonly Numbered[]): Promise<void> {
-  const ended = new Map(ofType(past, 'step').map(({ path, seq }) => [path, seq]))
-  const lastStart = ofType(past, 'start').at(-1)?.seq ?? 0
-  const open = ofType(past, 'child').filter(({ path, seq }) => seq > Math.max(lastStart, ended.get(path) ?? 0))
-  if (open.length > 0) await endChildren(open)
+export async function endSurvivors({ openChildren }: JournalIndex): Promise<void> {
+  if (openChildren.length > 0) await endChildren(openChildren)
 }
 
 export async function endChildren(open: Pick<ChildRecord, 'process' | 'mark' | 'directory'>[]): Promise<void> {

@@ -8,8 +8,8 @@ import { errorMessage, isMap } from '../util/values.js'
 import { encodeMembers } from './codec.js'
 import { RunDirectory } from './directory.js'
 import type { EffectsAndWaits } from './effects-and-waits.js'
-import { refuseNewer } from './file.js'
-import { type EffectRecord, isRecord, type JournalRecord, type Numbered, type WaitRecord } from './records.js'
+import { refuseNewer } from './reader.js'
+import type { EffectRecord, JournalRecord, WaitRecord } from './records.js'
 
 export interface Checkpoint {
   loop: string
@@ -29,7 +29,8 @@ export interface Checkpoint {
     hashes: Record<string, string>
     /** The path of the last finished top-level step. */
     after: string
-    records: Numbered[]
+    /** Lines of the journal. They are text, so that their checksums hold however a program formats the document. */
+    records: unknown[]
   }
 }
 
@@ -53,7 +54,9 @@ export function readCheckpoint(file: string): Checkpoint | undefined {
     !Number.isInteger(document?.lastCompletedIndex) && '"lastCompletedIndex" must be a whole number',
     !isMap(document?.state ?? {}) && '"state" must be an object',
     !(isTable(document?.effects) && isTable(document?.waits)) && '"effects" and "waits" must map keys to objects',
-    document?.journal && !document.journal.records?.every?.(isRecord) && 'the records in "journal" are damaged',
+    document?.journal &&
+      !(Array.isArray(document.journal.records) && document.journal.format >= 1) &&
+      '"journal" is damaged',
   ].find(Boolean)
   if (problem) throw new Error(`${file} is not a checkpoint: ${problem}`)
   return { ...document, state: document.state ?? {} }
@@ -86,7 +89,7 @@ export function tables({ effects, waits }: EffectsAndWaits): Pick<Checkpoint, 'e
 }
 
 /** A document's effects and waits, as the records that would have made them. */
-export function outsideRecords({ effects, waits }: Checkpoint): JournalRecord[] {
+export function recordsOfTables({ effects, waits }: Checkpoint): JournalRecord[] {
   return [
     ...Object.entries(effects ?? {}).map(([key, record]) => ({ type: 'effect' as const, key, record })),
     ...Object.entries(waits ?? {}).map(([key, record]) => ({ type: 'wait' as const, key, record })),

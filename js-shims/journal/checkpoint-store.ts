@@ -3,25 +3,26 @@
 
 import { rmSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { ifExists, randomName } from '../fs/files.js'
+import { withEngine } from '../engine/engine.js'
+import { randomName } from '../fs/files.js'
 import { JOURNAL_FORMAT } from '../generated/constants.js'
-import type { History } from '../generated/engine.js'
 import type { Vars } from '../run/scope.js'
 import {
   type Checkpoint,
   contents,
   directoryOf,
   emptyCheckpoint,
-  outsideRecords,
   readCheckpoint,
   tables,
   writeCheckpoint,
 } from './checkpoint-file.js'
+import { compensatedSteps, hashesOf, type Imported, importCheckpoint, type Line, lineOf } from './checkpoint-import.js'
 import type { RunDirectory } from './directory.js'
 import { EffectsAndWaits } from './effects-and-waits.js'
-import { JournalFile, readJournal } from './file.js'
+import { JournalFile } from './file.js'
 import { Journal } from './journal.js'
-import { type JournalRecord, type Numbered, ofType } from './records.js'
+import { JournalIndex } from './journal-index.js'
+import type { JournalRecord } from './records.js'
 import { startRecord } from './start.js'
 import type { Store } from './store.js'
 
@@ -35,9 +36,11 @@ export interface CheckpointOptions {
 }
 
 /** The document has effects and waits in tables of its own, and nothing reads a stopped run's prompts or children. */
-const NOT_FOLDED: readonly JournalRecord['type'][] = ['effect', 'wait', 'prompt', 'child']
+function isExported({ type }: JournalRecord): boolean {
+  return type !== 'effect' && type !== 'wait' && type !== 'prompt' && type !== 'child'
+}
 
-export function openCheckpoint(options: CheckpointOptions): Store {
+export async function openCheckpoint(options: CheckpointOptions): Promise<Store> {
   const file = resolve(options.file)
   const source = options.resumeFrom === undefined ? file : resolve(options.resumeFrom)
   const locked: RunDirectory[] = []
@@ -47,12 +50,12 @@ export function openCheckpoint(options: CheckpointOptions): Store {
   try {
     for (const path of new Set([file, source])) {
       const directory = directoryOf(path)
-      const owner = directory.lock()
+      const owner = await directory.lock()
       if (owner) throw new Error(`${path} is in use: its run is already going on, in process ${owner}`)
       locked.push(directory)
     }
     if (source !== file || options.resumeFrom === undefined) refuseOverwrite(file, options.loop)
-    return createStore(options, file, options.resumeFrom === undefined ? undefined : load(source), unlock)
+    return createStore(options, file, options.resumeFrom === undefined ? undefined : importCheckpoint(source), unlock)
   } catch (error) {
     unlock()
     throw error
@@ -74,79 +77,28 @@ function refuseOverwrite(file: string, loop: string): void {
   }
 }
 
-interface Loaded {
-  document: Checkpoint
-  records: Numbered[]
-  effectsAndWaits: EffectsAndWaits
-  byPosition?: History['byPosition']
-}
-
-function load(file: string): Loaded | undefined {
-  const document = readCheckpoint(file)
-  if (!document) return undefined
-  const [own, directory] = [document.journal, directoryOf(file)]
-  const beside = ifExists(() => readJournal(directory.journal))?.records ?? []
-  const newer = own && ofType(beside, 'start')[0]?.generation === own.generation ? beside.slice(1) : []
-  // An answer goes with its wait, if the document was edited to make that wait again.
-  const stands = (record: Numbered): boolean =>
-    record.type !== 'release' || Object.hasOwn(document.waits ?? {}, record.key)
-  const records = [...(own?.records ?? []).filter(stands), ...newer]
-  const effectsAndWaits = new EffectsAndWaits()
-  effectsAndWaits.load([...outsideRecords(document), ...records])
-  const edit = (after: string, writes: Checkpoint['state'], deletes: string[]): Numbered => {
-    return { seq: (records.at(-1)?.seq ?? 0) + 1, type: 'edit', after, writes, deletes }
-  }
-
-  if (own?.lastCompletedIndex !== document.lastCompletedIndex) {
-    const undone = compensatedSteps(effectsAndWaits)
-    const kept = records.filter(({ type }) => type !== 'step' && type !== 'edit')
-    const byPosition = { count: Math.max(0, document.lastCompletedIndex + 1), undone }
-    return { document, effectsAndWaits, byPosition, records: [...kept, edit('', document.state, [])] }
-  }
-
-  const hashes = hashesOf(document.state)
-  const edited = new Set(Object.keys({ ...own.hashes, ...hashes }).filter((key) => own.hashes[key] !== hashes[key]))
-  if (edited.size > 0) {
-    const finished = ofType(newer, 'step').findLast(({ path, status }) => status === 'ok' && !/[/[]/.test(path))
-    const writes = Object.fromEntries(Object.entries(document.state).filter(([key]) => edited.has(key)))
-    records.push(
-      edit(
-        finished?.path ?? own.after,
-        writes,
-        [...edited].filter((key) => !Object.hasOwn(writes, key)),
-      ),
-    )
-  }
-  return { document, effectsAndWaits, records }
-}
-
-function createStore(options: CheckpointOptions, file: string, past: Loaded | undefined, unlock: () => void): Store {
+function createStore(options: CheckpointOptions, file: string, past: Imported | undefined, unlock: () => void): Store {
   const { loop, session } = options
   const directory = directoryOf(file)
   const generation = randomName() + randomName()
-  let folded: Numbered[] = []
-  const write = (document: Checkpoint, generation: string, after: string, records: Numbered[]): void => {
+  let exported: string[] = []
+  let beside: JournalFile | undefined
+  const write = (document: Checkpoint, generation: string, after: string): void => {
     const { lastCompletedIndex, state } = document
-    folded = records.filter(({ type }) => !NOT_FOLDED.includes(type))
-    const journal = {
-      format: JOURNAL_FORMAT,
-      generation,
-      lastCompletedIndex,
-      hashes: hashesOf(state),
-      after,
-      records: folded,
-    }
+    const hashes = hashesOf(state)
+    const journal = { format: JOURNAL_FORMAT, generation, lastCompletedIndex, hashes, after, records: exported }
     writeCheckpoint(file, { ...document, loop, session, journal }, directory)
   }
 
-  const journal: Journal = new Journal(past?.records ?? [], (held) => {
+  const journal = new Journal(JournalIndex.of(past?.lines.map(({ record }) => record) ?? []), (held) => {
     const document = past ? { ...past.document, ...tables(past.effectsAndWaits) } : emptyCheckpoint(loop, session)
-    const records = [...journal.past, ...held.map((line): Numbered => JSON.parse(line))]
+    const lines: Line[] = [...(past?.lines ?? []), ...held.map((json) => lineOf(JSON.parse(json)))]
+    exported = lines.filter(({ record }) => isExported(record)).map(({ text }) => text)
     if (!past) directory.drain(() => {})
-    write(document, generation, document.journal?.after ?? '', records)
-    const opened = new JournalFile(directory.journal, 0)
-    opened.append(JSON.stringify({ ...startRecord(loop, {}), generation }), false)
-    return opened
+    write(document, generation, document.journal?.after ?? '')
+    beside = new JournalFile(directory.journal, 0)
+    beside.append([JSON.stringify({ seq: lines.at(-1)?.record.seq, ...startRecord(loop, {}), generation })], false)
+    return beside
   })
   journal.append(startRecord(loop, options.vars, journal.past))
 
@@ -155,7 +107,6 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
     directory,
     checkpoint: options.file,
     history: {
-      ...journal.history,
       loop: past?.document.loop,
       byPosition: past?.byPosition,
       resumedFrom: past && options.resumeFrom,
@@ -169,15 +120,16 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
         return
       }
       journal.saveRest(state, after)
-      const newer = journal.written().slice(1)
-      const isIn = (name: string, path: string): boolean =>
-        path.startsWith(name) && /^($|[/[#])/.test(path.slice(name.length))
+      for (const [record, line] of beside?.read().lines() ?? []) {
+        if (record.type !== 'start' && isExported(record)) exported.push(line.toString())
+      }
       const compensated = compensatedSteps(run.effectsAndWaits)
-      const undone = passed.findIndex((name) => compensated.some((path) => isIn(name, path)))
-      const completedSteps = undone < 0 ? passed : passed.slice(0, undone)
+      const count =
+        compensated.length > 0 ? withEngine((engine) => engine.completedCount(passed, compensated)) : undefined
+      const completedSteps = passed.slice(0, count)
       const progress = { completedSteps, lastCompletedIndex: completedSteps.length - 1 }
       const document = { ...emptyCheckpoint(loop, session), ...progress, ...contents(state, run.effectsAndWaits) }
-      write(document, randomName() + randomName(), after, [...folded, ...newer])
+      write(document, randomName() + randomName(), after)
       rmSync(directory.journal, { force: true })
     },
     close(): void {
@@ -185,14 +137,4 @@ function createStore(options: CheckpointOptions, file: string, past: Loaded | un
       unlock()
     },
   }
-}
-
-function compensatedSteps({ effects }: EffectsAndWaits): string[] {
-  return [...effects.values()].flatMap(({ name, step, compensation }) => (compensation ? [step?.path ?? name] : []))
-}
-
-function hashesOf(state: Checkpoint['state']): Record<string, string> {
-  const { hash } = process.getBuiltinModule('node:crypto')
-  const hashOf = (value: unknown): string => hash('sha256', JSON.stringify(value), 'base64').slice(0, 16)
-  return Object.fromEntries(Object.entries(state).map(([key, value]) => [key, hashOf(value)]))
 }

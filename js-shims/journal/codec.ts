@@ -2,7 +2,7 @@
 
 import { errorMessage } from '../util/values.js'
 
-const TAG = '$loop'
+export const TAG = '$loop'
 
 type Tagged = { [TAG]: string; value: never }
 
@@ -52,6 +52,17 @@ export function encode(what: string, value: unknown): string {
   }
 }
 
+/** As `encode`, but gives up early with undefined if the JSON would be longer than about `most` characters. */
+export function encodeUpTo(most: number, value: unknown): string | undefined {
+  let room = most
+  const json = JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
+    if (room < 0) return undefined
+    room -= key.length + 4 + (typeof member === 'string' ? member.length : 0)
+    return room < 0 ? undefined : replacer.call(this, key, member)
+  })
+  return room < 0 ? undefined : (json ?? encode('it', value))
+}
+
 export function decode(text: string): unknown {
   return JSON.parse(text, text.includes(`"${TAG}"`) || text.includes('"Buffer"') ? reviver : undefined)
 }
@@ -71,53 +82,4 @@ export function encodeMembers(members: Iterable<[string, unknown]>): Record<stri
     }
   })
   return Object.fromEntries(encoded)
-}
-
-/** The change from an earlier text: keep its `head` and `tail`, and put `text` between them. */
-export interface Patch {
-  [TAG]: 'patch'
-  base: number
-  head: number
-  tail: number
-  text: string
-}
-
-export function isPatch(json: unknown): json is Patch {
-  return (json as Partial<Patch> | null)?.[TAG] === 'patch'
-}
-
-/** `text` itself, or a patch on record `base` if that is much smaller, so that a growing list costs its growth. */
-export function shorten(text: string, before: string, base: number): string {
-  if (text.length < 1024) return text
-  const head = sharedLength(
-    Math.min(text.length, before.length),
-    (from, to) => text.slice(from, to) === before.slice(from, to),
-  )
-  const fromEnd = (whole: string, from: number, to: number): string =>
-    whole.slice(whole.length - to, whole.length - from)
-  const room = Math.min(text.length, before.length) - head
-  const tail = sharedLength(room, (from, to) => fromEnd(text, from, to) === fromEnd(before, from, to))
-  if (head + tail < text.length / 2) return text
-  return JSON.stringify({
-    [TAG]: 'patch',
-    base,
-    head,
-    tail,
-    text: text.slice(head, text.length - tail),
-  } satisfies Patch)
-}
-
-/** Bisects, since comparing slices is far quicker than comparing characters. */
-function sharedLength(most: number, agree: (from: number, to: number) => boolean): number {
-  let [known, bound] = [0, most]
-  while (known < bound) {
-    const middle = Math.ceil((known + bound) / 2)
-    if (agree(known, middle)) known = middle
-    else bound = middle - 1
-  }
-  return known
-}
-
-export function applyPatch(before: string, { head, tail, text }: Patch): string {
-  return before.slice(0, head) + text + before.slice(before.length - tail)
 }

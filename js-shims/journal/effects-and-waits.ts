@@ -1,7 +1,8 @@
-// A run's dealings with the world outside: the effects that it has had, and the deliveries that it waits for.
+// The records of a run's effects and waits. `src/run/journal/` decides what each of them does next.
 
 import { encode, revive } from './codec.js'
 import type { Delivery } from './directory.js'
+import type { JournalIndex } from './journal-index.js'
 import { secretsIn } from './marks.js'
 import type { EffectRecord, JournalRecord, Numbered, ReleaseRecord, WaitRecord } from './records.js'
 
@@ -22,7 +23,7 @@ export class EffectsAndWaits {
   /** The waits that this attempt has reached. */
   readonly waiters = new Set<string>()
   /** As `OpenStep.waits`, where no step is journaled. */
-  readonly looseWaits = new Map<string, number>()
+  readonly waitsOutsideSteps = new Map<string, number>()
   #order: number | undefined
   /** Called with each change. A run that is not saved anywhere has none. */
   save: ((record: JournalRecord) => void) | undefined
@@ -55,8 +56,7 @@ export class EffectsAndWaits {
   }
 
   release(key: string, waiter: string): ReleaseRecord | undefined {
-    const release = this.#releases.get(JSON.stringify([key, waiter]))
-    return release?.revoked ? undefined : release
+    return this.#releases.get(JSON.stringify([key, waiter]))
   }
 
   setRelease(record: ReleaseRecord): void {
@@ -100,11 +100,11 @@ export class EffectsAndWaits {
 }
 
 /** The waits that a journal's run has no delivery for, with their secrets masked. */
-export function gatesIn(records: readonly Numbered[]): Gate[] {
+export function gatesIn(past: JournalIndex): Gate[] {
   const effectsAndWaits = new EffectsAndWaits()
-  effectsAndWaits.load(records)
+  effectsAndWaits.load(past.effectsAndWaits())
   const gates = effectsAndWaits.gates()
-  const secrets = gates.length > 0 ? secretsIn(records) : undefined
+  const secrets = gates.length > 0 ? secretsIn(past) : undefined
   return gates.map((gate) => secrets?.maskFields(gate) ?? gate)
 }
 

@@ -7,9 +7,11 @@ import type { History } from '../generated/engine.js'
 import type { Vars } from '../run/scope.js'
 import { RunDirectory } from './directory.js'
 import { EffectsAndWaits } from './effects-and-waits.js'
-import { JournalFile, readJournal } from './file.js'
+import { JournalFile } from './file.js'
 import { Journal } from './journal.js'
-import { type JournalRecord, type Numbered, type StartRecord, type StopRecord, usageIn } from './records.js'
+import { JournalIndex } from './journal-index.js'
+import { JournalReader } from './reader.js'
+import { type JournalRecord, type StartRecord, type StopRecord, usageIn } from './records.js'
 import { startRecord } from './start.js'
 import type { Stopped, Store } from './store.js'
 
@@ -38,12 +40,12 @@ export class HistoryRun {
   }
 
   /** A new run, with its lock taken. Undefined where the project cannot be written to. */
-  static begin(first: Attempt, project = '.'): { run: HistoryRun; store: Store } | undefined {
+  static async begin(first: Attempt, project = '.'): Promise<{ run: HistoryRun; store: Store } | undefined> {
     try {
       privateFolder(join(project, RUNS))
       const run = new HistoryRun(newRunId(), project)
-      run.lock()
-      return { run, store: run.open(first, { records: [], length: 0 }) }
+      await run.lock()
+      return { run, store: run.open(first, run.read()) }
     } catch (error) {
       // Node reports a read-only file system as ENOENT when it makes directories.
       if (hasCode(error, 'EROFS', 'ENOENT', 'EACCES', 'EPERM', 'EEXIST', 'ENOTDIR')) return undefined
@@ -67,53 +69,55 @@ export class HistoryRun {
     return run
   }
 
-  read(): ReturnType<typeof readJournal> {
-    return ifExists(() => readJournal(this.directory.journal)) ?? { records: [], length: 0 }
+  /** Throws if the journal is damaged. */
+  read(): JournalIndex<JournalReader> {
+    return new JournalIndex(new JournalReader(this.directory.journal))
   }
 
-  lock(): void {
-    const owner = this.directory.lock()
+  async lock(): Promise<void> {
+    const owner = await this.directory.lock()
     if (owner) throw new Error(`run ${this.id} is still going on, in process ${owner}`)
   }
 
   /** Says what the next resume is to run. The caller has taken the lock. */
   note({ loop, vars, command }: Attempt): void {
-    this.#append((records) => ({ ...startRecord(loop, vars, records), command }))
+    this.#append((past) => ({ ...startRecord(loop, vars, past), command }))
   }
 
   /** Records an end that the run itself could not. The caller has taken the lock. */
   conclude(status: StopRecord['status'], error: string | undefined): void {
     const at = new Date().toISOString()
-    this.#append((records) => ({ type: 'stop', at, status, usage: usageIn(records), failedItems: 0, error }))
+    this.#append(({ records }) => ({ type: 'stop', at, status, usage: usageIn(records), failedItems: 0, error }))
   }
 
-  #append(make: (past: Numbered[]) => JournalRecord): void {
-    const { records, length } = this.read()
-    const file = new JournalFile(this.directory.journal, length)
+  #append(make: (past: JournalIndex) => JournalRecord): void {
+    const past = this.read()
+    const file = new JournalFile(this.directory.journal, past.records.length)
     try {
-      file.append(JSON.stringify({ seq: (records.at(-1)?.seq ?? 0) + 1, ...make(records) }), false)
+      file.append([JSON.stringify({ seq: past.lastSeq + 1, ...make(past) })], false)
     } finally {
       file.close()
     }
   }
 
   /** The caller has taken the lock, unless it only plans. Closing the store releases it. */
-  open({ loop, vars, command, from, planOnly }: Attempt, past: { records: Numbered[]; length: number }): Store {
+  open({ loop, vars, command, from, planOnly }: Attempt, past: JournalIndex<JournalReader>): Store {
     const { directory } = this
-    const journal = new Journal(past.records, (held) => {
+    const closePast = past.records.keepOpen()
+    const journal = new Journal(past, (held) => {
       if (planOnly) return undefined
-      const file = new JournalFile(directory.journal, past.length)
-      file.append(held.join('\n'), false)
+      const file = new JournalFile(directory.journal, past.records.length)
+      file.append(held, false)
       return file
     })
-    journal.append({ ...startRecord(loop, vars, past.records), command })
+    journal.append({ ...startRecord(loop, vars, past), command })
     const effectsAndWaits = new EffectsAndWaits()
-    effectsAndWaits.load(past.records)
+    effectsAndWaits.load(past.effectsAndWaits())
     return {
       journal,
       directory,
       effectsAndWaits,
-      history: { ...journal.history, from, planOnly, resumedFrom: past.records.length > 0 ? this.id : undefined },
+      history: { loop: past.start?.loop, from, planOnly, resumedFrom: past.lastSeq > 0 ? this.id : undefined },
       end(): void {},
       close(log): void {
         try {
@@ -122,6 +126,7 @@ export class HistoryRun {
           // The run has reported this failure already, and will be listed as interrupted.
         }
         journal.close()
+        closePast()
         directory.unlock()
       },
     }

@@ -1,14 +1,18 @@
 // A run's journal while the run goes on. `src/wasm/imports.rs` has the calls that the engine makes.
 
 import type { State } from '../engine/state.js'
-import type { Call, Entry, History } from '../generated/engine.js'
+import type { Entry } from '../generated/engine.js'
 import type { Scope } from '../run/scope.js'
 import type { Secrets } from '../secrets/secrets.js'
-import { encode } from './codec.js'
-import type { JournalFile } from './file.js'
-import { Marks } from './marks.js'
-import { type EditRecord, type JournalRecord, type Numbered, ofType, type StepRecord } from './records.js'
+import { encodeUpTo } from './codec.js'
+import type { JournalIndex } from './journal-index.js'
+import { SecretMarks } from './marks.js'
+import type { SavedText } from './patch.js'
+import type { JournalRecord, Numbered } from './records.js'
 import { StateLog, type Touched } from './state-log.js'
+
+/** A group's output repeats those of its steps, so it is kept only up to this many characters. */
+const LONGEST_GROUP_OUTPUT = 1 << 22
 
 /** A journaled step, from its start to its record. Everything that it calls shares this. */
 export class OpenStep implements Touched {
@@ -36,69 +40,61 @@ export class OpenStep implements Touched {
   }
 }
 
-/** Where a journal's lines go. */
-type Sink = Pick<JournalFile, 'append' | 'read' | 'close'>
+/** Where a journal's records go, as JSON. */
+export interface JournalSink {
+  append(records: string[], durable: boolean): void
+  read(): Iterable<Numbered>
+  close(): void
+}
 
+const BOTH_PARTS = ['writes', 'changed'] as const
 const UNTOUCHED: Touched = { set: new Set(), read: new Set() }
 
 export class Journal {
-  readonly past: readonly Numbered[]
-  /** What JS touched between steps, as a listener may. The next record takes it along. */
-  readonly loose: Touched = { set: new Set(), read: new Set() }
-  readonly #open: (held: string[]) => Sink | undefined
+  readonly past: JournalIndex
+  /** What JS touched between steps, as a listener may. It is saved with the next record. */
+  readonly betweenSteps: Touched = { set: new Set(), read: new Set() }
+  readonly #open: (held: string[]) => JournalSink | undefined
   readonly #log: StateLog
-  readonly #readers: (Entry & { reads: string[]; sets: string[] })[]
-  readonly #edits: Numbered<EditRecord>[]
   readonly #steps = new WeakMap<Scope, OpenStep>()
+  /** The latest whole value of each key that has been saved as a patch. */
+  readonly #patched = new Map<string, SavedText>()
+  /** The records so far, until the engine has accepted the history. A resume that is refused writes nothing. */
   #held: string[] | undefined = []
-  #file: Sink | undefined
+  #sink: JournalSink | undefined
   #seq: number
   #secrets: Secrets | undefined
-  #marks: Marks | undefined
-  /** Finished steps that changed shared values, by each path above them; and those whose changes are back. */
-  #sharers: Map<string, Numbered<StepRecord>[]> | undefined
-  readonly #shared = new Map<number, ('writes' | 'changed')[]>()
+  #marks: SecretMarks | undefined
 
-  /** `open` is called once the engine accepts the history, with the lines that must be saved first. */
-  constructor(past: readonly Numbered[], open: (held: string[]) => Sink | undefined) {
+  /** `open` is called once the engine accepts the history, with the records that must be saved first. */
+  constructor(past: JournalIndex, open: (held: string[]) => JournalSink | undefined) {
     this.past = past
     this.#open = open
-    this.#seq = past.at(-1)?.seq ?? 0
-    this.#edits = ofType(past, 'edit')
-    this.#readers = ofType(past, 'step').flatMap((step) =>
-      step.reads ? { ...step, reads: step.reads, sets: Object.keys({ ...step.writes, ...step.changed }) } : [],
-    )
-    this.#log = new StateLog(past as never, (json) => this.#marks?.note(json))
+    this.#seq = past.lastSeq
+    this.#log = new StateLog(past.records, (key, value, patch) => {
+      this.#patched.set(key, value)
+      this.#marks?.notePatch(value, patch)
+    })
   }
 
-  get history(): History {
-    return {
-      entries: latestSteps(this.past),
-      edits: this.#edits,
-      calls: callsIn(this.past),
-      loop: ofType(this.past, 'start').at(-1)?.loop,
-    }
+  readPast(take: (seq: number, type: string, record: Numbered) => boolean): void {
+    for (const record of this.past.records) if (!take(record.seq, record.type, record)) return
   }
 
   /** From now on it masks these in what it keeps only for people, and marks them in the rest. */
   watchFor(secrets: Secrets): void {
     this.#secrets = secrets
-    this.#marks = new Marks(secrets, this.past, () => this.written())
+    this.#marks = new SecretMarks(secrets, this.past, () => this.#written())
     for (const line of this.#held ?? []) this.#marks.note(line)
   }
 
   begin(): void {
-    this.#file = this.#open(this.#held ?? [])
+    this.#sink = this.#open(this.#held ?? [])
     this.#held = undefined
   }
 
-  /** What its file holds, even if a step has deleted that. */
-  written(): Numbered[] {
-    return this.#file?.read() ?? []
-  }
-
   close(): void {
-    this.#file?.close()
+    this.#sink?.close()
   }
 
   append(record: JournalRecord, durable = false): void {
@@ -106,42 +102,28 @@ export class Journal {
     this.#write(JSON.stringify(kept).slice(1, -1), durable)
   }
 
-  openStep(scope: Scope, entry: string, basis: number, saved: number | undefined): void {
+  openStep(scope: Scope, entry: string, basis: number): void {
     scope.step = new OpenStep(entry, basis)
     this.#steps.set(scope, scope.step)
-    if (saved === undefined) return
-    const edits = this.#edits.filter(({ seq }) => seq > saved)
-    const edited = new Set(
-      edits.flatMap(({ writes, changed, deletes = [] }) => [...Object.keys({ ...writes, ...changed }), ...deletes]),
-    )
-    for (const key of this.#log.restore(scope.state, saved, undefined, edited)) scope.step.set.add(key)
   }
 
   record(scope: Scope, entry: string, strict: boolean, durable: boolean, output?: unknown): number {
     const step = this.#steps.get(scope)
-    const touched = this.#withLoose(scope.state, step, entry)
+    const touched = this.#touchedBy(scope.state, step, entry)
     let members = `"type":"step",${entry.slice(1, -1)}`
     try {
       members += this.#log.capture(scope.state, touched, this.#seq + 1, strict && step !== undefined)
-      if (output !== undefined) members += `,"output":${encode('the output', output)}`
+      if (output !== undefined) {
+        const json = encodeUpTo(LONGEST_GROUP_OUTPUT, output)
+        members += json === undefined ? ',"outputTooLarge":true' : `,"output":${json}`
+      }
     } catch (error) {
       if (step) throw error
     }
     if (step && step.read.size > 0 && scope.run.effectsAndWaits.effects.size > 0) {
       members += `,"reads":${JSON.stringify([...step.read])}`
-      this.#readers.push({ ...step.entry, reads: [...step.read], sets: [...step.set] })
     }
     return this.#write(members, durable || step?.acted === true)
-  }
-
-  /** The JS steps that read a key, and those that read what they then set. A file's steps notice a change themselves. */
-  readersOf(key: string): Pick<Entry, 'id' | 'path' | 'kind'>[] {
-    const changed = new Set([key])
-    return this.#readers.flatMap(({ id, path, kind, reads, sets }) => {
-      if (kind !== 'function' || !reads.some((read) => changed.has(read))) return []
-      for (const set of sets) changed.add(set)
-      return { id, path, kind }
-    })
   }
 
   /** The step has its last record. */
@@ -157,35 +139,34 @@ export class Journal {
     while (owner && !this.#steps.has(owner)) owner = owner.parent
     const step = owner && this.#steps.get(owner)
     if (!owner || !step) return
-    // Its last record must stand alone, so what it has changed in place by now counts as set.
+    // A resume reads only its last record, which must therefore repeat what it has changed in place by now.
     for (const key of step.read) if (typeof owner.state.get(key) === 'object') step.set.add(key)
     this.record(owner, step.json, true, true)
   }
 
   /** Saves whatever has changed since its step was recorded. */
   saveRest(state: State, after: string): void {
-    const touched = { set: this.loose.set, read: new Set([...this.loose.read, ...state.saved.keys()]) }
+    const touched = { set: this.betweenSteps.set, read: new Set([...this.betweenSteps.read, ...state.saved.keys()]) }
     const members = this.#log.capture(state, touched, this.#seq + 1, false)
     if (members) this.#write(`"type":"edit","after":${JSON.stringify(after)}${members}`, false)
   }
 
-  restore(scope: Scope, seq: number): void {
-    this.#log.restore(scope.state, seq, this.#shared.get(seq))
+  restore(scope: Scope, seq: number, writes: boolean, changed: boolean): void {
+    this.#log.restore(scope.state, seq, writes && changed ? BOTH_PARTS : [writes ? 'writes' : 'changed'])
   }
 
-  restoreShared(scope: Scope, path: string): void {
-    this.#sharers ??= sharersByPath(this.past)
-    for (const { seq, kind } of this.#sharers.get(path) ?? []) {
-      if (this.#shared.has(seq)) continue
-      // A function has no inputs that could change, so it is sure to be reused.
-      this.#log.restore(scope.state, seq, kind === 'function' ? ['writes', 'changed'] : ['changed'])
-      this.#shared.set(seq, kind === 'function' ? [] : ['writes'])
-    }
+  restoreProgress(scope: Scope, seq: number, except: string[]): void {
+    for (const key of this.#log.restore(scope.state, seq, BOTH_PARTS, new Set(except))) scope.step?.set.add(key)
   }
 
-  /** A group has no writes of its own, but for what its `onError` made. */
-  #withLoose(state: State, step: OpenStep | undefined, entry: string): Touched {
-    const { set, read } = this.loose
+  *#written(): Generator<unknown> {
+    yield* this.#sink?.read() ?? []
+    for (const { text, isJson } of this.#patched.values()) yield isJson ? JSON.parse(text) : text
+  }
+
+  /** What a record is to save: its step's keys, and those touched between steps. A group has only what its `onError` made. */
+  #touchedBy(state: State, step: OpenStep | undefined, entry: string): Touched {
+    const { set, read } = this.betweenSteps
     const takes = set.size + read.size > 0 && !state.isolated && (step || JSON.parse(entry).status === 'recovered')
     if (!takes) return step ?? UNTOUCHED
     const touched = step ?? { set: new Set<string>(), read: new Set<string>() }
@@ -199,44 +180,7 @@ export class Journal {
   #write(members: string, durable: boolean): number {
     const line = `{"seq":${this.#seq + 1},${members}${this.#marks?.memberFor(members) ?? ''}}`
     if (this.#held) this.#held.push(line)
-    else this.#file?.append(line, durable)
+    else this.#sink?.append([line], durable)
     return ++this.#seq
   }
-}
-
-/** Each worker that was started, with the usage that was next reported at its path. */
-function callsIn(records: readonly Numbered[]): Call[] {
-  const calls: Call[] = []
-  const open = new Map<string, Call[]>()
-  for (const record of records) {
-    if (record.type === 'share') {
-      const call = { share: record.share }
-      calls.push(call)
-      open.set(record.path, [...(open.get(record.path) ?? []), call])
-    } else if (record.type === 'usage') {
-      Object.assign(open.get(record.path)?.pop() ?? {}, { usage: record.usage })
-    }
-  }
-  return calls
-}
-
-/** The latest record of each step, in the order of their first. */
-function latestSteps(records: readonly Numbered[]): Numbered<StepRecord>[] {
-  return [...new Map(ofType(records, 'step').map((record) => [record.id, record])).values()]
-}
-
-function sharersByPath(records: readonly Numbered[]): Map<string, Numbered<StepRecord>[]> {
-  const byPath = new Map<string, Numbered<StepRecord>[]>()
-  const shares = ({ status, kind, changed }: StepRecord): boolean =>
-    status === 'ok' && (kind === 'function' || !!changed)
-  for (const record of latestSteps(records)
-    .filter(shares)
-    .sort((a, b) => a.seq - b.seq)) {
-    for (const { index } of record.path.matchAll(/[/[]/g)) {
-      const path = record.path.slice(0, index)
-      if (!byPath.has(path)) byPath.set(path, [])
-      byPath.get(path)?.push(record)
-    }
-  }
-  return byPath
 }

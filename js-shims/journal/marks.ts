@@ -3,36 +3,34 @@
 
 import { Secrets } from '../secrets/secrets.js'
 import { revive } from './codec.js'
-import type { Numbered } from './records.js'
+import type { JournalIndex } from './journal-index.js'
+import type { Patch, SavedText } from './patch.js'
 
 /** Searching the whole journal again is cheap this many times. After that it waits until the journal has doubled. */
 const FREE_SEARCHES = 4
 
 /** Adds to `secrets` those that the records mark, and those among their vars. */
-export function secretsIn(records: readonly Numbered[], secrets = new Secrets()): Secrets {
-  for (const record of records) {
-    if (record.type === 'start') {
-      for (const [name, json] of Object.entries(record.vars ?? {})) secrets.learn(name, revive(json))
-    }
-    if (!Array.isArray(record.secrets)) continue
-    for (const secret of record.secrets) if (typeof secret === 'string') secrets.add(secret)
-  }
+export function secretsIn(past: JournalIndex, secrets = new Secrets()): Secrets {
+  for (const vars of past.vars) for (const [name, json] of Object.entries(vars)) secrets.learn(name, revive(json))
+  for (const secret of past.marks) secrets.add(secret)
   return secrets
 }
 
-export class Marks {
+/** Finds the secrets in what is written to a journal, and lists each in the next record. */
+export class SecretMarks {
   readonly #secrets: Secrets
-  readonly #written: () => readonly Numbered[]
+  readonly #written: () => Iterable<unknown>
   readonly #marked: Set<string>
   #pending: string[] = []
   #chars = 0
   /** How things stood when all that is written had last been searched. */
   #searched: { count: number; chars: number; times: number }
 
-  constructor(secrets: Secrets, past: readonly Numbered[], written: () => readonly Numbered[]) {
+  /** `written` gives all that the journal holds, as values of JSON. */
+  constructor(secrets: Secrets, past: JournalIndex, written: () => Iterable<unknown>) {
     this.#secrets = secretsIn(past, secrets)
     this.#written = written
-    this.#marked = new Set(past.flatMap((record) => record.secrets ?? []))
+    this.#marked = new Set(past.marks)
     this.#searched = { count: secrets.count, chars: 0, times: 0 }
   }
 
@@ -42,6 +40,13 @@ export class Marks {
       if (!this.#marked.has(secret)) this.#pending.push(secret)
       this.#marked.add(secret)
     }
+  }
+
+  /** Notes a value that is saved as a patch. A secret may lie across either end of the part that is new. */
+  notePatch({ text, isJson }: SavedText, { head, tail }: Patch): void {
+    const margin = this.#secrets.longest
+    const around = text.slice(Math.max(0, head - margin), text.length - tail + margin)
+    this.note(isJson ? around : JSON.stringify(around))
   }
 
   /** The member to add to a record's own, as JSON that starts with a comma. Most records need none. */
@@ -58,6 +63,6 @@ export class Marks {
     const { chars, times } = this.#searched
     if (count === this.#searched.count || !(isLast || times < FREE_SEARCHES || this.#chars > chars * 2)) return
     this.#searched = { count, chars: this.#chars, times: times + 1 }
-    for (const record of this.#written()) this.note(JSON.stringify(record))
+    for (const json of this.#written()) this.note(JSON.stringify(json))
   }
 }

@@ -1,9 +1,10 @@
 import type { RunStatus } from '../generated/engine.js'
 import { Secrets } from '../secrets/secrets.js'
 import { errorMessage } from '../util/values.js'
-import { readEnds } from './file.js'
 import type { HistoryRun } from './history-store.js'
+import { JournalIndex } from './journal-index.js'
 import { secretsIn } from './marks.js'
+import { JournalReader, readEnds } from './reader.js'
 import { usageIn } from './records.js'
 
 export interface Summary {
@@ -33,10 +34,10 @@ export function summarize(run: HistoryRun): Summary {
     if (last?.type === 'stop' && !running) {
       const { type, seq, secrets, status, at, usage, warnings, ...ending } = last
       // An older release saved the error as it was.
-      if (ending.error && first) ending.error = secretsIn([{ ...first, seq: 1 }], new Secrets({})).mask(ending.error)
+      if (ending.error && first) ending.error = secretsIn(JournalIndex.of([first]), new Secrets({})).mask(ending.error)
       return { id, status, ...head, finishedAt: at, costUsd: usage.costUsd, ...ending }
     }
-    const { costUsd } = usageIn(run.read().records)
+    const { costUsd } = usageIn(new JournalReader(directory.journal))
     return { id, status: running ? 'running' : 'interrupted', ...head, costUsd }
   } catch (error) {
     return { id, status: 'unreadable', error: errorMessage(error) }

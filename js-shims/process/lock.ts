@@ -35,11 +35,12 @@ export class LockedDirectory {
   }
 
   /** As `tryLock`, but tries again for a moment, in case the rival was only another contender. */
-  lock(tries = LOCK_TRIES): number | undefined {
-    const rival = this.tryLock()
-    if (rival === undefined || tries <= 1 || rival === process.pid) return rival
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10 + Math.random() * 40)
-    return this.lock(tries - 1)
+  async lock(): Promise<number | undefined> {
+    for (let tries = 1; ; tries++) {
+      const rival = this.tryLock()
+      if (rival === undefined || tries === LOCK_TRIES || rival === process.pid) return rival
+      await new Promise((resolve) => setTimeout(resolve, 10 + Math.random() * 40))
+    }
   }
 
   /** Also clears the locks that crashes left, and removes the directory if nothing else is in it. */

@@ -116,7 +116,7 @@ export class Scope {
 
   /** Notes that user code has set or read a key, so that the journal saves it. */
   touch(how: 'set' | 'read', key: string): void {
-    ;(this.step?.open ? this.step : this.run.journal?.loose)?.[how].add(key)
+    ;(this.step?.open ? this.step : this.run.journal?.betweenSteps)?.[how].add(key)
   }
 
   /** Its step has paid for a worker, so that step's record must reach the disk. */

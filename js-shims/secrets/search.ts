@@ -28,6 +28,9 @@ export class Search {
   /** Each short start with `…` after it, and each short end with `…` before it. */
   readonly #stubs = new Set<string>()
 
+  /** The length of the longest text. */
+  longest = 0
+
   get size(): number {
     return this.#texts.size
   }
@@ -39,6 +42,7 @@ export class Search {
   add(text: string): void {
     if (text.length < EDGE || this.#texts.has(text)) return
     this.#texts.add(text)
+    this.longest = Math.max(this.longest, text.length)
     this.#index(this.#heads, text.slice(0, EDGE), text)
     this.#index(this.#tails, text.slice(-EDGE), text)
     for (let length = SHORTEST_PIECE; length < EDGE; length++) {

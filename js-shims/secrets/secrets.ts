@@ -52,6 +52,11 @@ export class Secrets {
     return (this.#search?.size ?? 0) + this.#short.size
   }
 
+  /** The length of the longest known secret, in any of its forms. */
+  get longest(): number {
+    return (this.count > 0 && this.#search?.longest) || 0
+  }
+
   /** Takes a value for a secret, in each form that it may be printed in: quoted for a shell, YAML, a URL or JSON. */
   add(secret: string): void {
     if (secret.length < SHORTEST_SECRET && secret) this.#short.add(secret)

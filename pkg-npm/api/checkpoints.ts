@@ -3,8 +3,8 @@
 import { existsSync, rmSync } from 'node:fs'
 import {
   directoryOf,
-  outsideRecords,
   readCheckpoint,
+  recordsOfTables,
   tables,
   writeCheckpoint,
 } from '../../js-shims/journal/checkpoint-file.js'
@@ -28,14 +28,14 @@ export function deliver(file: string, key: string, payload: unknown): void {
     throw new Error(`cannot deliver "${key}": there is no checkpoint at ${file}`)
   }
   directory.post(key, payload)
-  if (directory.lock(1) !== undefined) return
+  if (directory.tryLock() !== undefined) return
   try {
     // After a crash the journal is newer than the document, and the resume reads both and the inbox.
     const document = existsSync(directory.journal) ? undefined : readCheckpoint(file)
     if (!document) return
     directory.drain((deliveries) => {
       const effectsAndWaits = new EffectsAndWaits()
-      effectsAndWaits.load(outsideRecords(document))
+      effectsAndWaits.load(recordsOfTables(document))
       for (const delivery of deliveries) effectsAndWaits.accept(delivery)
       writeCheckpoint(file, { ...document, waits: tables(effectsAndWaits).waits }, directory)
     })

@@ -2,7 +2,7 @@
 
 import { withEngine } from '../../js-shims/engine/engine.js'
 import { SuspendSignal } from '../../js-shims/engine/suspend-signal.js'
-import type { WaitNext } from '../../js-shims/generated/engine.js'
+import type { Waiter, WaitNext } from '../../js-shims/generated/engine.js'
 import type { WaitRecord } from '../../js-shims/journal/records.js'
 import type { Scope } from '../../js-shims/run/scope.js'
 import { Context } from '../runtime/context.js'
@@ -48,7 +48,7 @@ export class Wait {
   readonly #name: string
   readonly #timeout: number | undefined
   readonly #question: string | undefined
-  readonly #waiter: { id: string; basis?: number }
+  readonly #waiter: Waiter
 
   /** A wait with a `question` is an approval, whose answer counts only while no step before it runs again. */
   constructor(scope: Scope, name: string, key: string, timeout: number | undefined, question?: string) {
@@ -59,7 +59,7 @@ export class Wait {
     this.#question = question
     const { step } = scope
     if (step) step.waits ??= new Map()
-    const counts = step?.waits ?? scope.run.effectsAndWaits.looseWaits
+    const counts = step?.waits ?? scope.run.effectsAndWaits.waitsOutsideSteps
     const place = placeOf(scope, key, question, step?.entry.id, step?.entry.inputs)
     counts.set(place, (counts.get(place) ?? 0) + 1)
     this.#waiter = {
@@ -72,16 +72,13 @@ export class Wait {
   async payload(dispatch: () => unknown, ask?: () => Promise<unknown>): Promise<unknown> {
     const [{ effectsAndWaits }, { key }, waiter] = [this.#scope.run, this, this.#waiter]
     const question = this.#question && this.#scope.run.secrets.mask(this.#question)
-    // A gate that is a step of its own is remembered by its record, and runs again only to ask again.
-    const released = this.#scope.step?.entry.kind === 'gate' ? undefined : effectsAndWaits.release(key, waiter.id)
-    if (released && released.basis === waiter.basis) return released.payload
-    if (!effectsAndWaits.save && !ask) throw new SuspendSignal(key)
-    effectsAndWaits.waiters.add(waiter.id)
-
-    for (let begun = false; ; ) {
+    for (let hasBegun = false; ; ) {
       effectsAndWaits.collect()
       const record = effectsAndWaits.waits.get(key)
-      const next = this.#next(record, begun)
+      const next = this.#next(record, hasBegun)
+      if (next === 'reuse') return effectsAndWaits.release(key, waiter.id)?.payload
+      if (!effectsAndWaits.save && !ask) throw new SuspendSignal(key)
+      effectsAndWaits.waiters.add(waiter.id)
       if (next === 'begin' || !record) {
         const startedAt = new Date().toISOString()
         effectsAndWaits.setWait(key, {
@@ -92,7 +89,7 @@ export class Wait {
           dispatching: true,
           question,
         })
-        begun = true
+        hasBegun = true
       } else if (next === 'dispatch') {
         await dispatch()
         effectsAndWaits.setWait(key, { ...(effectsAndWaits.waits.get(key) ?? record), dispatching: undefined })
@@ -125,24 +122,20 @@ export class Wait {
     if (record) effectsAndWaits.setWait(this.key, { ...record, used: true })
   }
 
-  /** A wait that has only just begun cannot be late, however long its dispatch took. */
-  #next(record: WaitRecord | undefined, begun: boolean): WaitNext {
-    const { effectsAndWaits } = this.#scope.run
-    const state = record && {
-      waiter: record.waiter,
-      dispatched: !record.dispatching,
-      delivered: record.status === 'delivered',
-      // A crash can come between the two records of a release.
-      used:
-        !!record.used ||
-        !!(
-          record.waiter &&
-          record.waiter.id !== this.#waiter.id &&
-          effectsAndWaits.release(this.key, record.waiter.id)
-        ),
-      contended: this.#scope.concurrent || effectsAndWaits.waiters.has(record.waiter?.id ?? ''),
-      waited: new Date(record.deliveredAt ?? Date.now()).getTime() - new Date(record.startedAt).getTime(),
+  #next(record: WaitRecord | undefined, hasBegun: boolean): WaitNext {
+    const [{ run, step, concurrent }, owner] = [this.#scope, record?.waiter?.id ?? '']
+    const call = {
+      waiter: this.#waiter,
+      step: step?.entry.kind,
+      isConcurrent: concurrent,
+      timeout: this.#timeout,
+      hasBegun,
+      release: run.effectsAndWaits.release(this.key, this.#waiter.id),
+      record,
+      waited: record ? new Date(record.deliveredAt ?? Date.now()).getTime() - new Date(record.startedAt).getTime() : 0,
+      ownersRelease: run.effectsAndWaits.release(this.key, owner),
+      isOwnerReached: run.effectsAndWaits.waiters.has(owner),
     }
-    return withEngine((engine) => engine.waitTurn(this.#waiter, state, begun ? undefined : this.#timeout))
+    return withEngine((engine) => engine.waitTurn(call))
   }
 }

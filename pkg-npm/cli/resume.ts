@@ -1,7 +1,6 @@
 import type { PlanEvent } from '../../js-shims/generated/engine.js'
 import { gatesIn } from '../../js-shims/journal/effects-and-waits.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
-import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { Store } from '../../js-shims/journal/store.js'
 import type { Vars } from '../../js-shims/run/scope.js'
@@ -56,7 +55,7 @@ export const approve: Command = command({
   async run([id], options): Promise<number> {
     if (isOnTemporal(options)) return (await import('./temporal.js')).approveRun(id, options)
     const run = HistoryRun.find(id)
-    run.directory.post(gateToAnswer(run.id, gatesIn(run.read().records), options.key), !options.reject)
+    run.directory.post(gateToAnswer(run.id, gatesIn(run.read()), options.key), !options.reject)
     if (run.directory.owner() === undefined) return goOn(run, options)
     console.error(`The answer is saved, and the run is still going on. If it stops: npx loop-sdk resume ${run.id}`)
     return EXIT.done
@@ -68,16 +67,16 @@ async function goOn(
   options: Output & { from?: string; plan?: boolean; var?: string[]; 'max-cost'?: string },
 ): Promise<number> {
   const given = parseVars(options.var)
-  if (!options.plan) run.lock()
+  if (!options.plan) await run.lock()
   try {
     const past = run.read()
-    const { command } = ofType(past.records, 'start').at(-1) ?? {}
-    if (!command && past.records.length > 0) {
-      throw new Error(`run ${run.id} was a prompt. Go on with: npx loop-sdk -p -r ${savedVars(past.records).session}`)
+    const { command } = past.start ?? {}
+    if (!command && past.lastSeq > 0) {
+      throw new Error(`run ${run.id} was a prompt. Go on with: npx loop-sdk -p -r ${savedVars(past).session}`)
     }
     if (!command) throw new Error(`run ${run.id} stopped before it had saved anything, so run its file again`)
     const maxCost = parseCost(options['max-cost']) ?? command.maxCost
-    const vars = { ...savedVars(past.records), ...given }
+    const vars = { ...savedVars(past), ...given }
     const loaded = await loadChecked(command.file, command.actions, vars, {
       ...options,
       skipPermissions: command.skipPermissions,

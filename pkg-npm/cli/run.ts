@@ -51,13 +51,13 @@ export const run: Command = command({
     // A resume must never take a mock for finished work, so a free run leaves no journal.
     const saved = free
       ? undefined
-      : save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost, skipPermissions } })
+      : await save({ loop: loaded.loop.name, vars, command: { file, actions, maxCost, skipPermissions } })
     return attempt(loaded, vars, saved, { ...options, maxCost, mocks, dryRun })
   },
 })
 
-function save(first: Attempt): Saved | undefined {
-  const begun = HistoryRun.begin(first)
+async function save(first: Attempt): Promise<Saved | undefined> {
+  const begun = await HistoryRun.begin(first)
   if (!begun) console.error('warning: this run cannot be resumed, as .loop/runs cannot be written here')
   return begun && savedIn(begun.run.id, begun.store)
 }

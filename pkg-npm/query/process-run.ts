@@ -70,7 +70,7 @@ export class ProcessRunner {
       const last = lastResult()
       if (last?.is_error) throw new Error(last.result)
     })
-    const store = this.#openJournal(sessionId)
+    const store = await this.#openJournal(sessionId)
     const budget = { usd: maxCost && Math.max(0, maxCost - this.#spent) }
     const log = await loop.run({ quiet: true, store, signal, budget, secrets: this.secrets })
     if (!store) this.#spent += log.usage.costUsd
@@ -78,14 +78,14 @@ export class ProcessRunner {
   }
 
   /** The first process begins the run, and each later one resumes it. */
-  #openJournal(session: string): Store | undefined {
+  async #openJournal(session: string): Promise<Store | undefined> {
     const attempt = { loop: this.#name, vars: { session }, command: undefined }
     if (this.#count === 1 && !this.#options.standalone) {
-      const begun = HistoryRun.begin(attempt, this.#options.cwd)
+      const begun = await HistoryRun.begin(attempt, this.#options.cwd)
       this.#run = begun?.run
       return begun?.store
     }
-    this.#run?.lock()
+    await this.#run?.lock()
     return this.#run?.open(attempt, this.#run.read())
   }
 }

@@ -101,9 +101,7 @@ async function compensate(scope: Scope, key: string, undo: (result: never, key: 
   const record = effectsAndWaits.effects.get(key) as EffectRecord
   const { key: serviceKey } = turn(scope, key)
   // First, so that whatever happens next, a resume comes back to this effect.
-  for (const step of record.step ? [record.step, ...(journal?.readersOf(record.name) ?? [])] : []) {
-    journal?.append({ type: 'step', ...step, status: 'forgotten' })
-  }
+  if (record.step) journal?.append({ type: 'compensation', name: record.name, step: record.step })
   const startedAt = new Date().toISOString()
   effectsAndWaits.setEffect(key, { ...record, compensation: { status: 'started', startedAt } })
   await undo((record.result ?? effectsAndWaits.unsavedResults.get(key)) as never, serviceKey)
@@ -115,10 +113,9 @@ async function compensate(scope: Scope, key: string, undo: (result: never, key: 
 export async function compensateAll(scope: Scope, byName: Map<string, EffectCompensation<never>>): Promise<void> {
   const { effects, compensations } = scope.run.effectsAndWaits
   const ctx = Context.of(scope)
-  const standing = [...effects].filter(([key]) => turn(scope, key).next !== 'run')
-  for (const [key, { name, compensable }] of standing
-    .sort(([, a], [, b]) => (a.order ?? 0) - (b.order ?? 0))
-    .reverse()) {
+  const all = [...effects]
+  for (const place of withEngine((engine) => engine.effectsToCompensate([...effects.values()]))) {
+    const [key, { name, compensable }] = all[place] as [string, EffectRecord]
     const named = byName.get(name)
     const undo = compensations.get(key) ?? (named && ((result: never, key: string) => named(result, ctx, key)))
     try {

@@ -113,7 +113,8 @@ async function start(parts: LoopParts, options: RunOptions, onScope?: (scope: Sc
       throw new TypeError(`budget takes the numbers usd, tokens and calls, not ${name}: ${limit}`)
     }
   }
-  const store = options.store ?? checkpointOf(head, options)
+  const opening = options.store ? undefined : checkpointOf(head, options)
+  const store = opening ? await opening : options.store
   const cannotSuspend = (): Error =>
     new Error(`loop "${parts.name}" waits for a delivery, which requires checkpointFile`)
   let log: RunLog | undefined
@@ -172,7 +173,7 @@ export async function runInside(parts: LoopParts, ctx: Context): Promise<void> {
   if (summary.status !== 'completed') throw error
 }
 
-function checkpointOf(head: { loop: string; session: string }, options: RunOptions): Store | undefined {
+function checkpointOf(head: { loop: string; session: string }, options: RunOptions): Promise<Store> | undefined {
   const [resumeFrom, keep] = [options.resumeFrom || undefined, options.keepCheckpointOnSuccess === true]
   const file = options.checkpointFile || resumeFrom
   return file ? openCheckpoint({ ...head, vars: options.vars ?? {}, file, resumeFrom, keep }) : undefined

@@ -7,7 +7,6 @@ import { createInterface } from 'node:readline'
 import { privateFolder, replaceFile } from '../../js-shims/fs/files.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { type HistoryRun, RUNS } from '../../js-shims/journal/history-store.js'
-import { ofType } from '../../js-shims/journal/records.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { RunEvent } from '../client/types.js'
 import { journalOf, type StoredRun } from './history.js'
@@ -28,8 +27,8 @@ export interface CustomActions {
 export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: CustomActions): Promise<void> {
   const [{ definition }, { directory }, journal] = [loop, run, journalOf(run)]
   const past = journal.read()
-  const last = ofType(past.records, 'start').at(-1)
-  const vars = { ...definition.vars, ...savedVars(past.records), ...given }
+  const last = past.start
+  const vars = { ...definition.vars, ...savedVars(past), ...given }
   const named = definition.stages && last ? { ...definition, name: last.loop } : definition
   const { name, text, overlay: current } = lower(named, { directory, customActions: actions.names, vars })
   // Keep the directory and branch of earlier attempts, since the finished steps' files are there.
@@ -48,9 +47,9 @@ export async function prepare(run: StoredRun, loop: StoredLoop, given: object, a
 
 /** Ends whatever a dead attempt left running, and then makes a change to its journal. */
 export async function whileLocked(journal: HistoryRun, change: () => void): Promise<void> {
-  journal.lock()
+  await journal.lock()
   try {
-    await endSurvivors(journal.read().records)
+    await endSurvivors(journal.read())
     change()
   } finally {
     journal.directory.unlock()

@@ -3,7 +3,7 @@
 import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { secretsIn } from '../../js-shims/journal/marks.js'
-import { ofType, type WaitRecord } from '../../js-shims/journal/records.js'
+import type { Numbered } from '../../js-shims/journal/records.js'
 import { Secrets } from '../../js-shims/secrets/secrets.js'
 import { LONGEST_TIMEOUT_MS } from '../../js-shims/util/timers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
@@ -195,7 +195,7 @@ function hasEnded(row: StoredRun, journaled: StoredRun): boolean {
 /** A run's process masks what it prints itself, but not what a custom action prints. */
 function maskFor(run: StoredRun, text: string): string {
   try {
-    return secretsIn(journalOf(run).read().records).mask(text)
+    return secretsIn(journalOf(run).read()).mask(text)
   } catch {
     // The journal is unreadable, so only secrets with a known shape can be masked.
     return new Secrets().mask(text)
@@ -205,11 +205,10 @@ function maskFor(run: StoredRun, text: string): string {
 /** Whether an approval arrived during the last attempt, after the gate had decided to suspend. */
 function hasLateAnswer(run: StoredRun): boolean {
   const journal = journalOf(run)
-  const { records } = journal.read()
-  const start = ofType(records, 'start').at(-1)?.seq ?? 0
-  const waits = new Map(ofType(records, 'wait').flatMap(({ seq, key, record }) => (seq > start ? [[key, record]] : [])))
-  const isUnread = ({ status, used }: WaitRecord): boolean => status === 'delivered' && !used
-  return journal.directory.posted().length > 0 || ([...waits.values()] as WaitRecord[]).some(isUnread)
+  const past = journal.read()
+  const isUnread = (it: Numbered): boolean =>
+    it.type === 'wait' && it.seq > (past.start?.seq ?? 0) && it.record.status === 'delivered' && !it.record.used
+  return journal.directory.posted().length > 0 || [...past.effectsAndWaits()].some(isUnread)
 }
 
 /** Records the end of a run whose process did not. */

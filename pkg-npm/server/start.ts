@@ -40,7 +40,7 @@ export interface Server {
 
 export async function startServer({ host, port, hostNames, concurrency, actions }: ServerOptions): Promise<Server> {
   const [home, database, lock] = [realpathSync('.'), await Database.open(), new LockedDirectory(resolve(SERVER_FOLDER))]
-  const owner = lock.lock()
+  const owner = await lock.lock()
   if (owner) throw new Error(`process ${owner} is serving ${home} already`)
 
   const [events, tokens, token] = [new EventStreams(), new Tokens(database), newSecret()]

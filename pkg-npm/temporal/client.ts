@@ -4,6 +4,7 @@ import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
 import { decode } from '../../js-shims/journal/codec.js'
 import { type Gate, gatesIn } from '../../js-shims/journal/effects-and-waits.js'
 import { newRunId } from '../../js-shims/journal/history-store.js'
+import { JournalIndex } from '../../js-shims/journal/journal-index.js'
 import { type Numbered, recordsOf, usageIn } from '../../js-shims/journal/records.js'
 import type { Summary } from '../../js-shims/journal/summary.js'
 import type { Vars } from '../../js-shims/run/scope.js'
@@ -95,7 +96,7 @@ class Run implements TemporalRun {
     const info = await this.#reader.info()
     if (!info.isOpen) return []
     const ended = await this.#reader.finished(info.leg)
-    return ended?.gates ?? gatesIn(recordsOf((await this.#reader.past(info)).journal.join('')))
+    return ended?.gates ?? gatesIn(JournalIndex.of(recordsOf((await this.#reader.past(info)).journal.join(''))))
   }
 
   async approve({ key, reject }: { key: string; reject?: boolean }): Promise<void> {

@@ -6,7 +6,8 @@ import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import type { ActionJob } from '../../js-shims/generated/engine.js'
 import { decode, encode } from '../../js-shims/journal/codec.js'
 import type { Journal } from '../../js-shims/journal/journal.js'
-import type { JournalRecord } from '../../js-shims/journal/records.js'
+import { JournalIndex } from '../../js-shims/journal/journal-index.js'
+import type { JournalRecord, Numbered } from '../../js-shims/journal/records.js'
 import { rootScope } from '../../js-shims/platform/root-scope.js'
 import type { Interceptor } from '../../js-shims/run/interceptor.js'
 import type { Scope, Vars } from '../../js-shims/run/scope.js'
@@ -49,7 +50,10 @@ export class TaskExecutor {
     ;[this.#root, this.#slot, this.#actions] = [rootScope({ emitter }), slot, actions]
     const { run } = this.#root
     run.overlay = { settings }
-    run.journal = { past: records, append: (record: JournalRecord) => this.#note(record) } as unknown as Journal
+    run.journal = {
+      past: JournalIndex.of(records as Numbered[]),
+      append: (record: JournalRecord) => this.#note(record),
+    } as unknown as Journal
     for (const record of records) if (record.type === 'scratch') run.scratch.adopt(record.path)
     for (const name of ['agent', 'log']) {
       emitter.on(name, ({ data: _, ...event }: Record<string, unknown>) => {

@@ -10,20 +10,26 @@ import type { ChildRecord } from '../../js-shims/journal/records.js'
 import { identify, isRunning, type ProcessId } from '../../js-shims/process/identity.js'
 import { LockedDirectory } from '../../js-shims/process/lock.js'
 
+const slotsFolder = (): string => join(homedir(), '.loopdeloop', 'workers', hostname())
+
 export class WorkerSlot {
   /** Also its own task queue. */
   readonly name: string
-  readonly #folder = join(homedir(), '.loopdeloop', 'workers', hostname())
+  readonly #folder = slotsFolder()
   readonly #lock: LockedDirectory
   readonly #owner = identify(process.pid)
 
+  private constructor(name: string, lock: LockedDirectory) {
+    this.name = name
+    this.#lock = lock
+  }
+
   /** Takes the first that is free. */
-  constructor(queue: string) {
+  static async take(queue: string): Promise<WorkerSlot> {
     const place = createHash('sha256').update(`${queue} ${process.cwd()}`).digest('hex').slice(0, 8)
     for (let number = 1; ; number++) {
-      this.#lock = new LockedDirectory(join(this.#folder, `${place}-${number}`))
-      this.name = `${queue}@${hostname()}-${place}-${number}`
-      if (this.#lock.lock() === undefined) return
+      const lock = new LockedDirectory(join(slotsFolder(), `${place}-${number}`))
+      if ((await lock.lock()) === undefined) return new WorkerSlot(`${queue}@${hostname()}-${place}-${number}`, lock)
     }
   }
 

@@ -64,7 +64,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     }),
   })
 
-  const slot = new WorkerSlot(queue)
+  const slot = await WorkerSlot.take(queue)
   await slot.endOrphans()
   const [executors, semaphore] = [new Map<string, TaskExecutor>(), new Semaphore(concurrency)]
   async function perform(input: TaskInput): Promise<TaskResult> {

@@ -3,8 +3,8 @@ use tsify::Tsify;
 
 use super::StepStatus;
 
-/// The version of the journal's records and of the hashes in them.
-pub const FORMAT: u32 = 1;
+/// The version of the journal's records and of the hashes in them. Formats 1 and 2 have the same hashes.
+pub const FORMAT: u32 = 2;
 
 /// A record's number in its run, from 1. It never changes.
 #[tsify::declare]
@@ -14,8 +14,8 @@ pub type Seq = u32;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
-    /// Given by the host.
-    #[serde(skip_serializing)]
+    /// The number of its record.
+    #[serde(skip)]
     pub seq: Seq,
     /// Names the same step in every run of the plan. Unlike the path, it knows an item by its value, so it survives
     /// an insertion into the list, and it tells the tries of a group apart. A later entry replaces an earlier one.
@@ -35,7 +35,7 @@ pub struct Entry {
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrote: Option<String>,
-    /// It did so while entries of steps that may come after it were still to be replayed.
+    /// It did so on a resume, before steps that had already run, so their results may no longer match the files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub early: bool,
     #[tsify(optional)]

@@ -115,9 +115,9 @@ pub trait Scopes: Values {
 pub trait Journal: Scopes {
     /// The history is accepted, so the host may now write. Until then it only holds on to what is recorded.
     fn begin(&self) -> Thrown<(), Self>;
-    /// Starts to note what a step writes to the state, after putting back what it had `saved` when it was cut short.
-    /// `entry` is what to record if it saves before it ends, and `basis` is the newest entry before it.
-    fn open_step(&self, scope: &Self::Scope, entry: &Entry, basis: Seq, saved: Option<Seq>) -> Thrown<(), Self>;
+    /// Starts to note what a step writes to the state. `entry` is what to record if it saves before it ends, and
+    /// `basis` is the newest entry before it.
+    fn open_step(&self, scope: &Self::Scope, entry: &Entry, basis: Seq) -> Thrown<(), Self>;
     /// Appends an entry, with what the scope's open step has written.
     fn record(&self, scope: &Self::Scope, entry: &Entry, output: Option<&Self::Value>) -> Thrown<Seq, Self>;
     /// Appends a record, if the run is journaled.
@@ -126,9 +126,9 @@ pub trait Journal: Scopes {
     fn mark_paid(&self, scope: &Self::Scope);
     fn close_step(&self, scope: &Self::Scope);
     /// Makes a record's writes again.
-    fn restore(&self, scope: &Self::Scope, seq: Seq) -> Thrown<(), Self>;
-    /// Puts back, in the order made, the changes that steps under `path` made to values that they shared.
-    fn restore_shared(&self, scope: &Self::Scope, path: &Path<'_>) -> Thrown<(), Self>;
+    fn restore(&self, scope: &Self::Scope, seq: Seq, parts: Parts) -> Thrown<(), Self>;
+    /// The same, except for some keys, and as writes of the scope's open step.
+    fn restore_progress(&self, scope: &Self::Scope, seq: Seq, except: &[&str]) -> Thrown<(), Self>;
 
     /// Whether the run is to stop once its current steps have ended.
     fn paused(&self) -> bool;

@@ -12,6 +12,7 @@ use tsify::Tsify;
 use super::git::Worktree;
 use super::worker::{Share, Usage};
 use super::{EffectRecord, Entry, EntryKind, ReleaseRecord, RunStatus, WaitRecord, Warning};
+use crate::Json;
 
 #[derive(Clone, Debug, Serialize, Tsify)]
 #[tsify(rename = "JournalRecord", missing_as_null)]
@@ -167,12 +168,23 @@ pub struct StepValues {
     /// Values in the run's shared state that it changed in place.
     #[tsify(optional)]
     pub changed: Option<Writes>,
-    /// The keys that JS read, once the run has had an effect.
-    #[tsify(optional)]
-    pub reads: Option<Vec<String>>,
+    /// The keys that JS read, once the run has had an effect. Untyped code may ask for one that is not text.
+    #[tsify(optional, type = "unknown[]")]
+    pub reads: Option<Vec<Json>>,
     /// A top-level group's output, for people. A resume makes it afresh from the steps inside.
     #[tsify(optional, type = "unknown")]
     pub output: Option<HostValue>,
+    /// It was left out for its size.
+    #[tsify(optional, type = "true")]
+    pub output_too_large: Option<bool>,
+}
+
+/// Which of a record's [`StepValues`] to put back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parts {
+    All,
+    Writes,
+    Changed,
 }
 
 /// A change to the state that no step made, such as an edit to a checkpoint.

@@ -13,8 +13,8 @@ use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::git::Worktree;
 use crate::host::{
-    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Path, Record, Scopes, Seq, Stamp, Topic,
-    Values, WorktreeCreatedEvent, WorktreeList,
+    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Parts, Path, Record, Scopes, Seq, Stamp,
+    Topic, Values, WorktreeCreatedEvent, WorktreeList,
 };
 
 type Thrown<T> = Result<T, JsValue>;
@@ -254,8 +254,8 @@ impl Journal for WasmHost {
         self.js.journal().begin()
     }
 
-    fn open_step(&self, scope: &JsScope, entry: &Entry, basis: Seq, saved: Option<Seq>) -> Thrown<()> {
-        self.js.journal().open_step(scope, &to_json(entry)?, basis, saved)
+    fn open_step(&self, scope: &JsScope, entry: &Entry, basis: Seq) -> Thrown<()> {
+        self.js.journal().open_step(scope, &to_json(entry)?, basis)
     }
 
     fn record(&self, scope: &JsScope, entry: &Entry, output: Option<&JsValue>) -> Thrown<Seq> {
@@ -276,12 +276,12 @@ impl Journal for WasmHost {
         self.js.journal().close_step(scope);
     }
 
-    fn restore(&self, scope: &JsScope, seq: Seq) -> Thrown<()> {
-        self.js.journal().restore(scope, seq)
+    fn restore(&self, scope: &JsScope, seq: Seq, parts: Parts) -> Thrown<()> {
+        self.js.journal().restore(scope, seq, parts != Parts::Changed, parts != Parts::Writes)
     }
 
-    fn restore_shared(&self, scope: &JsScope, path: &Path<'_>) -> Thrown<()> {
-        self.js.journal().restore_shared(scope, &path.to_string())
+    fn restore_progress(&self, scope: &JsScope, seq: Seq, except: &[&str]) -> Thrown<()> {
+        self.js.journal().restore_progress(scope, seq, except.iter().map(|key| JsValue::from_str(key)).collect())
     }
 
     fn paused(&self) -> bool {

@@ -132,13 +132,7 @@ extern "C" {
     #[wasm_bindgen(method, catch)]
     pub fn begin(this: &JsJournal) -> Result<(), JsValue>;
     #[wasm_bindgen(method, catch, js_name = openStep)]
-    pub fn open_step(
-        this: &JsJournal,
-        scope: &JsScope,
-        entry: &str,
-        basis: u32,
-        saved: Option<u32>,
-    ) -> Result<(), JsValue>;
+    pub fn open_step(this: &JsJournal, scope: &JsScope, entry: &str, basis: u32) -> Result<(), JsValue>;
     /// `entry` is JSON. `strict` makes it an error if a value cannot be saved, and `durable` syncs it to disk.
     #[wasm_bindgen(method, catch)]
     pub fn record(
@@ -154,7 +148,10 @@ extern "C" {
     #[wasm_bindgen(method, js_name = closeStep)]
     pub fn close_step(this: &JsJournal, scope: &JsScope);
     #[wasm_bindgen(method, catch)]
-    pub fn restore(this: &JsJournal, scope: &JsScope, seq: u32) -> Result<(), JsValue>;
-    #[wasm_bindgen(method, catch, js_name = restoreShared)]
-    pub fn restore_shared(this: &JsJournal, scope: &JsScope, path: &str) -> Result<(), JsValue>;
+    pub fn restore(this: &JsJournal, scope: &JsScope, seq: u32, writes: bool, changed: bool) -> Result<(), JsValue>;
+    #[wasm_bindgen(method, catch, js_name = restoreProgress)]
+    pub fn restore_progress(this: &JsJournal, scope: &JsScope, seq: u32, except: Array) -> Result<(), JsValue>;
+    /// Calls `take` with the number, the type and the fields of each record of earlier attempts, until it gives false.
+    #[wasm_bindgen(method, catch, js_name = readPast)]
+    pub fn read_past(this: &JsJournal, take: &mut dyn FnMut(u32, String, JsValue) -> bool) -> Result<(), JsValue>;
 }

@@ -15,7 +15,7 @@ use crate::host::{RunStatus, Warning};
 use crate::plan::builder::{self, BuiltPrompt, BuiltStep};
 use crate::plan::overlay::PlanOverlay;
 use crate::plan::{Backoff, Budget, Plan};
-use crate::run::journal::{History, Replay};
+use crate::run::journal::History;
 use crate::run::{Cause, LoopOptions, Run, Settings, StepResult};
 use crate::syntax::template::Template;
 
@@ -145,6 +145,7 @@ pub async fn run_loop(
     settings.dry_run = dry_run.unwrap_or_default();
     builder::extend(&mut plan.steps, steps);
 
+    let replay = history.map(|history| super::journal::replay(&host, history)).transpose()?;
     let host = WasmHost::new(host);
     let run = Run::new(&host, settings, member.shared.clone());
     let options = LoopOptions {
@@ -153,7 +154,7 @@ pub async fn run_loop(
         stop_at,
         plugins,
         on_error,
-        replay: history.map(Replay::new),
+        replay,
         checkpoint,
         apply_on_success: apply_on_success.unwrap_or_default(),
     };

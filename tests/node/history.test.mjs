@@ -244,7 +244,7 @@ test('a journal that is newer or damaged is refused and left alone', async (t) =
   await p.start()
   const good = p.read(p.journal())
   for (const [text, refusal] of [
-    [`${good.replace('"format":1', '"format":2')}something new`, /has format 2.*Upgrade/],
+    [`${good.replace('"format":2', '"format":3')}something new`, /has format 3.*Upgrade/],
     [good.replace('"type":"step"', '"type:"step"'), /journal\.jsonl:2: the journal is damaged/],
   ]) {
     p.write(p.journal(), text)

@@ -46,7 +46,11 @@ test('a damaged journal resumes, or is refused by name and left alone', async (t
     p.write('crashed.json', fixture('crashed.json'))
     p.write(JOURNAL, journal)
     const log = await loop.run({ quiet: true, resumeFrom: p.path('crashed.json') }).catch(({ message }) => {
-      assert.match(message, /journal\.jsonl(:\d+: the journal)? is damaged|journal\.jsonl has format/, `seed ${seed}`)
+      assert.match(
+        message,
+        /journal\.jsonl(:\d+: the journal)? is damaged|journal\.jsonl:\d+ has format/,
+        `seed ${seed}`,
+      )
       assert.equal(p.read(JOURNAL), journal)
       return { status: 'refused' }
     })

@@ -151,7 +151,7 @@ test('a crash at any journal write changes nothing', async (t) => {
       p.write(file, document)
       p.write(journal, lines + torn)
       const saved = JSON.parse(document)
-      const records = [...saved.journal.records, ...lines.split('\n').filter(Boolean).map(JSON.parse)]
+      const records = [...saved.journal.records, ...lines.split('\n').filter(Boolean)].map(JSON.parse)
       if (records.some(({ path, status }) => path === 'look' && status === 'ok')) continue
       const again = { steps: [], effects: [] }
       assert.deepEqual(await finish(p.path('sim.loop'), file, again), unbroken, where)
@@ -159,7 +159,7 @@ test('a crash at any journal write changes nothing', async (t) => {
       // Each time that a step finishes is one record, so more records than before means that one ran again.
       const finishes = (all) =>
         all.filter(({ kind, status }) => kind === 'action' && /ok|skipped/.test(status)).map(({ id }) => id)
-      const ids = finishes(JSON.parse(p.read(file)).journal.records)
+      const ids = finishes(JSON.parse(p.read(file)).journal.records.map(JSON.parse))
       assert.equal(new Set(ids).size, ids.length, where)
       const charged = records.filter(({ record }) => record?.status === 'completed').map(({ key }) => key)
       const done = [

@@ -12,8 +12,8 @@ use loop_core::Json;
 use loop_core::host::git::Worktree;
 use loop_core::host::worker::{Ending, Usage, WorkerJob, WorkerOutcome};
 use loop_core::host::{
-    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Path, Record, Scopes, Seq, ShellJob, Stamp, Topic,
-    Values, WorktreeCreatedEvent, WorktreeList,
+    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Parts, Path, Record, Scopes, Seq, ShellJob, Stamp,
+    Topic, Values, WorktreeCreatedEvent, WorktreeList,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -240,7 +240,7 @@ impl Journal for Fake {
     fn begin(&self) -> Result<(), Json> {
         Ok(())
     }
-    fn open_step(&self, scope: &Scope, _: &Entry, _: Seq, _: Option<Seq>) -> Result<(), Json> {
+    fn open_step(&self, scope: &Scope, _: &Entry, _: Seq) -> Result<(), Json> {
         scope.writes.replace(Some(Vec::new()));
         Ok(())
     }
@@ -258,15 +258,15 @@ impl Journal for Fake {
     fn close_step(&self, scope: &Scope) {
         scope.writes.take();
     }
-    fn restore(&self, scope: &Scope, seq: Seq) -> Result<(), Json> {
+    fn restore(&self, scope: &Scope, seq: Seq, parts: Parts) -> Result<(), Json> {
         // A run that only plans gives numbers that name no record.
-        if let Some((_, writes)) = self.journal.borrow().get(seq as usize - 1) {
+        if let Some((_, writes)) = self.journal.borrow().get(seq as usize - 1).filter(|_| parts != Parts::Changed) {
             writes.iter().for_each(|(name, value)| self.store(scope, name, value));
         }
         Ok(())
     }
-    fn restore_shared(&self, _: &Scope, _: &Path<'_>) -> Result<(), Json> {
-        Ok(())
+    fn restore_progress(&self, scope: &Scope, seq: Seq, _: &[&str]) -> Result<(), Json> {
+        self.restore(scope, seq, Parts::All)
     }
     fn paused(&self) -> bool {
         false

@@ -3,6 +3,7 @@
 mod budgets;
 mod control;
 mod deciding;
+mod effects_and_waits;
 mod fake;
 mod fake_git;
 mod flows;

@@ -1,7 +1,7 @@
 //! What a resume reuses after an edit.
 
-use loop_core::host::RunStatus;
 use loop_core::host::worker::Ending;
+use loop_core::host::{Record, RunStatus, StepRecord};
 use loop_core::run::journal::History;
 
 use crate::{Ran, Test};
@@ -18,9 +18,12 @@ fn first(front: &str, steps: &str) -> Ran {
 }
 
 impl Ran {
-    pub fn resumed(&self, history: History) -> Test {
+    pub fn resumed(&self, mut history: History) -> Test {
         let journal = self.host.journal.borrow().clone();
-        let test = journaled(History { entries: journal.iter().map(|(entry, _)| entry.clone()).collect(), ..history });
+        for (entry, _) in &journal {
+            history.add(entry.seq, Record::Step(StepRecord { entry: entry.clone(), ..StepRecord::default() }));
+        }
+        let test = journaled(history);
         test.host.journal.replace(journal);
         test
     }

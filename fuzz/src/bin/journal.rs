@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use loop_core::check::{self, Options};
-use loop_core::host::{Entry};
+use loop_core::host::{Entry, Record, StepRecord};
 use loop_core::plan::{Plan};
 use loop_core::run::journal::{History};
 use loop_fuzz::fake::{Fake, Writes};
@@ -28,11 +28,12 @@ fn damaged(whole: &[(Entry, Writes)], input: &mut Unstructured) -> Result<Histor
         if input.ratio(1, 8)? { input.arbitrary() } else { Ok(input.choose(whole)?.0.path.clone()) }
     };
     let number = |input: &mut Unstructured| input.choose(&[0.0, 1.0, -1.0, 0.5, 1e308]).copied();
-    let mut history = json!({"entries": [], "edits": [], "calls": []});
+    let mut history = json!({});
+    let mut others = Vec::new();
     let mut entries: Vec<Entry> = whole.iter().map(|(entry, _)| entry.clone()).collect();
     while !input.is_empty() {
         let (at, other) = (input.choose_index(entries.len())?, input.choose(whole)?.0.clone());
-        match input.int_in_range(0..=16)? {
+        match input.int_in_range(0..=17)? {
             0 => drop(entries.remove(at)),
             1 => entries.truncate(at + 1),
             2 => entries.insert(at, other),
@@ -45,14 +46,28 @@ fn damaged(whole: &[(Entry, Writes)], input: &mut Unstructured) -> Result<Histor
             9 => entries[at].inputs = input.arbitrary()?,
             10 => (entries[at].wrote, entries[at].early) = (other.wrote, input.arbitrary()?),
             11 => (entries[at].error, entries[at].duration_ms) = (input.arbitrary()?, Some(number(input)?)),
-            12 => history["edits"] = json!([{"seq": other.seq, "after": path(input)?}]),
-            13 => history["calls"] = json!([{"share": {"usd": number(input)?, "tokens": number(input)?}}]),
-            14 => history["byPosition"] = json!({"count": input.arbitrary::<u8>()?, "undone": [path(input)?]}),
+            12 => others.push((other.seq, "edit", json!({"after": path(input)?}))),
+            13 => {
+ let share = json!({"usd": number(input)?, "tokens": number(input)?});
+ others.push((other.seq, "share", json!({"path": other.path, "share": share})));
+},
+            14 => history["byPosition"] = json!({"count": input.arbitrary::<u8>()?, "compensated": [path(input)?]}),
             15 => history[*input.choose(&["from", "loop", "resumedFrom"])?] = path(input)?.into(),
+            16 => {
+                let step = json!({"id": other.id, "path": path(input)?, "kind": other.kind});
+                others.push((other.seq, "compensation", json!({"name": other.path, "step": step})));
+            }
             _ => history[*input.choose(&["scratchLost", "worktreeLost", "planOnly"])?] = true.into(),
         }
     }
-    Ok(History { entries, ..from_value(history).unwrap() })
+    let mut history: History = from_value(history).unwrap();
+    for entry in entries {
+        history.add(entry.seq, Record::Step(StepRecord { entry, ..StepRecord::default() }));
+    }
+    for (seq, kind, fields) in others {
+        history.add(seq, Record::read(kind, || &fields).unwrap().unwrap());
+    }
+    Ok(history)
 }
 
 thread_local!(static FIRST: (Plan, Vec<(Entry, Writes)>) = first_run());

@@ -6,6 +6,7 @@ import { NO_USAGE } from '../../../js-shims/engine/usage.js'
 import { decode, encode } from '../../../js-shims/journal/codec.js'
 import { EffectsAndWaits } from '../../../js-shims/journal/effects-and-waits.js'
 import { Journal } from '../../../js-shims/journal/journal.js'
+import { JournalIndex } from '../../../js-shims/journal/journal-index.js'
 import { recordsOf } from '../../../js-shims/journal/records.js'
 import { startRecord } from '../../../js-shims/journal/start.js'
 import type { Store } from '../../../js-shims/journal/store.js'
@@ -88,20 +89,22 @@ function openStore(
   text: string,
   lines: string[],
 ): Store {
-  const past = recordsOf(text)
-  const append = (line: string): void => void lines.push(`${line}\n`)
+  const past = JournalIndex.of(recordsOf(text))
+  const append = (records: string[]): void => {
+    for (const json of records) lines.push(`${json}\n`)
+  }
   const journal = new Journal(past, (held) => {
-    for (const line of held) append(line)
+    append(held)
     return { append, read: () => recordsOf(text + lines.join('')), close(): void {} }
   })
   journal.append({ ...startRecord(request.name, vars, past), command: { file: request.source.path } })
   const effectsAndWaits = new EffectsAndWaits()
-  effectsAndWaits.load(past)
+  effectsAndWaits.load(past.effectsAndWaits())
   return {
     journal,
     effectsAndWaits,
     directory: { drain: (keep) => keep(deliveries.splice(0)) },
-    history: { ...journal.history, from, resumedFrom: past.length > 0 ? run : undefined },
+    history: { loop: past.start?.loop, from, resumedFrom: past.lastSeq > 0 ? run : undefined },
     end(): void {},
     close(): void {},
   }

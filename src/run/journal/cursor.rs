@@ -7,7 +7,7 @@ use crate::run::frame::{Attempt, Frame};
 use crate::run::step::Running;
 use crate::run::{Cause, Failure};
 
-/// The journal's part of a frame.
+/// Where a frame stands in the journal: the id of its step, and what ran before it.
 pub struct JournalCursor<'a, H: Host> {
     pub replay: &'a Replay,
     pub(super) id: u64,
@@ -67,6 +67,18 @@ impl<'a, H: Host> JournalCursor<'a, H> {
         }
         let recorded = frame.host().record(frame.scope, entry, output);
         recorded.map_err(|error| Failure::thrown(frame.host(), error).with_cause(Cause::Unsaved))
+    }
+
+    /// Puts back what a record wrote.
+    pub(super) fn restore(self, frame: Frame<'_, H>, seq: Seq) -> Attempt<(), H> {
+        let Some(parts) = self.replay.shared.rest(seq) else { return Ok(()) };
+        frame.catch(frame.host().restore(frame.scope, seq, parts))
+    }
+
+    /// Puts back the changes that the steps under the frame's path made to values that they shared.
+    pub(crate) fn restore_shared(self, frame: Frame<'_, H>) -> Attempt<(), H> {
+        let mut changes = self.replay.shared.take(&frame.path.to_string()).into_iter();
+        changes.try_for_each(|(seq, parts)| frame.catch(frame.host().restore(frame.scope, seq, parts)))
     }
 
     /// Announces the groups around a step that is about to run.

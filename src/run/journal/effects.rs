@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use crate::host::Progress;
+use crate::sort;
 
 /// The parts of an effect's record that decide what happens next.
 #[derive(Deserialize, Tsify)]
@@ -14,6 +15,9 @@ pub struct EffectState {
     round: Option<u32>,
     #[tsify(optional)]
     compensation: Option<CompensationState>,
+    /// Its place among the run's effects, by when each completed.
+    #[tsify(optional)]
+    order: Option<u32>,
 }
 
 #[derive(Deserialize, Tsify)]
@@ -48,4 +52,12 @@ pub fn turn(key: &str, state: Option<&EffectState>) -> EffectTurn {
         Some((_, Some(Progress::Completed))) => (EffectNext::Run, round.saturating_add(1)),
     };
     EffectTurn { next, round, key: if round > 1 { format!("{key}#{round}") } else { key.into() } }
+}
+
+/// The places in `effects` of those that a failed run must undo, last first.
+pub fn to_compensate(effects: &[EffectState]) -> Vec<usize> {
+    let stands = |place: &usize| turn("", Some(&effects[*place])).next != EffectNext::Run;
+    let mut places: Vec<usize> = (0..effects.len()).rev().filter(stands).collect();
+    sort::by(&mut places, |a, b| effects[*b].order.cmp(&effects[*a].order));
+    places
 }

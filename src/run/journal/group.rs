@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::PendingGroup;
 use super::fingerprint::{self, Digest};
-use super::{JournalCursor, Order, leaf};
+use super::{JournalCursor, Order, leaf, reuse};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, SkipReason, StepStatus};
 use crate::plan::{Action, Shape};
 use crate::run::frame::{Attempt, Frame, Output};
@@ -37,16 +37,12 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H
     let past = cursor.replay.take(&entry.id);
     let gave_up = past.as_ref().is_some_and(|past| past.status == EntryStatus::Error);
     let past = past.filter(|past| past.status.finished().is_some());
-    if let Some(adopted) = past.as_ref().filter(|past| past.definition.is_none()) {
+    if let Some(adopted) = past.as_ref().filter(|past| reuse::is_adopted(past)) {
         return leaf::reuse(announcer, cursor, adopted.clone()).await;
     }
 
     let definition = fingerprint::of(frame, step, 0).definition;
-    let absorbed = past.as_ref().filter(|past| {
-        let skips = past.status == EntryStatus::Skipped && step.recovery.skip;
-        (skips || past.status == EntryStatus::Recovered)
-            && fingerprint::is_unchanged(past.definition.as_deref(), &definition)
-    });
+    let absorbed = past.as_ref().filter(|past| reuse::group_was_absorbed(past, step, &definition));
     let tries = Tries {
         gave_up,
         definition,
@@ -66,7 +62,7 @@ pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H
     let mut result = match (step::attempt(&running).await, absorbed) {
         (Ok(output), _) => Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
         (Err(failure), Some(past)) if failure.cause == Cause::Replayed => {
-            frame.catch(host.restore(frame.scope, past.seq))?;
+            cursor.restore(frame, past.seq)?;
             let output = (past.status == EntryStatus::Skipped).then(|| step::blank(frame, step, began)).flatten();
             let status = past.status.finished().unwrap_or(StepStatus::Skipped);
             Ok(Done { status, output, error: past.error.clone(), reused: false })
@@ -136,9 +132,7 @@ impl Tries {
     /// Whether the try or item with this id failed in an earlier attempt, when the group was as it is now.
     fn recalls<H: Host>(&self, cursor: JournalCursor<'_, H>) -> bool {
         let past = cursor.replay.take(&cursor.id());
-        past.is_some_and(|past| {
-            past.status == EntryStatus::Error && fingerprint::is_unchanged(past.definition.as_deref(), &self.definition)
-        })
+        past.is_some_and(|past| reuse::failed_alike(&past, &self.definition))
     }
 
     fn failure(&self, entry: Entry, error: &str) -> Entry {

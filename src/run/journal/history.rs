@@ -1,3 +1,5 @@
+//! What earlier attempts at a run left, gathered from its records one at a time.
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -5,17 +7,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use tsify::Tsify;
 
+use super::reuse::{ByPosition, Readers, SharedChanges};
 use crate::host::worker::{Share, Usage};
-use crate::host::{Entry, Seq};
+use crate::host::{EditRecord, Entry, Record, Seq, StepRecord, Writes};
 
-/// What earlier attempts at a run left. For a new run it is empty.
+/// How a run is to go on. For a new run it is empty.
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub struct History {
-    /// In the order written.
-    pub entries: Vec<Entry>,
-    pub edits: Vec<Edit>,
-    pub calls: Vec<Call>,
+    /// See [`History::add`].
+    #[serde(skip)]
+    pub recorded: Recorded,
     /// The loop that it belongs to, if that is known.
     #[tsify(optional)]
     #[serde(rename = "loop")]
@@ -39,48 +41,91 @@ pub struct History {
     pub plan_only: Option<bool>,
 }
 
-/// A worker that was started.
-#[derive(Deserialize, Tsify)]
-pub struct Call {
+/// What a resume needs of the records. It holds none of their values.
+#[derive(Default)]
+pub struct Recorded {
+    /// The latest entry for each id.
+    entries: FxHashMap<String, Entry>,
+    /// The entries that changed a value in place.
+    changed_in_place: FxHashSet<Seq>,
+    readers: Readers,
+    pub(super) edits: Vec<Edit>,
+    pub(super) workers: Vec<StartedWorker>,
+    /// By path, the places in `workers` of those that have not reported.
+    unreported: FxHashMap<String, Vec<usize>>,
+}
+
+pub(super) struct StartedWorker {
     pub share: Share,
     /// Absent if it never reported.
-    #[tsify(optional)]
     pub usage: Option<Usage>,
 }
 
 /// A change to the state that no step made, such as an edit to a checkpoint.
-#[derive(Deserialize, Tsify)]
-pub struct Edit {
+pub(super) struct Edit {
     pub seq: Seq,
     /// The path of the top-level step that it follows. Empty for the start.
     pub after: String,
+    pub keys: Vec<String>,
 }
 
-/// Progress as a checkpoint with no journal gives it.
-#[derive(Deserialize, Tsify)]
-pub struct ByPosition {
-    /// This many top-level steps are done,
-    pub count: usize,
-    /// but for these, whose effects were compensated.
-    pub undone: Vec<String>,
+impl History {
+    /// Takes the next record of the journal.
+    pub fn add(&mut self, seq: Seq, record: Record) {
+        let recorded = &mut self.recorded;
+        match record {
+            Record::Step(StepRecord { entry, values }) => {
+                if values.changed.is_some() {
+                    recorded.changed_in_place.insert(seq);
+                }
+                if let Some(reads) = values.reads {
+                    let reads = reads.iter().filter_map(|key| Some(key.as_str()?.into())).collect();
+                    recorded.readers.add(&entry, reads, keys([values.writes, values.changed]).collect());
+                }
+                recorded.entries.insert(entry.id.clone(), Entry { seq, ..entry });
+            }
+            Record::Compensation(compensation) => {
+                for entry in recorded.readers.undone_by(compensation) {
+                    recorded.entries.insert(entry.id.clone(), Entry { seq, ..entry });
+                }
+            }
+            Record::Edit(EditRecord { after, writes, changed, deletes }) => {
+                let keys = keys([writes, changed]).chain(deletes.into_iter().flatten()).collect();
+                recorded.edits.push(Edit { seq, after, keys });
+            }
+            Record::Share(record) => {
+                recorded.unreported.entry(record.path).or_default().push(recorded.workers.len());
+                recorded.workers.push(StartedWorker { share: record.share, usage: None });
+            }
+            Record::Usage(record) => {
+                if let Some(place) = recorded.unreported.get_mut(&record.path).and_then(Vec::pop) {
+                    recorded.workers[place].usage = Some(record.usage);
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
-/// A [`History`], ready for lookup.
+fn keys(writes: [Option<Writes>; 2]) -> impl Iterator<Item = String> {
+    writes.into_iter().flatten().flat_map(|writes| writes.0.into_keys())
+}
+
+/// A [`History`] while one attempt replays it.
 pub struct Replay {
     pub(super) history: History,
-    /// The latest entry for each id.
+    /// The latest entry for each id that has yet to come up.
     pub(super) entries: RefCell<FxHashMap<String, Entry>>,
+    pub(super) shared: SharedChanges,
     /// When only planning: the names whose values a step that would run might change.
     pub(super) uncertain: RefCell<FxHashSet<Rc<str>>>,
 }
 
 impl Replay {
     pub fn new(mut history: History) -> Self {
-        let mut entries = FxHashMap::default();
-        for entry in std::mem::take(&mut history.entries) {
-            entries.insert(entry.id.clone(), entry);
-        }
-        Self { history, entries: RefCell::new(entries), uncertain: RefCell::default() }
+        let entries = std::mem::take(&mut history.recorded.entries);
+        let shared = SharedChanges::new(entries.values(), &history.recorded.changed_in_place);
+        Self { history, entries: RefCell::new(entries), shared, uncertain: RefCell::default() }
     }
 
     pub fn resumed_from(&self) -> Option<&str> {

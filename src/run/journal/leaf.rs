@@ -1,15 +1,15 @@
-//! Steps that hold no others: whether a resume may reuse one, and recording it when it runs.
+//! Steps that hold no others: reusing one, or running and recording it.
+
+use std::cell::Cell;
 
 use super::JournalCursor;
 use super::fingerprint::{self, Fingerprint};
+use super::reuse::{self, Candidate, Decision, SCRATCH};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepStatus};
 use crate::plan::{Action, Prompt, Step, tools};
 use crate::run::frame::{Attempt, Frame};
 use crate::run::step::{self, Done, Running};
 use crate::run::{Cause, Failure, render};
-
-/// Stands for the run's scratch directory, whose path can differ between attempts.
-pub(super) const SCRATCH: &str = "scratch";
 
 pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
@@ -19,33 +19,27 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     let past = cursor.replay.take(&entry.id);
     let directory = directory(frame, step);
 
-    let objection = match (&past, cursor.settled.filter(|settled| settled.get())) {
-        (None, Some(_)) => return Err(replayed(None)),
-        (Some(past), Some(_)) if past.status == EntryStatus::Error && past.inputs.as_ref() == Some(&print.inputs) => {
-            frame.catch(host.restore(frame.scope, past.seq))?;
+    let is_in_replayed_failure = cursor.settled.is_some_and(Cell::get);
+    let now =
+        Candidate { step, print: &print, directory: directory.as_deref(), order: cursor.order, is_in_replayed_failure };
+    let reason = match reuse::decide(past.as_ref(), &now) {
+        Decision::Run(reason) => reason,
+        Decision::Fail(None) => return Err(replayed(None)),
+        Decision::Fail(Some(past)) => {
+            cursor.restore(frame, past.seq)?;
             return Err(replayed(past.error.clone()));
         }
-        (None, None) => "it has not run",
-        (Some(past), _) => match objection(past, step, &print, directory.as_deref(), cursor) {
-            Some(objection) => objection,
-            None => {
-                plan_if_uncertain(running, cursor, &print).await;
-                return reuse(running, cursor, past.clone()).await;
-            }
-        },
+        Decision::Reuse(past) => {
+            plan_if_uncertain(running, cursor, &print).await;
+            return reuse(running, cursor, past.clone()).await;
+        }
     };
     cursor.settled.inspect(|settled| settled.set(false));
     cursor.announce_groups().await;
     if cursor.replay.plan_only() {
         let wrote = wrote(frame, step);
-        return plan(
-            running,
-            cursor,
-            past,
-            Entry { seq: Seq::MAX, status: EntryStatus::Ok, wrote, ..entry },
-            objection,
-        )
-        .await;
+        return plan(running, cursor, past, Entry { seq: Seq::MAX, status: EntryStatus::Ok, wrote, ..entry }, reason)
+            .await;
     }
 
     running.announce().await;
@@ -55,13 +49,14 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
         // From here on old results may no longer match the world, even if the edit is taken back.
         cursor.record(frame, &entry, None)?;
     }
+    let saved = past.and_then(|past| reuse::saved_progress(&past, &print.inputs, &cursor.replay.history));
     entry.definition = Some(print.definition);
     entry.inputs = Some(print.inputs);
     entry.status = EntryStatus::Unfinished;
-    let unfinished = past.filter(|past| matches!(past.status, EntryStatus::Error | EntryStatus::Unfinished));
-    let runs_js = |past: &Entry| !matches!(past.kind, EntryKind::Plain | EntryKind::Worker);
-    let saved = unfinished.filter(|past| past.inputs == entry.inputs && runs_js(past));
-    frame.catch(host.open_step(frame.scope, &entry, cursor.order.latest(), saved.map(|past| past.seq)))?;
+    frame.catch(host.open_step(frame.scope, &entry, cursor.order.latest()))?;
+    if let Some((seq, edited)) = saved {
+        frame.catch(host.restore_progress(frame.scope, seq, &edited))?;
+    }
 
     let started = host.now();
     let mut result = step::execute(running).await;
@@ -81,30 +76,6 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     running.conclude(result, started).await
 }
 
-/// Why an entry does not stand for running the step now, if it does not. This is the whole rule for reuse.
-fn objection<H: Host>(
-    past: &Entry,
-    step: &Step,
-    print: &Fingerprint,
-    directory: Option<&str>,
-    cursor: JournalCursor<'_, H>,
-) -> Option<&'static str> {
-    Some(match past.status {
-        EntryStatus::Error => "it failed",
-        EntryStatus::Unfinished => "it did not finish",
-        EntryStatus::Forgotten => "it is to run again",
-        _ if past.definition.is_none() => return None,
-        _ if past.definition.as_ref() != Some(&print.definition) => "it was edited",
-        _ if past.inputs.as_ref() != Some(&print.inputs) => "a value that it reads has changed",
-        EntryStatus::Skipped if !step.recovery.skip => "it failed, and is no longer skipped",
-        _ if directory.is_some_and(|directory| cursor.order.latest_write(directory) > past.seq) => {
-            "an earlier step may have changed its files"
-        }
-        _ if past.kind == EntryKind::Gate && cursor.order.latest() > past.seq => "a step before it has run since",
-        _ => return None,
-    })
-}
-
 pub(super) async fn reuse<H: Host>(
     running: &Running<'_, H>,
     cursor: JournalCursor<'_, H>,
@@ -112,7 +83,7 @@ pub(super) async fn reuse<H: Host>(
 ) -> Attempt<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     let began = frame.host().stamp();
-    frame.catch(frame.host().restore(frame.scope, past.seq))?;
+    cursor.restore(frame, past.seq)?;
     let status = past.status.finished().unwrap_or(StepStatus::Ok);
     past.warning.iter().for_each(|warning| frame.run.shared.warnings.add(frame.path, warning.clone()));
     cursor.order.pass(past);
@@ -197,7 +168,7 @@ async fn plan<H: Host>(
     if matches!(step.action, Action::SetVariable { .. }) {
         drop(step::attempt(running).await);
     } else if let Some(past) = past.filter(|past| past.status == EntryStatus::Ok) {
-        frame.catch(frame.host().restore(frame.scope, past.seq))?;
+        cursor.restore(frame, past.seq)?;
         doubt(cursor, step);
     } else {
         step::blank(frame, step, began);

@@ -1,7 +1,7 @@
-//! Durable runs. Each step that ends leaves an [`Entry`](crate::host::Entry), and a resume runs the plan again from the top, on empty
-//! state, putting back what a step wrote in place of running it wherever its entry still holds.
+//! Durable runs. Each step that ends leaves an [`Entry`](crate::host::Entry). A resume runs the plan again from the top,
+//! on empty state. Where a step's entry still holds, it puts back what the step wrote and does not run it.
 //!
-//! `leaf.rs` has the rule for reuse. Steps that hold other steps are always entered: see `group.rs`.
+//! `reuse.rs` has the whole rule for that. `start.rs`, `leaf.rs` and `group.rs` carry it out and write the entries.
 
 mod cursor;
 pub mod effects;
@@ -10,6 +10,7 @@ pub(super) mod group;
 mod history;
 pub(super) mod leaf;
 mod order;
+pub mod reuse;
 pub(super) mod start;
 pub mod waits;
 

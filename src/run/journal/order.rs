@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::host::{Entry, EntryKind, Seq};
 
-/// The newest entries among the steps that come before some point of the plan. A step whose own entry is older than
-/// one of these ran out of turn with it. Steps that run at once do not come before each other, so each gets a branch.
+/// The newest entries among the steps that come before some point of the plan. If `build` comes before `test` and has
+/// the newer entry, then `build` has run again since `test` passed. Steps that run at once do not come before each
+/// other, so each gets a branch.
 #[derive(Default)]
 pub struct Order<'a> {
     parent: Option<&'a Order<'a>>,

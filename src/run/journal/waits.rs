@@ -3,29 +3,63 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use crate::host::Waiter;
+use crate::host::{EntryKind, Seq, Waiter};
 
-/// The parts of a wait's record that decide what happens next. Times are in milliseconds.
+/// A call that waits, with all that is known under its key. Times are in milliseconds.
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
-pub struct WaitState {
-    /// Absent if a delivery came first, or another program wrote the record.
+pub struct WaitCall {
+    waiter: Waiter,
+    /// The kind of the step that makes it, if that is journaled.
     #[tsify(optional)]
-    pub waiter: Option<Waiter>,
-    pub dispatched: bool,
-    pub delivered: bool,
-    /// A delivery releases one wait.
-    pub used: bool,
-    /// Whether the record's waiter may be at work beside this one: it has been seen in this attempt, or this one
-    /// is among steps that run at once.
-    pub contended: bool,
-    /// From its start to its delivery, or else to now.
-    pub waited: f64,
+    step: Option<EntryKind>,
+    /// It is among steps that run at once.
+    is_concurrent: bool,
+    #[tsify(optional)]
+    timeout: Option<f64>,
+    /// This very call began the record, so it cannot be late, however long its dispatch took.
+    has_begun: bool,
+    /// What released this waiter before.
+    #[tsify(optional)]
+    release: Option<ReleaseState>,
+    #[tsify(optional)]
+    record: Option<WaitState>,
+    /// From the record's start to its delivery, or else to now.
+    waited: f64,
+    /// What released the record's waiter.
+    #[tsify(optional)]
+    owners_release: Option<ReleaseState>,
+    /// This attempt has reached the record's waiter.
+    is_owner_reached: bool,
+}
+
+/// The parts of a wait's record that decide what happens next.
+#[derive(Deserialize, Tsify)]
+pub struct WaitState {
+    #[tsify(optional)]
+    status: Option<String>,
+    #[tsify(optional)]
+    waiter: Option<Waiter>,
+    #[tsify(optional)]
+    dispatching: Option<bool>,
+    #[tsify(optional)]
+    used: Option<bool>,
+}
+
+/// The same for a release.
+#[derive(Deserialize, Tsify)]
+pub struct ReleaseState {
+    #[tsify(optional)]
+    basis: Option<Seq>,
+    #[tsify(optional)]
+    revoked: Option<bool>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Tsify)]
 #[serde(rename_all = "lowercase")]
 pub enum WaitNext {
+    /// Give the payload that released it before.
+    Reuse,
     /// Start a new record.
     Begin,
     Dispatch,
@@ -36,22 +70,29 @@ pub enum WaitNext {
     Timeout,
 }
 
-pub fn turn(waiter: &Waiter, state: Option<&WaitState>, timeout: Option<f64>) -> WaitNext {
-    let Some(state) = state.filter(|state| !state.used) else { return WaitNext::Begin };
-    match &state.waiter {
-        Some(owner)
-            if owner.id != waiter.id
-                && waiter.basis.is_none()
-                && state.contended
-                && top_level(&owner.id) == top_level(&waiter.id) =>
-        {
-            WaitNext::Queue
-        }
-        Some(owner) if owner.id != waiter.id || owner.basis != waiter.basis => WaitNext::Begin,
-        _ if timeout.is_some_and(|timeout| state.waited > timeout) => WaitNext::Timeout,
-        _ if state.delivered => WaitNext::Release,
-        _ if state.dispatched => WaitNext::Suspend,
-        _ => WaitNext::Dispatch,
+pub fn turn(call: &WaitCall) -> WaitNext {
+    let waiter = &call.waiter;
+    let stands = |release: &&ReleaseState| release.revoked != Some(true);
+    // A gate that is a step of its own is remembered by its entry, and runs again only to ask again.
+    let release = call.release.as_ref().filter(stands).filter(|_| call.step != Some(EntryKind::Gate));
+    if release.is_some_and(|release| release.basis == waiter.basis) {
+        return WaitNext::Reuse;
+    }
+    let Some(record) = call.record.as_ref().filter(|record| record.used != Some(true)) else { return WaitNext::Begin };
+    if let Some(owner) = record.waiter.as_ref().filter(|owner| *owner != waiter) {
+        // A crash can come after a release and before its record is marked as used.
+        let is_waiting = owner.id != waiter.id && call.owners_release.as_ref().filter(stands).is_none();
+        let is_beside = (call.is_concurrent || call.is_owner_reached) && top_level(&owner.id) == top_level(&waiter.id);
+        return if is_waiting && is_beside && waiter.basis.is_none() { WaitNext::Queue } else { WaitNext::Begin };
+    }
+    if !call.has_begun && call.timeout.is_some_and(|timeout| call.waited > timeout) {
+        WaitNext::Timeout
+    } else if record.status.as_deref() == Some("delivered") {
+        WaitNext::Release
+    } else if record.dispatching == Some(true) {
+        WaitNext::Dispatch
+    } else {
+        WaitNext::Suspend
     }
 }
 

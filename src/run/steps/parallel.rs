@@ -42,8 +42,8 @@ pub async fn all<H: Host>(
     joined: &Order<'_>,
 ) -> Attempt<(), H> {
     let host = frame.host();
-    if frame.cursor.is_some() {
-        frame.catch(host.restore_shared(frame.scope, frame.path))?;
+    if let Some(cursor) = frame.cursor {
+        cursor.restore_shared(frame)?;
     }
     host.guard(frame.scope);
     let mut worst = None;
