@@ -26,7 +26,7 @@ export interface ClientOptions {
   token?: string
 }
 
-type Answer<Data> = Promise<Result<Data>>
+type AsyncResult<Data> = Promise<Result<Data>>
 type Id = { id: string }
 type RunId = { runID: string }
 /** `before` is the id of the last run of the previous page. */
@@ -34,44 +34,44 @@ type Page = { limit?: number; before?: string }
 
 export interface LoopClient {
   /** Saves a definition under its name. The loop keeps its id, history and run count. */
-  upsert(definition: LoopInput): Answer<ScheduledLoop>
+  upsert(definition: LoopInput): AsyncResult<ScheduledLoop>
   /** Changes only the fields that are given. Null removes one. */
-  update(change: Id & { [Field in keyof LoopInput]?: LoopInput[Field] | null }): Answer<ScheduledLoop>
-  get(which: Id): Answer<ScheduledLoop>
-  list(): Answer<ScheduledLoop[]>
+  update(change: Id & { [Field in keyof LoopInput]?: LoopInput[Field] | null }): AsyncResult<ScheduledLoop>
+  get(which: Id): AsyncResult<ScheduledLoop>
+  list(): AsyncResult<ScheduledLoop[]>
   /** Aborts its runs too. Its history stays. */
-  delete(which: Id): Answer<true>
+  delete(which: Id): AsyncResult<true>
   /** Queues a run, also while the loop is paused, and does not wait for it. */
-  run(request: Id & { sessionID?: string; vars?: Record<string, unknown> }): Answer<Run>
+  run(request: Id & { sessionID?: string; vars?: Record<string, unknown> }): AsyncResult<Run>
   /** Cancels the runs that are going, queued or at a gate, and waits until they have stopped. */
-  abort(which: Id): Answer<Run[]>
-  pause(which: Id): Answer<ScheduledLoop>
-  resume(which: Id): Answer<ScheduledLoop>
-  toggle(which: Id): Answer<ScheduledLoop>
+  abort(which: Id): AsyncResult<Run[]>
+  pause(which: Id): AsyncResult<ScheduledLoop>
+  resume(which: Id): AsyncResult<ScheduledLoop>
+  toggle(which: Id): AsyncResult<ScheduledLoop>
   /** Replaces a webhook's secret. */
-  newSecret(which: Id): Answer<ScheduledLoop>
-  runs(which: Id & Page): Answer<Run[]>
-  recentRuns(page?: Page): Answer<Run[]>
-  costs(span?: { days?: number }): Answer<HourlyCost[]>
-  getRun(which: RunId): Answer<RunDetail>
-  abortRun(which: RunId): Answer<Run>
+  newSecret(which: Id): AsyncResult<ScheduledLoop>
+  runs(which: Id & Page): AsyncResult<Run[]>
+  recentRuns(page?: Page): AsyncResult<Run[]>
+  costs(span?: { days?: number }): AsyncResult<HourlyCost[]>
+  getRun(which: RunId): AsyncResult<RunDetail>
+  abortRun(which: RunId): AsyncResult<Run>
   /** Goes on with a run that stopped, reusing its finished steps. */
-  resumeRun(which: RunId): Answer<Run>
-  approvals(): Answer<Approval[]>
+  resumeRun(which: RunId): AsyncResult<Run>
+  approvals(): AsyncResult<Approval[]>
   /** `key` is needed if the run waits at several gates. */
-  approve(answer: RunId & { key?: string; reject?: boolean }): Answer<Run>
+  approve(answer: RunId & { key?: string; reject?: boolean }): AsyncResult<Run>
   /** Drafts a definition, and saves nothing. */
-  generate(request: { description: string; model?: string }): Answer<Draft>
-  templates(): Answer<StageList[]>
+  generate(request: { description: string; model?: string }): AsyncResult<Draft>
+  templates(): AsyncResult<StageList[]>
   /** The iterator ends when the server goes, the token is revoked or the signal aborts. */
-  events(options?: { signal?: AbortSignal }): Answer<AsyncIterable<ServerEvent>>
+  events(options?: { signal?: AbortSignal }): AsyncResult<AsyncIterable<ServerEvent>>
 }
 
 /** No call rejects: each gives either `data` or `error`. */
 export function createClient(options: ClientOptions = {}): { loop: LoopClient } {
   const { baseUrl = 'http://127.0.0.1:4096', directory } = options
 
-  async function send<Data>(path: string, init: () => RequestInit, read: (it: Response) => unknown): Answer<Data> {
+  async function send<Data>(path: string, init: () => RequestInit, read: (it: Response) => unknown): AsyncResult<Data> {
     try {
       const url = new URL(`${baseUrl.replace(/\/+$/, '')}/loop${path}`)
       const token = (options.token || defaultToken(url))?.trim()
@@ -90,7 +90,7 @@ export function createClient(options: ClientOptions = {}): { loop: LoopClient } 
       return { data: undefined, error: { name: 'Unreachable', data: { message } } }
     }
   }
-  const call = <Data>(method: string, path: string, body?: object): Answer<Data> =>
+  const call = <Data>(method: string, path: string, body?: object): AsyncResult<Data> =>
     send(
       path,
       () => ({ method, body: JSON.stringify(body) }),

@@ -25,10 +25,14 @@ export function validateLoopSchema(schema: LoopFileSchema, customActions: Iterab
   return withEngine((engine) => engine.validateSchema(schema, names))
 }
 
-type Format = Pick<TextOptions, 'path' | 'customActions' | 'format'>
+type DescribeOptions = Pick<TextOptions, 'path' | 'customActions' | 'format'>
 
 /** What a loop needs, may do and may spend. `deps` maps the paths of its `loop:` files to their texts. */
-export function describeLoop(text: string, deps: TextOptions['files'] = {}, options?: Format): LoopDescription {
+export function describeLoop(
+  text: string,
+  deps: TextOptions['files'] = {},
+  options?: DescribeOptions,
+): LoopDescription {
   return withEngine((engine) => engine.describeLoop(sourceOf(text, { ...options, files: deps })))
 }
 
@@ -38,7 +42,7 @@ export function describeSchema(schema: LoopFileSchema, deps: Record<string, stri
 }
 
 /** A loop as a Mermaid flowchart. */
-export function graphLoop(text: string, deps: TextOptions['files'] = {}, options?: Format): string {
+export function graphLoop(text: string, deps: TextOptions['files'] = {}, options?: DescribeOptions): string {
   return withEngine((engine) => engine.graphLoop(sourceOf(text, { ...options, files: deps })))
 }
 

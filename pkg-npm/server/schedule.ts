@@ -9,7 +9,7 @@ import { HttpError } from './errors.js'
 import type { RunHistory, StoredRun } from './history.js'
 import type { Loops, StoredLoop } from './loops.js'
 
-export interface RunRequest {
+export interface TriggerRequest {
   trigger: Trigger['kind']
   vars?: Record<string, unknown>
   sessionID?: string
@@ -29,7 +29,7 @@ export class Schedule {
     this.#history = history
   }
 
-  request(id: string, request: RunRequest): StoredRun {
+  request(id: string, request: TriggerRequest): StoredRun {
     return this.#database.transaction(() => {
       const earlier = request.delivery && this.#history.delivered(id, request.delivery)
       if (earlier) return earlier
@@ -53,26 +53,29 @@ export class Schedule {
     })
   }
 
-  #refusal({ id, enabled, runCount, definition: { maxRuns } }: StoredLoop, { trigger }: RunRequest): RunRefusal | null {
+  #refusal(
+    { id, enabled, runCount, definition: { maxRuns } }: StoredLoop,
+    { trigger }: TriggerRequest,
+  ): RunRefusal | null {
     const [openRuns, runsLeft] = [this.#history.open(id).length, maxRuns && maxRuns - runCount]
     return withEngine((engine) => engine.refuseRun({ trigger, enabled, openRuns, runsLeft }))
   }
 
-  #enqueue(loop: StoredLoop, request: RunRequest): StoredRun {
+  #enqueue(loop: StoredLoop, request: TriggerRequest): StoredRun {
     this.#loops.save({ ...loop, runCount: loop.runCount + 1 })
     const more = { vars: JSON.stringify(request.vars ?? {}), delivery: request.delivery ?? null }
     return this.#history.save(this.#newRun(loop, request), more)
   }
 
   /** Consecutive skipped ticks share one row. Otherwise a run that waits at a gate all weekend would flood the history. */
-  #skip(loop: StoredLoop, request: RunRequest, error: string): void {
+  #skip(loop: StoredLoop, request: TriggerRequest, error: string): void {
     const [last] = this.#history.page({ loopId: loop.id }, 1)
     const run = last?.status === 'skipped' ? last : this.#newRun(loop, request)
     const details = { ...run.details, error, ticks: (run.details.ticks ?? 0) + 1 }
     this.#history.save({ ...run, status: 'skipped', pending: null, details })
   }
 
-  #newRun({ id: loopId, directory, name }: StoredLoop, { trigger, sessionID }: RunRequest): StoredRun {
+  #newRun({ id: loopId, directory, name }: StoredLoop, { trigger, sessionID }: TriggerRequest): StoredRun {
     let id = newRunId()
     while (this.#history.find(id)) id = newRunId()
     // A loop's runs keep their order, also within a millisecond or when the clock is set back.

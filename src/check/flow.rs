@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::rules::{template_logic, unknown_var};
 use super::{Diagnostic, Findings, Severity, render};
-use crate::flow::table::{self, Field, Type};
+use crate::flow::table::{self, FlowField, FlowFieldType};
 use crate::flow::{Skills, lower};
 use crate::plan::Plan;
 use crate::plan::quantity::Unit;
@@ -119,7 +119,7 @@ impl Checker<'_> {
         }
     }
 
-    fn fields(&mut self, owner: &str, map: &Node, tables: [&[Field]; 2]) {
+    fn fields(&mut self, owner: &str, map: &Node, tables: [&[FlowField]; 2]) {
         let fields = || tables.into_iter().flatten();
         let mut misspelt = Vec::new();
         for entry in map.entries().iter().filter(|entry| fields().all(|field| field.name != entry.key)) {
@@ -140,7 +140,7 @@ impl Checker<'_> {
                     None => self.contents(owner, field.kind, node, map),
                     Some(wanted) => {
                         let message = format!("{owner}: \"{}\" must be {wanted}, not {}", field.name, node.shown());
-                        let tool = node.text().filter(|_| field.kind == Type::Tool);
+                        let tool = node.text().filter(|_| field.kind == FlowFieldType::Tool);
                         let meant = tool.and_then(|tool| nearest(tool, &mut table::TOOLS.into_iter()));
                         self.error("invalid-value", Problem::new(inside(node), message).suggest(meant));
                     }
@@ -155,12 +155,12 @@ impl Checker<'_> {
     }
 
     /// Looks into a value of the right type.
-    fn contents(&mut self, owner: &str, kind: Type, node: &Node, map: &Node) {
+    fn contents(&mut self, owner: &str, kind: FlowFieldType, node: &Node, map: &Node) {
         let text = node.text().unwrap_or_default();
         // A model's name takes refs too.
         self.read.extend(Tags::new(text, Span::default(), "").map(|tag| tag.name().into()));
         match kind {
-            Type::Steps => {
+            FlowFieldType::Steps => {
                 let item = map.text_of("as").map(|name| [name.to_owned(), format!("{name}_index")]);
                 let mut added: Vec<String> = item.into_iter().flatten().collect();
                 added.retain(|name| self.variables.insert(name.clone()));
@@ -169,7 +169,7 @@ impl Checker<'_> {
                     self.variables.remove(&name);
                 }
             }
-            Type::Condition => match Condition::parse(text, node.span, self.source) {
+            FlowFieldType::Condition => match Condition::parse(text, node.span, self.source) {
                 Ok(condition) => condition.expression.walk(&mut |part| {
                     if let Expression::Name(name) = part {
                         self.read.insert(name.name.to_string());
@@ -180,12 +180,12 @@ impl Checker<'_> {
                     self.error("invalid-value", Problem { message, ..*problem });
                 }
             },
-            Type::Items => {
+            FlowFieldType::Items => {
                 let name = text.split('.').next().unwrap_or_default();
                 self.read.insert(name.into());
                 self.variable(owner, name, inside(node), self.about_to_run);
             }
-            Type::Prompt => {
+            FlowFieldType::Prompt => {
                 for tag in Tags::new(text, node.span, self.source) {
                     if tag.form == Form::Ref && tag.inner == tag.name() {
                         self.variable(owner, tag.inner, tag.span, false);
@@ -220,27 +220,27 @@ impl Checker<'_> {
 }
 
 /// Words for what a value should have been, if it is not that.
-fn wanted(kind: Type, node: &Node) -> Option<&'static str> {
+fn wanted(kind: FlowFieldType, node: &Node) -> Option<&'static str> {
     let is = |test: &dyn Fn(&str) -> bool| matches!(&node.value, Value::Scalar(text, Kind::Text) if test(text));
     let (fits, wanted) = match kind {
-        Type::Text | Type::Prompt | Type::Condition => (is(&|_| true), "a string"),
-        Type::Word => (is(&|text| !text.trim().is_empty()), "a string that is not blank"),
-        Type::Skill => (
+        FlowFieldType::Text | FlowFieldType::Prompt | FlowFieldType::Condition => (is(&|_| true), "a string"),
+        FlowFieldType::Word => (is(&|text| !text.trim().is_empty()), "a string that is not blank"),
+        FlowFieldType::Skill => (
             is(&|text| {
                 !text.trim().is_empty() && text.chars().all(|c| is_name_char(c) || !c.is_ascii() || " .:/@".contains(c))
             }),
             "a skill's name, such as \"code-review\"",
         ),
-        Type::Tool => (is(&|text| table::TOOLS.contains(&text)), "\"claude-agent\" or \"opencode\""),
-        Type::Items => (is(&|text| text.split('.').all(is_name)), "a variable's name, without braces"),
-        Type::Name => (is(&is_name), "a name of letters, digits, _ and -"),
-        Type::Positive => (
+        FlowFieldType::Tool => (is(&|text| table::TOOLS.contains(&text)), "\"claude-agent\" or \"opencode\""),
+        FlowFieldType::Items => (is(&|text| text.split('.').all(is_name)), "a variable's name, without braces"),
+        FlowFieldType::Name => (is(&is_name), "a name of letters, digits, _ and -"),
+        FlowFieldType::Positive => (
             !is(&|_| true) && node.text().is_some_and(|text| Unit::Positive.read(text).is_ok()),
             "a whole number from 1",
         ),
-        Type::Map => (node.is_map(), "an object"),
-        Type::Steps => (node.is_list(), "an array of steps"),
-        Type::Any => return None,
+        FlowFieldType::Map => (node.is_map(), "an object"),
+        FlowFieldType::Steps => (node.is_list(), "an array of steps"),
+        FlowFieldType::Any => return None,
     };
     (!fits).then_some(wanted)
 }

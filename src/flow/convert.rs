@@ -56,7 +56,7 @@ pub fn convert(flow: &Node, source: &str) -> Result<ConvertedFlow, String> {
 }
 
 /// A step's fields. Empty for a step that holds no skill, and so is left out.
-type Fields = Vec<(&'static str, Json)>;
+type StepFields = Vec<(&'static str, Json)>;
 
 struct Converter {
     vars: serde_json::Map<String, Json>,
@@ -90,7 +90,7 @@ impl Converter {
         Ok(written)
     }
 
-    fn branches(&mut self, branches: &If) -> Result<Fields, String> {
+    fn branches(&mut self, branches: &If) -> Result<StepFields, String> {
         let condition = self.condition(&branches.condition.expression);
         let (then, otherwise) = (self.steps(&branches.then)?, self.steps(&branches.otherwise)?);
         let (condition, then, otherwise) = match (then.is_empty(), otherwise.is_empty()) {
@@ -106,7 +106,7 @@ impl Converter {
         ])
     }
 
-    fn repeat(&mut self, step: &Step, repeat: &While) -> Result<Fields, String> {
+    fn repeat(&mut self, step: &Step, repeat: &While) -> Result<StepFields, String> {
         let (Some(condition), &Quantity::Fixed(rounds)) = (&repeat.condition, &repeat.max_rounds) else {
             return Err(unconvertible(step));
         };
@@ -124,7 +124,7 @@ impl Converter {
         ])
     }
 
-    fn each(&mut self, step: &Step, each: &Each) -> Result<Fields, String> {
+    fn each(&mut self, step: &Step, each: &Each) -> Result<StepFields, String> {
         let items = items_of(each).ok_or_else(|| unconvertible(step))?;
         let (index, outer) = (format!("{}_index", each.name), self.bound.len());
         self.bound.extend([each.name.clone(), index.as_str().into()]);
@@ -253,7 +253,7 @@ impl Converter {
     }
 }
 
-fn skill(step: &Step, prompt: &Prompt) -> Result<Fields, String> {
+fn skill(step: &Step, prompt: &Prompt) -> Result<StepFields, String> {
     let worker = prompt.worker;
     if worker.actions().next().is_none() {
         return Err(format!(

@@ -33,20 +33,20 @@ pub fn lower(flow: &Node, source: &str, skills: Skills) -> Plan {
     Plan {
         name: flow.text_of("name").unwrap_or_default().into(),
         defaults: variables.iter().map(|it| (Rc::from(&*it.key), it.node.to_json_as_written())).collect(),
-        steps: Lowering { flow, source, skills }.steps(flow, "steps"),
+        steps: FlowLowering { flow, source, skills }.steps(flow, "steps"),
         reads_last_result: true,
         is_flow: true,
         ..Plan::default()
     }
 }
 
-struct Lowering<'a> {
+struct FlowLowering<'a> {
     flow: &'a Node<'a>,
     source: &'a str,
     skills: Skills,
 }
 
-impl Lowering<'_> {
+impl FlowLowering<'_> {
     fn steps(&self, owner: &Node, key: &str) -> Vec<Step> {
         let mut steps = Vec::new();
         let nodes = owner.get(key).map_or(&[][..], Node::items);

@@ -1,7 +1,7 @@
 //! The fields of a flow, from which come its checks and its JSON Schema.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Type {
+pub enum FlowFieldType {
     /// Any string.
     Text,
     /// A string that is not blank.
@@ -23,75 +23,75 @@ pub enum Type {
     Any,
 }
 
-pub struct Field {
+pub struct FlowField {
     pub name: &'static str,
-    pub kind: Type,
+    pub kind: FlowFieldType,
     pub required: bool,
     pub help: &'static str,
 }
 
-const fn required(name: &'static str, kind: Type, help: &'static str) -> Field {
-    Field { name, kind, required: true, help }
+const fn required(name: &'static str, kind: FlowFieldType, help: &'static str) -> FlowField {
+    FlowField { name, kind, required: true, help }
 }
 
-const fn optional(name: &'static str, kind: Type, help: &'static str) -> Field {
-    Field { name, kind, required: false, help }
+const fn optional(name: &'static str, kind: FlowFieldType, help: &'static str) -> FlowField {
+    FlowField { name, kind, required: false, help }
 }
 
 pub const TOOLS: [&str; 2] = ["claude-agent", "opencode"];
 pub const DEFAULT_ROUNDS: u32 = 100;
 
-pub const FLOW: &[Field] = &[
-    optional("$schema", Type::Text, "For editors."),
-    required("name", Type::Word, "Names the run."),
-    optional("description", Type::Text, "For readers."),
-    optional("version", Type::Any, "For readers."),
-    optional("defaultTool", Type::Tool, "For skill steps that name no tool."),
-    optional("defaultModel", Type::Word, "For skill steps that name no model."),
-    optional("variables", Type::Map, "Values that apply where the run gives none."),
-    required("steps", Type::Steps, "Run in order."),
+pub const FLOW: &[FlowField] = &[
+    optional("$schema", FlowFieldType::Text, "For editors."),
+    required("name", FlowFieldType::Word, "Names the run."),
+    optional("description", FlowFieldType::Text, "For readers."),
+    optional("version", FlowFieldType::Any, "For readers."),
+    optional("defaultTool", FlowFieldType::Tool, "For skill steps that name no tool."),
+    optional("defaultModel", FlowFieldType::Word, "For skill steps that name no model."),
+    optional("variables", FlowFieldType::Map, "Values that apply where the run gives none."),
+    required("steps", FlowFieldType::Steps, "Run in order."),
 ];
 
 /// What a step of any type has.
-pub const STEP: &[Field] = &[
-    required("type", Type::Word, "What the step does."),
-    required("name", Type::Word, "Names the step in results."),
-    optional("description", Type::Text, "For readers."),
+pub const STEP: &[FlowField] = &[
+    required("type", FlowFieldType::Word, "What the step does."),
+    required("name", FlowFieldType::Word, "Names the step in results."),
+    optional("description", FlowFieldType::Text, "For readers."),
 ];
 
-pub const TYPES: [(&str, &[Field]); 4] = [
+pub const TYPES: [(&str, &[FlowField]); 4] = [
     (
         "skill",
         &[
-            required("skill", Type::Skill, "The skill to use."),
-            required("prompt", Type::Prompt, "The task. {{name}} gives a variable."),
-            optional("tool", Type::Tool, "The program that runs it."),
-            optional("model", Type::Word, "The model that runs it."),
-            optional("config", Type::Map, "Passed to a skill executor."),
+            required("skill", FlowFieldType::Skill, "The skill to use."),
+            required("prompt", FlowFieldType::Prompt, "The task. {{name}} gives a variable."),
+            optional("tool", FlowFieldType::Tool, "The program that runs it."),
+            optional("model", FlowFieldType::Word, "The model that runs it."),
+            optional("config", FlowFieldType::Map, "Passed to a skill executor."),
         ],
     ),
     (
         "conditional",
         &[
-            required("condition", Type::Condition, "Picks the branch."),
-            required("then", Type::Steps, "Run if it holds."),
-            optional("else", Type::Steps, "Run if it does not."),
+            required("condition", FlowFieldType::Condition, "Picks the branch."),
+            required("then", FlowFieldType::Steps, "Run if it holds."),
+            optional("else", FlowFieldType::Steps, "Run if it does not."),
         ],
     ),
     (
         "while-loop",
         &[
-            required("condition", Type::Condition, "Tested before each round."),
-            optional("maxIterations", Type::Positive, "The most rounds. The default is 100."),
-            required("steps", Type::Steps, "One round."),
+            required("condition", FlowFieldType::Condition, "Tested before each round."),
+            optional("maxIterations", FlowFieldType::Positive, "The most rounds. The default is 100."),
+            required("steps", FlowFieldType::Steps, "One round."),
         ],
     ),
     (
         "for-each",
         &[
-            required("items", Type::Items, "A variable that holds an array or comma-separated text."),
-            required("as", Type::Name, "The item's name. NAME_index counts from 0."),
-            required("steps", Type::Steps, "Run for each item."),
+            required("items", FlowFieldType::Items, "A variable that holds an array or comma-separated text."),
+            required("as", FlowFieldType::Name, "The item's name. NAME_index counts from 0."),
+            required("steps", FlowFieldType::Steps, "Run for each item."),
         ],
     ),
 ];

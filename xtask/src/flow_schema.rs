@@ -1,6 +1,6 @@
 //! The JSON Schema of a flow, from its table. It is for editors: the checks know more than it can.
 
-use loop_core::flow::table::{self, Field, Type};
+use loop_core::flow::table::{self, FlowField, FlowFieldType};
 use serde_json::{Map, Value, json};
 
 pub fn schema() -> Value {
@@ -18,8 +18,8 @@ pub fn schema() -> Value {
     flow
 }
 
-fn object(fields: &[Field]) -> Value {
-    let property = |field: &Field| {
+fn object(fields: &[FlowField]) -> Value {
+    let property = |field: &FlowField| {
         let mut schema = of_type(field.kind);
         schema["description"] = field.help.into();
         (field.name.to_string(), schema)
@@ -28,16 +28,20 @@ fn object(fields: &[Field]) -> Value {
     json!({"type": "object", "required": required, "properties": fields.iter().map(property).collect::<Map<_, _>>()})
 }
 
-fn of_type(kind: Type) -> Value {
+fn of_type(kind: FlowFieldType) -> Value {
     match kind {
-        Type::Text | Type::Prompt => json!({"type": "string"}),
-        Type::Word | Type::Skill | Type::Condition | Type::Items | Type::Name => {
+        FlowFieldType::Text | FlowFieldType::Prompt => json!({"type": "string"}),
+        FlowFieldType::Word
+        | FlowFieldType::Skill
+        | FlowFieldType::Condition
+        | FlowFieldType::Items
+        | FlowFieldType::Name => {
             json!({"type": "string", "minLength": 1})
         }
-        Type::Tool => json!({"enum": table::TOOLS}),
-        Type::Positive => json!({"type": "integer", "minimum": 1}),
-        Type::Map => json!({"type": "object"}),
-        Type::Steps => json!({"type": "array", "items": {"$ref": "#/definitions/step"}}),
-        Type::Any => json!({}),
+        FlowFieldType::Tool => json!({"enum": table::TOOLS}),
+        FlowFieldType::Positive => json!({"type": "integer", "minimum": 1}),
+        FlowFieldType::Map => json!({"type": "object"}),
+        FlowFieldType::Steps => json!({"type": "array", "items": {"$ref": "#/definitions/step"}}),
+        FlowFieldType::Any => json!({}),
     }
 }
