@@ -84,7 +84,7 @@ export class JournalReader implements Records {
         const number = offsets.length
         if (!isEnded) {
           // A whole record and one more byte is no torn write: its line break was changed.
-          if (line.at(-1) !== 0 && checksumOf(line.subarray(0, -1)) === 'right') throw this.#damaged(number)
+          if (line.at(-1) !== 0 && checksumOf(line.subarray(0, -1)) === 'right') throw damaged(this.#path, number)
           break
         }
         const record = parseLine(line, format)
@@ -93,12 +93,12 @@ export class JournalReader implements Records {
           // A power cut can leave zeros in the last lines. Format 1 cannot tell a torn line from a changed one.
           isTorn = line.includes(0) || (format === 1 && number > 1 && checksumOf(line) === 'absent') || isTorn
           if (isTorn) continue
-          throw this.#damaged(number)
+          throw damaged(this.#path, number)
         }
         // A checkpoint's journal goes on from the numbers in its document.
         const isInOrder =
           number === 1 ? record.seq === 1 || 'generation' in record : record.seq === (next ?? record.seq)
-        if (isTorn || !isInOrder) throw this.#damaged(number)
+        if (isTorn || !isInOrder) throw damaged(this.#path, number)
         if (record.type === 'start') format = record.format
         next = record.seq === undefined ? undefined : record.seq + 1
         this.#firstSeq = record.seq - number + 1
@@ -119,16 +119,16 @@ export class JournalReader implements Records {
     const descriptor = this.#descriptor ?? openSync(this.#path, 'r')
     try {
       const record = parseLine(read(descriptor, start, end - start - 1), 1)
-      if (record?.seq !== seq) throw this.#damaged(at + 1)
+      if (record?.seq !== seq) throw damaged(this.#path, at + 1)
       return record
     } finally {
       if (descriptor !== this.#descriptor) closeSync(descriptor)
     }
   }
+}
 
-  #damaged(line: number): Error {
-    return new Error(`${this.#path}:${line}: the journal is damaged here, and cannot be resumed`)
-  }
+function damaged(path: string, line: number): Error {
+  return new Error(`${path}:${line}: the journal is damaged here, and cannot be resumed`)
 }
 
 function refuseIfStartsNewer(path: string, line: number, record: Numbered | undefined): void {
@@ -169,9 +169,11 @@ export function readEnds(file: string): { first?: Numbered<StartRecord>; last?: 
       const [head, tail] = [read(descriptor, 0, length), read(descriptor, size - length, length)]
       const [firstEnd, lastStart] = [head.indexOf(NEWLINE), tail.lastIndexOf(NEWLINE, -2) + 1]
       if (length < size && (firstEnd < 0 || lastStart === 0)) continue
-      const first = parseLine(head.subarray(0, Math.max(0, firstEnd)), 1)
+      if (firstEnd < 0) return {}
+      const line = head.subarray(0, firstEnd)
+      const first = parseLine(line, 1)
+      refuseIfStartsNewer(file, 1, first ?? parseJson(line))
       if (first?.type !== 'start') return {}
-      refuseIfStartsNewer(file, 1, first)
       return {
         first,
         last: tail.at(-1) === NEWLINE ? parseLine(tail.subarray(lastStart, -1), first.format) : undefined,
