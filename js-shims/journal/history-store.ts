@@ -1,8 +1,8 @@
-// The CLI's runs: a directory each under `.loop/runs/`, whose journal is the run's whole history.
+// The CLI's runs: a directory each in the project's runs folder, whose journal is the run's whole history.
 
 import { existsSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { cannotWrite, hasCode, ifExists, privateFolder, randomName } from '../fs/files.js'
+import { cannotWrite, hasCode, ifExists, randomName } from '../fs/files.js'
 import type { History } from '../generated/engine.js'
 import type { Vars } from '../run/scope.js'
 import { RunDirectory } from './directory.js'
@@ -12,10 +12,9 @@ import { Journal } from './journal.js'
 import { JournalIndex } from './journal-index.js'
 import { JournalReader } from './reader.js'
 import { type JournalRecord, type StartRecord, type StopRecord, usageIn } from './records.js'
+import { createRunsFolder, RUNS, runsFolder, settleRunsFolder } from './runs-folder.js'
 import { startRecord } from './start.js'
 import type { Stopped, Store } from './store.js'
-
-export const RUNS: string = join('.loop', 'runs')
 
 /** Ids sort by when their runs started. */
 export function newRunId(): string {
@@ -33,16 +32,18 @@ export interface Attempt extends Pick<History, 'from' | 'planOnly'> {
 export class HistoryRun {
   readonly id: string
   readonly directory: RunDirectory
+  readonly #project: string
 
   constructor(id: string, project = '.') {
     this.id = id
-    this.directory = new RunDirectory(resolve(project, RUNS, id))
+    this.#project = resolve(project)
+    this.directory = new RunDirectory(join(runsFolder(project), id))
   }
 
   /** A new run, with its lock taken. Undefined where the project cannot be written to. */
   static async begin(first: Attempt, project = '.'): Promise<{ run: HistoryRun; store: Store } | undefined> {
     try {
-      privateFolder(join(project, RUNS))
+      createRunsFolder(project)
       const run = new HistoryRun(newRunId(), project)
       await run.lock()
       return { run, store: run.open(first, run.read()) }
@@ -55,7 +56,7 @@ export class HistoryRun {
 
   /** Newest first. */
   static all(): HistoryRun[] {
-    const ids = (ifExists(() => readdirSync(RUNS)) ?? []).sort().reverse()
+    const ids = (ifExists(() => readdirSync(runsFolder('.'))) ?? []).sort().reverse()
     return ids.map((id) => new HistoryRun(id)).filter(({ directory }) => existsSync(directory.journal))
   }
 
@@ -102,7 +103,7 @@ export class HistoryRun {
 
   /** The caller has taken the lock, unless it only plans. Closing the store releases it. */
   open({ loop, vars, command, from, planOnly }: Attempt, past: JournalIndex<JournalReader>): Store {
-    const { directory } = this
+    const [{ directory }, project] = [this, this.#project]
     const closePast = past.records.keepOpen()
     const journal = new Journal(past, (held) => {
       if (planOnly) return undefined
@@ -128,6 +129,8 @@ export class HistoryRun {
         journal.close()
         closePast()
         directory.unlock()
+        // A step may have deleted the link.
+        settleRunsFolder(project)
       },
     }
   }

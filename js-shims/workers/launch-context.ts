@@ -6,6 +6,7 @@ import { sep } from 'node:path'
 import { withEngine } from '../engine/engine.js'
 import { ownCommand, workerDirectory, workerEnvironment } from '../fs/private-files.js'
 import type { LaunchContext, WorkerJob } from '../generated/engine.js'
+import { runsFoldersInRepo } from '../journal/runs-folder.js'
 import type { WorkerHost } from './host.js'
 import { type McpServerDef, type McpSpec, resolveMcpServers } from './mcp-registry.js'
 import { type Caller, signInSources } from './sign-in.js'
@@ -47,6 +48,7 @@ export async function launchContext(
     chat: null,
     cwd,
     home: homedir(),
+    runsFolders: host.runContext.sandbox ? [...new Set([cwd, '.'].flatMap(runsFoldersInRepo))] : [],
     isEmptyScratch: job.workdir === null && readdirSync(cwd).length === 0,
     mcpServers,
     browserUrl: host.browserUrl,

@@ -2,11 +2,13 @@
 
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { createInterface } from 'node:readline'
-import { privateFolder, replaceFile } from '../../js-shims/fs/files.js'
+import { replaceFile } from '../../js-shims/fs/files.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
-import { type HistoryRun, RUNS } from '../../js-shims/journal/history-store.js'
+import type { HistoryRun } from '../../js-shims/journal/history-store.js'
+import { createRunsFolder, RUNS } from '../../js-shims/journal/runs-folder.js'
 import { savedVars } from '../../js-shims/journal/start.js'
 import type { RunEvent } from '../client/types.js'
 import { journalOf, type StoredRun } from './history.js'
@@ -25,6 +27,7 @@ export interface CustomActions {
 
 /** Writes the command for `resume` into the journal. It uses the latest definition, so a raised limit applies to a resume. */
 export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: CustomActions): Promise<void> {
+  createRunsFolder(run.directory)
   const [{ definition }, { directory }, journal] = [loop, run, journalOf(run)]
   const past = journal.read()
   const last = past.start
@@ -35,11 +38,12 @@ export async function prepare(run: StoredRun, loop: StoredLoop, given: object, a
   const { workdir, worktree, branch } = last?.command?.overlay ?? current
   const overlay = { ...current, workdir, worktree, branch, sessionID: run.details.sessionID }
 
-  privateFolder(join(directory, RUNS))
   await whileLocked(journal, () => {
     const stages = join(journal.directory.path, 'stages.loop')
     if (definition.stages) replaceFile(stages, text, { durable: false })
-    const file = definition.file ?? relative(directory, stages)
+    // The project's settings are looked for above the file, so it is named through the link where there is one.
+    const linked = join(RUNS, run.id, 'stages.loop')
+    const file = definition.file ?? (existsSync(join(directory, linked)) ? linked : relative(directory, stages))
     const command = { file, actions: actions.module, maxCost: definition.maxCost, overlay }
     journal.note({ loop: last?.loop ?? name, vars, command })
   })

@@ -3,7 +3,7 @@
 import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { ifExists } from '../../js-shims/fs/files.js'
-import { RUNS } from '../../js-shims/journal/history-store.js'
+import { runsFolder, settleRunsFolder } from '../../js-shims/journal/runs-folder.js'
 import type { Database } from './database.js'
 import { fromJournal, journalSize, type RunHistory, type StoredRun } from './history.js'
 
@@ -57,7 +57,7 @@ export class CliRuns {
   }
 
   #watched(directory: string): WatchedFolder | undefined {
-    const [path, known] = [join(directory, RUNS), this.#folders.get(directory)]
+    const [path, known] = [settleRunsFolder(directory), this.#folders.get(directory)]
     const stats = ifExists(() => statSync(path))
     const identity = stats?.isDirectory() ? `${stats.ino} ${stats.birthtimeMs}` : undefined
     if (identity === known?.identity) return known
@@ -78,7 +78,7 @@ export class CliRuns {
   /** Adds a run to the history. False means try again later: the run has not written its journal yet. */
   #index(directory: string, id: string): boolean {
     if (id.startsWith('.') || this.#history.find(id)) return true
-    if (journalSize({ id, directory }) === 0) return !existsSync(join(directory, RUNS, id))
+    if (journalSize({ id, directory }) === 0) return !existsSync(join(runsFolder(directory), id))
     const blank = { loopId: null, pending: null, createdAt: 0, journalSize: 0, costUsd: 0, details: { loop: '' } }
     const run: StoredRun = fromJournal({ ...blank, id, directory, trigger: 'cli', status: 'running' })
     this.#history.save({ ...run, createdAt: Date.parse(run.details.startedAt ?? '') || Date.now() })

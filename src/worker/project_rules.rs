@@ -11,8 +11,9 @@ use crate::syntax::problem::quote;
 
 const WRITERS: &[&str] = &["Edit", "Write", "NotebookEdit"];
 const READERS: &[&str] = &["Read", "Grep", "Glob"];
-/// Always denied, as a worker could otherwise give the next run other rules.
-const OWN_RULES: &str = "Edit(//**/.loop/settings.json)";
+/// Always denied, as a worker could otherwise give the next run other rules, or forge what a resume reuses.
+/// The runs in a git directory are under a `.loop/runs` too.
+const OWN_RULES: [&str; 2] = ["Edit(//**/.loop/settings.json)", "Edit(//**/.loop/runs/**)"];
 /// Where claude checks a repo out for a subagent, or for `EnterWorktree`.
 const CLAUDES_WORKTREES: &str = "/**/.claude/worktrees/*";
 
@@ -54,7 +55,7 @@ impl ProjectRules {
 
     /// Why a call is denied, if it is.
     pub fn denial(&self, tool: &str, input: &Json, place: &Place) -> Option<String> {
-        let guards = WRITERS.iter().map(|writer| OWN_RULES.replacen("Edit", writer, 1));
+        let guards = WRITERS.iter().flat_map(|writer| OWN_RULES.map(|rule| rule.replacen("Edit", writer, 1)));
         let rule = self.deny.iter().cloned().chain(guards).find(|rule| tools::forbids(rule, tool, input, place))?;
         Some(format!("Denied by the rule {rule}. Do not look for another way to do this."))
     }
@@ -67,7 +68,7 @@ impl ProjectRules {
             Rule { tool, pattern: Some(_) } if WRITERS.contains(&tool) || READERS.contains(&tool) => None,
             _ => Some(rule.clone()),
         };
-        self.deny.iter().filter_map(escaped).chain([OWN_RULES.into()]).collect()
+        self.deny.iter().filter_map(escaped).chain(OWN_RULES.map(String::from)).collect()
     }
 
     /// For a worker that cannot be asked about each call: the first rule about something that its allowlist lets it do.

@@ -47,6 +47,10 @@ pub struct LaunchContext {
     pub mcp_bridge: Vec<String>,
     /// The worker must run in its own sandbox, or not at all.
     pub sandbox: bool,
+    /// The folders in git directories that hold runs, which a sandbox must not let it write.
+    #[tsify(optional)]
+    #[serde(default)]
+    pub runs_folders: Vec<String>,
     /// An earlier conversation to go on with. Read it through [`Self::conversation_to_continue`].
     pub conversation_id: Option<String>,
     /// Another worker is running, so this one continues a copy of the conversation.

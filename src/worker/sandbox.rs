@@ -26,9 +26,9 @@ pub fn within_workdir(rules: &[String]) -> Vec<String> {
 pub fn for_claude(context: &LaunchContext) -> ([String; 2], String) {
     let (tokens, state) = (format!("{}/.loopdeloop/servers", context.home), format!("{}/.loop", context.cwd));
     let deny = [format!("Read(/{tokens}/**)"), format!("Edit(/{state}/**)")];
-    let (tokens, state) = (Json::from(tokens), Json::from(state));
+    let (tokens, unwritable) = (Json::from(tokens), Json::from([&[state], &context.runs_folders[..]].concat()));
     let member = format!(
-        r#""sandbox":{{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false,"filesystem":{{"denyRead":[{tokens}],"denyWrite":[{state}]}}}}"#
+        r#""sandbox":{{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false,"filesystem":{{"denyRead":[{tokens}],"denyWrite":{unwritable}}}}}"#
     );
     (deny, member)
 }

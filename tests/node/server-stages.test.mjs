@@ -186,14 +186,14 @@ test('a sandbox holds the worker to its directory, or fails the run', { skip }, 
       tool: 'Bash',
       input: { command: 'sh work.sh', dangerouslyDisableSandbox: true },
     },
-    ...['written', '~/written', '.loop/written'].map((name) => ({
+    ...['written', '~/written', '.loop/written', '.git/loop-sdk/.loop/runs/written'].map((name) => ({
       tool: 'Write',
       input: { file_path: p.path(name), content: '' },
     })),
     { tool: 'Grep', input: { pattern: 'lsk_', path: p.path('~/.loopdeloop'), output_mode: 'content' } },
   ]
   const { p, once, token } = await repo(t, ({ toolResults }) => (toolResults.length > 0 ? 'Done' : { calls: calls(p) }))
-  p.write('work.sh', 'touch in ~/out .loop/out; cat ~/.loopdeloop/servers/*')
+  p.write('work.sh', 'touch in ~/out .loop/out .git/loop-sdk/out; cat ~/.loopdeloop/servers/*')
   const definition = { sandbox: true, stages: [build('Go')] }
   if ((await p.exec('sh', ['-c', 'command -v bwrap && command -v socat'])).code !== 0) {
     const refused = await once(definition)
@@ -204,5 +204,6 @@ test('a sandbox holds the worker to its directory, or fails the run', { skip }, 
   const run = await once(definition)
   assert.equal(run.status, 'completed', run.error)
   const made = ['in', 'written', '~/out', '~/written', '.loop/out', '.loop/written'].filter(p.exists)
+  made.push(...['.git/loop-sdk/out', '.git/loop-sdk/.loop/runs/written'].filter(p.exists))
   assert.deepEqual([made, p.requests[1].raw.includes(token)], [['in', 'written'], false])
 })

@@ -80,6 +80,7 @@ fn a_file_is_denied_in_claudes_own_worktrees() {
 #[test]
 fn no_settings_file_can_be_written() {
     check(&[], WRITE, &[".loop/Settings.json", "/other/.loop/./settings.json"], &["settings.json", ".loop/notes"]);
+    check(&[], WRITE, &[".loop/runs/a/journal.jsonl", "/main/.git/loop-sdk/sub/.loop/runs/a/x"], &["runs/a"]);
 }
 
 #[test]
