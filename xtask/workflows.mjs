@@ -37,4 +37,6 @@ export async function bundleWorkflows(dist) {
   const code = outputFiles[0]?.text ?? ''
   const stamp = createHash('sha256').update(code).digest('hex').slice(0, 12)
   writeFileSync(join(dist, 'workflows.cjs'), code.replaceAll(UNSTAMPED, stamp))
+  // A worker reads it here, to poll the queue of its own build.
+  writeFileSync(join(dist, 'workflows.build'), stamp)
 }

@@ -8,9 +8,9 @@ const BLANK = 'about:blank'
 const unvisited = new WeakMap<Scope['run'], Map<string, string>>()
 
 export async function withPage<T>({ run, session, lane }: Scope, use: () => Promise<T>): Promise<T> {
-  const { journal } = run
-  if (!journal || !session?.currentUrl) return use()
-  const pages = unvisited.get(run) ?? new Map(journal.past.pages)
+  const { jobLog } = run
+  if (!jobLog || !session?.currentUrl) return use()
+  const pages = unvisited.get(run) ?? new Map(jobLog.past.pages)
   unvisited.set(run, pages)
   const id = lane?.id ?? ''
   const url = pages.get(id)
@@ -20,6 +20,6 @@ export async function withPage<T>({ run, session, lane }: Scope, use: () => Prom
   const result = await use()
   // The work is done, and a page that has since closed must not undo that.
   const now = await session.currentUrl().catch(() => undefined)
-  if (now && now !== BLANK) journal.append({ type: 'page', lane: id, url: now })
+  if (now && now !== BLANK) jobLog.append({ type: 'page', lane: id, url: now })
   return result
 }

@@ -15,6 +15,7 @@ export async function attach(scope: Scope, { journal, effectsAndWaits, directory
     ...Object.fromEntries(Object.entries(scope.vars).filter(([, value]) => value !== undefined)),
   }
   run.journal = journal
+  run.jobLog = journal
   journal.watchFor(run.secrets)
   run.saveState = (from) => journal.saveStep(from)
   run.effectsAndWaits = effectsAndWaits

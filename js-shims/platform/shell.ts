@@ -77,7 +77,7 @@ async function runProgram(
       : error
   })
   try {
-    run.journal?.append({ type: 'child', path, process: identify(child.pid), mark: child.mark, directory })
+    run.jobLog?.append({ type: 'child', path, process: identify(child.pid), mark: child.mark, directory })
     child.stdin.end(job.stdin ?? undefined)
     const stdout = await readOutput(child)
     if (stdout === undefined) throw new Error(`the command's output is over the limit of ${MAX_OUTPUT_BYTES >> 20} MiB`)

@@ -3,6 +3,7 @@ import type { Journal } from '../journal/journal.js'
 import { Secrets } from '../secrets/secrets.js'
 import type { Emitter } from '../util/emitter.js'
 import type { Interceptor } from './interceptor.js'
+import type { JobLog } from './job-log.js'
 import type { Overlay } from './overlay.js'
 import type { Platform } from './platform.js'
 import type { Scope } from './scope.js'
@@ -25,6 +26,7 @@ export class RunServices {
   /** How many are running. */
   workers = 0
   journal: Journal | undefined
+  jobLog: JobLog | undefined
   /** Set for a run that is mocked or recorded. */
   interceptor: Interceptor | undefined
   /** Saves the state in the middle of a step. A run that is not saved anywhere has none. */

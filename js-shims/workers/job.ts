@@ -61,7 +61,7 @@ export async function work(scope: Scope, job: WorkerJob, own: Driver | undefined
       screenshot: async () => (await session?.screenshot()) ?? new Uint8Array(),
       started: ({ pid, mark }, directory) => {
         started = true
-        run.journal?.append({ type: 'child', path, process: identify(pid), mark, directory })
+        run.jobLog?.append({ type: 'child', path, process: identify(pid), mark, directory })
       },
       report: async (activity) => run.notify('agent', { ...activity, path }),
     }

@@ -1,5 +1,6 @@
 // What a run gives back.
 
+import { NO_USAGE } from '../../js-shims/engine/usage.js'
 import type { RunSummary, Worktree } from '../../js-shims/generated/engine.js'
 import type { Call } from '../../js-shims/mock/answers.js'
 import type { Secrets } from '../../js-shims/secrets/secrets.js'
@@ -27,6 +28,20 @@ export interface RunLog extends RunSummary {
 /** The part of the log that is known as a run starts. */
 export function logHead(loop: string, session?: string): Pick<RunLog, 'loop' | 'session' | 'startedAt'> {
   return { loop, session: String(session ?? 'none'), startedAt: new Date().toISOString() }
+}
+
+/** The log of a run that failed before its first step. */
+export function emptyFailedLog(loop: string): RunLog {
+  const head = logHead(loop)
+  return {
+    ...head,
+    finishedAt: head.startedAt,
+    status: 'failed',
+    steps: [],
+    outputs: {},
+    usage: NO_USAGE,
+    failedItems: 0,
+  }
 }
 
 /** What a log says to people, with its secrets masked. Its outputs and calls are data, and stay exact. */

@@ -1,4 +1,4 @@
-// Starting runs on Temporal, and dealing with them from any process.
+// The client: it starts runs on Temporal, and follows, answers, cancels or resumes them from any process.
 
 import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
 import { decode } from '../../js-shims/journal/codec.js'
@@ -15,12 +15,19 @@ import type { Events } from '../runtime/progress/plain.js'
 import type { RunLog } from '../runtime/run-log.js'
 import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
 import { EventMerger } from './event-merger.js'
-import { APPROVAL_SIGNAL, DEFAULT_QUEUE, RUN_WORKFLOW, type RunRequest } from './protocol.js'
+import {
+  APPROVAL_SIGNAL,
+  DEFAULT_QUEUE,
+  RUN_WORKFLOW,
+  type RunRequest,
+  type SegmentStart,
+  segmentId,
+} from './protocol.js'
 import { buildRequest, type StartOptions } from './request.js'
 import { backOff, type RunInfo, RunReader } from './run-reader.js'
 
 export interface TemporalClient {
-  /** Checks a file, and starts it. It rejects if the file must not run. */
+  /** Checks a file and starts it. It rejects if the checks fail. */
   start(file: string, options?: StartOptions): Promise<TemporalRun>
   get(id: string): TemporalRun
   close(): Promise<void>
@@ -28,14 +35,14 @@ export interface TemporalClient {
 
 export interface TemporalRun extends Events {
   readonly id: string
-  /** Tells listeners of its progress until it ends or waits at a gate. It resolves also when the run has failed. */
+  /** Emits the run's events until it ends or waits at a gate. It resolves, and does not reject, if the run fails. */
   result(): Promise<RunLog>
-  /** @internal `secrets` learns those that the log holds. */
+  /** @internal It adds the secrets in the log to `secrets`. */
   result(secrets: Secrets | undefined): Promise<RunLog>
   gates(): Promise<Gate[]>
   approve(answer: { key: string; reject?: boolean }): Promise<void>
   cancel(): Promise<void>
-  /** Goes on with a run that has ended, from its files as they are here and now. One that has not is left as it is. */
+  /** Restarts a run that has ended, reading its files afresh from this directory. It does nothing to one that is going. */
   resume(changes?: Pick<StartOptions, 'vars' | 'budget' | 'onWarnings'> & { from?: string }): Promise<void>
   /** @internal */
   read(): Promise<{ summary: Summary; records: Numbered[] }>
@@ -48,7 +55,8 @@ export async function connect(options: ConnectOptions = {}): Promise<TemporalCli
   return {
     async start(file, options = {}): Promise<TemporalRun> {
       const id = newRunId()
-      const args = [buildRequest(file, options), { leg: 1, carry: { sites: {}, deadlines: {} } }]
+      const first: SegmentStart = { segment: 1, handover: { placements: {}, deadlines: {} } }
+      const args = [buildRequest(file, options), first]
       await client.workflow.start(RUN_WORKFLOW, { workflowId: id, taskQueue: options.queue ?? DEFAULT_QUEUE, args })
       return new Run(client, id, 1)
     },
@@ -62,49 +70,56 @@ class Run implements TemporalRun {
   readonly #client: Client
   readonly #reader: RunReader
   readonly #emitter = new Emitter<LoopEvents>()
-  /** The leg that `result` starts from. By default it is the latest. */
+  /** The segment that `result` starts from. By default it is the latest. */
   #next: number | undefined
 
   constructor(client: Client, id: string, next: number | undefined) {
-    ;[this.id, this.#client, this.#reader, this.#next] = [id, client, new RunReader(client, id), next]
+    this.id = id
+    this.#client = client
+    this.#reader = new RunReader(client, id)
+    this.#next = next
   }
 
   readonly on: Events['on'] = (name, listener) => this.#emitter.on(name, listener)
 
   async result(secrets?: Secrets): Promise<RunLog> {
-    let leg = this.#next ?? Math.max(1, (await this.#reader.info()).leg)
-    const merger = new EventMerger(this.#emitter)
-    for (; ; leg++) {
-      const result = await this.#reader.follow(leg, (events) => merger.tell(events))
+    let segment = this.#next ?? Math.max(1, (await this.#reader.info()).segment)
+    for (let merger = new EventMerger(this.#emitter); ; segment++) {
+      const result = await this.#reader.follow(segment, (events) => merger.add(events))
       if (result) await merger.endSegment(result)
       if (result?.status === 'full') continue
-      // The run's own workflow ends a moment after its last leg.
+      // The run's own workflow needs a moment to end, or to start the next segment.
       let info = await this.#reader.info()
-      for (let times = 0; info.isOpen && result?.status !== 'suspended' && info.leg <= leg; times++) {
+      for (let times = 0; info.isOpen && result?.status !== 'suspended' && info.segment <= segment; times++) {
         await backOff(times)
         info = await this.#reader.info()
       }
-      if (result?.status === 'suspended' && info.leg > leg) continue
+      if (result?.status === 'suspended' && info.segment > segment) continue
+      if (!result && info.segment > segment) {
+        await merger.add([['log', { path: '', message: 'the run goes on from its journal, on other workers' }]])
+        merger = new EventMerger(this.#emitter)
+        continue
+      }
       const isCutOff = !result || (result.status === 'suspended' && !info.isOpen)
-      const last = result ?? (await this.#reader.finished(leg - 1))
+      const last = result ?? (await this.#reader.result(segment - 1))
       for (const secret of last?.secrets ?? []) secrets?.add(secret)
-      return merger.log(last, isCutOff ? endingOf(info.status) : {})
+      return { ...merger.log(last), ...(isCutOff && endingOf(info.status)) }
     }
   }
 
   async gates(): Promise<Gate[]> {
-    const info = await this.#reader.info()
-    if (!info.isOpen) return []
-    const ended = await this.#reader.finished(info.leg)
-    return ended?.gates ?? gatesIn(JournalIndex.of(recordsOf((await this.#reader.past(info)).journal.join(''))))
+    const { isOpen, segment } = await this.#reader.info()
+    if (!isOpen) return []
+    const result = await this.#reader.result(segment)
+    return result?.gates ?? gatesIn(JournalIndex.of(recordsOf((await this.#reader.snapshot()).journal.join(''))))
   }
 
   async approve({ key, reject }: { key: string; reject?: boolean }): Promise<void> {
-    const { leg } = await this.#reader.info()
+    const { segment } = await this.#reader.info()
     if (!(await this.gates()).some((gate) => gate.key === key)) throw new Error(`run ${this.id} has no gate "${key}"`)
     const delivery = { key, payload: !reject, at: new Date().toISOString() }
     await this.#client.workflow.getHandle(this.id).signal(APPROVAL_SIGNAL, delivery)
-    this.#next = leg + 1
+    this.#next = segment + 1
   }
 
   async cancel(): Promise<void> {
@@ -122,7 +137,11 @@ class Run implements TemporalRun {
         throw new Error(`run ${this.id} has not ended, so it cannot be changed`)
       return
     }
-    const old = await this.#reader.request()
+    const { request: old, journal, handover, isFinal } = await this.#reader.snapshot()
+    if (!isFinal)
+      throw new Error(
+        `run ${this.id} was terminated, and needs a worker of the build that ran ${segmentId(this.id, info.segment)} to end its steps. Start one, or try again`,
+      )
     const { customActions, skills, path } = old.source
     const same = { ...old, customActions, skipPermissions: skills === 'unconfined', onWarnings }
     const request: RunRequest = {
@@ -133,31 +152,26 @@ class Run implements TemporalRun {
       ),
       from,
     }
-    const { journal, carry, isWhole } = await this.#reader.past(info)
-    if (!isWhole)
-      throw new Error(
-        `run ${this.id} was terminated, and needs a worker to end its steps and say which had finished. Start one, or try again`,
-      )
-    const first = { leg: info.leg + 1, carry: { sites: carry.sites, deadlines: {} } }
-    const memo = { leg: first.leg }
+    const first: SegmentStart = { segment: info.segment + 1, handover: { ...handover, deadlines: {} } }
+    const memo = { segment: first.segment }
     await this.#client.workflow.start(RUN_WORKFLOW, {
       workflowId: this.id,
       taskQueue: info.queue,
       memo,
       args: [request, first, ...journal],
     })
-    this.#next = first.leg
+    this.#next = first.segment
   }
 
   async read(): Promise<{ summary: Summary; records: Numbered[] }> {
     const info = await this.#reader.info()
-    const [{ name, source }, last] = [await this.#reader.request(), await this.#reader.finished(info.leg)]
-    const records = recordsOf((await this.#reader.past(info)).journal.join(''))
+    const { request, journal, result: last } = await this.#reader.snapshot()
+    const records = recordsOf(journal.join(''))
     const { failedItems, failedStep, error } = last ? (decode(last.log) as RunLog) : ({} as Partial<RunLog>)
     const head = {
       id: this.id,
-      loop: name,
-      file: source.path,
+      loop: request.name,
+      file: request.source.path,
       startedAt: info.startedAt,
       finishedAt: info.finishedAt,
     }
@@ -171,7 +185,7 @@ function statusOf({ isOpen, status }: RunInfo, last: string | undefined): Summar
   return status === 'COMPLETED' ? 'completed' : (endingOf(status).status ?? 'failed')
 }
 
-/** For a run that Temporal closed while no leg was running, or under one. */
+/** How to report a run that ended without a last word from its scheduler, as when it was terminated. */
 function endingOf(status: WorkflowExecutionStatusName): Partial<RunLog> {
   return status === 'CANCELLED' || status === 'TERMINATED'
     ? { status: 'cancelled' }

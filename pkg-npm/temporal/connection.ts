@@ -1,4 +1,4 @@
-// Reaching Temporal, whose packages are optional peers.
+// Connecting to Temporal. Its packages are optional peer dependencies, so they are loaded on first use.
 
 import { loadPeer } from '../../js-shims/fs/peers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
@@ -20,7 +20,7 @@ export function loadTemporal<T>(name: string): Promise<T> {
   )
 }
 
-/** What a client and a worker are both made with. */
+/** Opens a connection, and gives the options that Temporal's client and its worker have in common. */
 export async function connectWith<Connection>(
   open: (options: object) => Promise<Connection>,
   options: ConnectOptions,

@@ -1,16 +1,17 @@
-// Telling a run's legs as one attempt. Each leg is a resume, and goes over what the earlier ones did.
+// Makes a run's segments look like one run to its listeners. Each segment is a resume, so it announces the loop again
+// and reports the finished steps as skipped. This leaves those repeats out.
 
-import { NO_USAGE } from '../../js-shims/engine/usage.js'
 import { decode } from '../../js-shims/journal/codec.js'
 import type { Emitter } from '../../js-shims/util/emitter.js'
-import { logHead, type RunLog } from '../runtime/run-log.js'
+import { emptyFailedLog, type RunLog } from '../runtime/run-log.js'
 import type { Event, SegmentResult } from './protocol.js'
 
 export class EventMerger {
   readonly #emitter: Emitter
-  /** The events of earlier legs, and of this one. */
-  readonly #told = new Set<string>()
-  #telling: string[] = []
+  /** The name and path of each event of earlier segments, and of the current one. */
+  readonly #earlier = new Set<string>()
+  #current: string[] = []
+  /** Events that announce the end of the loop. They are held back until it is known that no segment follows. */
   #ending: Event[] = []
   readonly #logs: RunLog[] = []
 
@@ -18,38 +19,36 @@ export class EventMerger {
     this.#emitter = emitter
   }
 
-  async tell(events: Event[]): Promise<void> {
+  async add(events: Event[]): Promise<void> {
     for (const event of events) {
       const [name, { path, reason }] = event
       const key = `${name} ${path}`
       const isRepeat =
         this.#logs.length > 0 &&
-        (reason === 'checkpoint' || (/^(loop|item|step|substep):(?!retry)/.test(name) && this.#told.has(key)))
+        (reason === 'checkpoint' || (/^(loop|item|step|substep):(?!retry)/.test(name) && this.#earlier.has(key)))
       if (name === 'loop:complete' || name === 'loop:suspend') this.#ending.push(event)
       else if (!isRepeat) await this.#emit(event)
-      this.#telling.push(key)
+      this.#current.push(key)
     }
   }
 
   async endSegment({ status, log }: SegmentResult): Promise<void> {
     this.#logs.push(decode(log) as RunLog)
-    for (const key of this.#telling) this.#told.add(key)
+    for (const key of this.#current) this.#earlier.add(key)
     const { startedAt, finishedAt, steps } = this.#merged(this.#logs.at(-1) as RunLog)
     const stepsCompleted = steps.filter((step) => step.status === 'ok' || step.status === 'recovered').length
     const whole = { durationMs: Date.parse(finishedAt) - Date.parse(startedAt), stepsCompleted }
     for (const [name, data] of status === 'full' ? [] : this.#ending) {
       await this.#emit([name, name === 'loop:complete' ? { ...data, ...whole } : data])
     }
-    ;[this.#telling, this.#ending] = [[], []]
+    ;[this.#current, this.#ending] = [[], []]
   }
 
-  log(last: SegmentResult | undefined, ending: Partial<RunLog>): RunLog {
-    const head = logHead('')
-    const nothing = { ...head, finishedAt: head.startedAt, steps: [], outputs: {}, usage: NO_USAGE, failedItems: 0 }
-    return { ...this.#merged(last ? (decode(last.log) as RunLog) : { ...nothing, status: 'failed' }), ...ending }
+  log(last: SegmentResult | undefined): RunLog {
+    return this.#merged(last ? (decode(last.log) as RunLog) : emptyFailedLog(''))
   }
 
-  /** A step is reported as the leg that ran it saw it. */
+  /** Takes each step from the segment that ran it, as later segments report it as skipped. */
   #merged(last: RunLog): RunLog {
     const { resumedFrom: _, ...log } = last
     const { startedAt, resumedFrom } = this.#logs[0] ?? last

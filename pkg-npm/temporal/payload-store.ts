@@ -1,4 +1,4 @@
-// Large payloads, kept by their hash in a folder that the workers share. The history holds only the hash.
+// Temporal limits the size of a payload. A large one goes in a folder that the workers share, and the history gets its hash.
 
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs'
@@ -30,7 +30,7 @@ export class PayloadStore {
       const [file, now] = [join(this.#folder, hash), new Date()]
       try {
         mkdirSync(this.#folder, { recursive: true, mode: 0o700 })
-        // Its time says when it was last needed, for whoever clears the folder.
+        // Users clear the folder by age, so a file that is needed again must look new.
         if (existsSync(file)) utimesSync(file, now, now)
         else replaceFile(file, data, { mode: 0o660 })
       } catch (error) {

@@ -1,4 +1,4 @@
-// Checking a loop, and packing it with all that must travel with it.
+// Checking a loop, and gathering what the workers need to run it.
 
 import { isAbsolute, relative, sep } from 'node:path'
 import { readLoopText } from '../../js-shims/fs/loop-text.js'
@@ -13,7 +13,8 @@ import { type DescribedStep, describeLoop } from '../language/files.js'
 import { isFlowPath } from '../language/source.js'
 import type { RunRequest } from './protocol.js'
 
-const KEPT = "Temporal's history would keep it. Put it in the workers' environment, or in their ~/.loopdeloop/mcp.json"
+const SECRET_ADVICE =
+  "Temporal's history would keep it. Put it in the workers' environment, or in their ~/.loopdeloop/mcp.json"
 
 export interface StartOptions {
   vars?: Vars
@@ -24,18 +25,27 @@ export interface StartOptions {
   customActions?: string[]
   /** Let a flow's skill steps use every tool. */
   skipPermissions?: boolean
-  /** How many events a child workflow's history may have before the next takes over. Default: 10,000. */
+  /** How many events a segment's history may have before the next segment takes over. Default: 10,000. */
+  segmentEvents?: number
+  /** @deprecated Use `segmentEvents`. */
   legEvents?: number
   /** How long a worker may be silent before it counts as dead. Default: 30 seconds, and at least 5. */
   heartbeatMs?: number
-  /** Hears the checks' warnings, as a terminal would show them. */
+  /** Called with the checks' warnings, formatted for a terminal. */
   onWarnings?: (report: string) => void
 }
 
-/** Throws if the loop must not run. `given` holds the vars that were not saved by an earlier attempt. */
+/** Throws if the checks fail. On a resume, `given` has only the new vars, as the saved ones were checked before. */
 export function buildRequest(file: string, options: StartOptions, given = options.vars): RunRequest {
-  const { vars = {}, budget, skipPermissions, legEvents = 10_000, heartbeatMs = 30_000 } = options
-  if (!(legEvents >= 10 && legEvents <= 30_000)) throw new RangeError('legEvents must be from 10 to 30,000')
+  const {
+    vars = {},
+    budget,
+    skipPermissions,
+    legEvents = 10_000,
+    segmentEvents = legEvents,
+    heartbeatMs = 30_000,
+  } = options
+  if (!(segmentEvents >= 10 && segmentEvents <= 30_000)) throw new RangeError('segmentEvents must be from 10 to 30,000')
   if (!(heartbeatMs >= 5000)) throw new RangeError('heartbeatMs must be at least 5,000')
   const path = (isAbsolute(file) ? relative('.', file) : file).replaceAll(sep, '/')
   const [text, customActions] = [readLoopText(path), [...new Set(['approve', ...(options.customActions ?? [])])]]
@@ -44,7 +54,7 @@ export function buildRequest(file: string, options: StartOptions, given = option
   if (!checked.ok) throw new Error(`${path} cannot run:\n${checked.report}`)
   refuseSecrets(checked.diagnostics)
   const secretVar = Object.keys(vars).find((name) => looksSecret(name, vars[name]))
-  if (secretVar) throw new Error(`the var "${secretVar}" looks like a secret, and ${KEPT}`)
+  if (secretVar) throw new Error(`the var "${secretVar}" looks like a secret, and ${SECRET_ADVICE}`)
   if (checked.report) options.onWarnings?.(checked.report)
 
   const isFlow = isFlowPath(path)
@@ -59,17 +69,17 @@ export function buildRequest(file: string, options: StartOptions, given = option
     browser: checked.browser,
     hasParallel: hasParallel(steps),
     budget,
-    legEvents,
+    segmentEvents,
     heartbeatMs,
   }
 }
 
 export function refuseSecrets(diagnostics: ReturnType<typeof check>): void {
   const secret = diagnostics.find(({ code }) => code === 'secret')
-  if (secret) throw new Error(`${secret.file}:${secret.range.start.line} holds a secret, and ${KEPT}`)
+  if (secret) throw new Error(`${secret.file}:${secret.range.start.line} holds a secret, and ${SECRET_ADVICE}`)
 }
 
-/** By the rule that judges a file's own vars. */
+/** It asks the checker, so that the rule is the same as for a var in a file. */
 function looksSecret(name: string, value: unknown): boolean {
   return check(`---\nvars: ${toJson({ [name]: value })}\n---\n`).some(({ code }) => code === 'secret')
 }

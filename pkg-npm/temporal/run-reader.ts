@@ -1,49 +1,67 @@
-// Reading a run's workflows. Only a leg that has no result needs a worker to answer.
-// Temporal deletes a leg some time after it ends, so results are also looked for in the run's own history.
+// Reading one run from Temporal: its status, its journal, and its events as they come.
 
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Client, WorkflowExecutionDescription, WorkflowExecutionStatusName } from '@temporalio/client'
-import type { Payload } from './payload-store.js'
+import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
 import {
+  argumentsIn,
+  decodePayload,
+  describe,
+  fetchEvents,
+  type HistoryEvent,
+  retryWhileAway,
+  savedWork,
+} from './histories.js'
+import {
+  isLegacyStart,
+  LEGACY_QUERIES,
+  LEGACY_RUN_WORKFLOW,
+  type LegacyHandover,
+  type StoredRequest,
+  type StoredResult,
+  type StoredStart,
+  segmentInMemo,
+  upgradeHandover,
+  upgradeRequest,
+  upgradeResult,
+  upgradeStart,
+} from './legacy.js'
+import {
+  EVENTS_QUERY,
   type Event,
-  HANDOVER_QUERY,
   type Handover,
-  JOURNAL_QUERY,
-  PROGRESS_QUERY,
   RUN_WORKFLOW,
   type RunRequest,
   type SegmentResult,
-  type SegmentStart,
+  type SegmentWork,
   segmentId,
 } from './protocol.js'
 
 const POLL_MS = 200
 const QUERY_TIME_LIMIT_MS = 10_000
-/** gRPC's DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED and UNAVAILABLE. */
-const PASSING = [4, 8, 14]
 
 export interface RunInfo {
   status: WorkflowExecutionStatusName
   isOpen: boolean
   /** No worker has looked at it yet. */
   isUntouched: boolean
-  /** The latest leg's number, or 0. */
-  leg: number
+  /** The latest segment's number, or 0. */
+  segment: number
   queue: string
   startedAt: string
   finishedAt?: string
 }
 
-/** A server that restarts must not end the watching of a run that is spending money. */
-async function patiently<T>(call: () => Promise<T>): Promise<T> {
-  for (; ; await sleep(1000)) {
-    try {
-      return await call()
-    } catch (error) {
-      const { code, cause } = error as { code?: number; cause?: { code?: number } }
-      if (!PASSING.includes(cause?.code ?? code ?? 0)) throw error
-    }
-  }
+/** All that a run has done so far. */
+export interface RunSnapshot {
+  /** What it was last started or resumed with. */
+  request: RunRequest
+  /** In parts, to be joined. */
+  journal: string[]
+  handover: Handover
+  /** The result of the latest segment, if it has one. */
+  result?: SegmentResult
+  /** False if the latest segment is still running, or its work could not be read. */
+  isFinal: boolean
 }
 
 /** Waits longer each time, as the wait may be for a worker that nobody has started. */
@@ -56,131 +74,124 @@ export class RunReader {
   readonly #run: string
 
   constructor(client: Client, run: string) {
-    ;[this.#client, this.#run] = [client, run]
+    this.#client = client
+    this.#run = run
   }
 
   async info(): Promise<RunInfo> {
-    const it = await this.#describe(this.#run)
-    if (it?.type !== RUN_WORKFLOW)
+    const run = await describe(this.#client, this.#run)
+    if (!run || ![RUN_WORKFLOW, LEGACY_RUN_WORKFLOW].includes(run.type))
       throw new Error(`Temporal has no run "${this.#run}" in the namespace ${this.#client.options.namespace}`)
-    const times = { startedAt: it.startTime.toISOString(), finishedAt: it.closeTime?.toISOString() }
     return {
-      status: it.status.name,
-      isOpen: it.status.name === 'RUNNING',
-      isUntouched: it.historyLength <= 2,
-      leg: Number(it.memo?.leg ?? 0),
-      queue: it.taskQueue,
-      ...times,
+      status: run.status.name,
+      isOpen: run.status.name === 'RUNNING',
+      isUntouched: run.historyLength <= 2,
+      segment: segmentInMemo(run.memo),
+      queue: run.taskQueue,
+      startedAt: run.startTime.toISOString(),
+      finishedAt: run.closeTime?.toISOString(),
     }
   }
 
-  /** What it was last started with. */
-  async request(): Promise<RunRequest> {
-    return this.#decode((await this.#history()).input[0])
+  /** The latest segment was given the whole journal up to its start, so only its own work has to be added. */
+  async snapshot(): Promise<RunSnapshot> {
+    const history = await fetchEvents(this.#client, this.#run)
+    const latest = history.flatMap((event) => event.startChildWorkflowExecutionInitiatedEventAttributes ?? []).at(-1)
+    const payloads = latest?.input?.payloads ?? argumentsIn(history)
+    const args = await Promise.all(payloads.map((payload) => decodePayload(this.#client, payload)))
+    const [request, start, ...journal] = args as [StoredRequest, StoredStart, ...string[]]
+    const { segment, handover } = upgradeStart(start)
+    const before = { request: upgradeRequest(request), journal, handover, isFinal: true }
+    if (!latest) return before
+
+    const id = segmentId(this.#run, segment)
+    const result = await this.#resultIn(history, id)
+    const { work, ...state } = result ? { work: result, result } : await this.#readSegment(id, isLegacyStart(start))
+    return { ...before, ...state, ...(work && { journal: [...journal, work.journal], handover: work.handover }) }
   }
 
-  /** Undefined for a leg that is running, never began or was terminated. */
-  async finished(leg: number): Promise<SegmentResult | undefined> {
-    const id = segmentId(this.#run, leg)
-    const { status } = (await this.#describe(id)) ?? {}
-    if (!status) return this.#decode((await this.#history()).results.get(id))
-    return status.name === 'COMPLETED' ? patiently(() => this.#client.workflow.getHandle(id).result()) : undefined
+  /** Undefined for a segment that is running, never began or was terminated. */
+  async result(segment: number): Promise<SegmentResult | undefined> {
+    const id = segmentId(this.#run, segment)
+    const { status } = (await describe(this.#client, id)) ?? {}
+    // Temporal deletes a segment some time after it ends, but the run's own history has its result too.
+    if (!status) return this.#resultIn(await fetchEvents(this.#client, this.#run), id)
+    return status.name === 'COMPLETED' ? this.#awaitResult(id) : undefined
   }
 
-  /** All that the run has done. The journal is in parts. It is not whole if a leg is running, or no worker told of one. */
-  async past({ leg: latest }: RunInfo): Promise<{ journal: string[]; carry: Handover; isWhole: boolean }> {
-    const { input, results } = await this.#history()
-    const first = await this.#decode<SegmentStart>(input[1])
-    const journal = await Promise.all(input.slice(2).map((part) => this.#decode<string>(part)))
-    let [carry, isWhole] = [first.carry, true]
-    for (let { leg } = first; leg <= latest; leg++) {
-      const id = segmentId(this.#run, leg)
-      let added: Partial<SegmentResult> | undefined = await (results.has(id)
-        ? this.#decode<SegmentResult>(results.get(id))
-        : this.finished(leg))
-      const unfinished = added ? undefined : await this.#describe(id)
-      if (unfinished) {
-        const [journal, carry] = await Promise.all([
-          this.#query<string>(leg, JOURNAL_QUERY),
-          this.#query<Handover>(leg, HANDOVER_QUERY),
-        ])
-        added = { journal, carry }
-        isWhole =
-          !['RUNNING', 'COMPLETED'].includes(unfinished.status.name) && journal !== undefined && carry !== undefined
+  /** Passes on a segment's events as they come. Gives its result, or nothing if it ends without one. */
+  async follow(segment: number, onEvents: (events: Event[]) => Promise<void>): Promise<SegmentResult | undefined> {
+    const id = segmentId(this.#run, segment)
+    for (let times = 0; !(await describe(this.#client, id)); times++) {
+      const { isOpen, segment: latest } = await this.info()
+      const result = latest >= segment ? await this.result(segment) : undefined
+      if (result) {
+        await onEvents(result.events)
+        return result
       }
-      journal.push(added?.journal ?? '')
-      carry = added?.carry ?? carry
-    }
-    return { journal, carry, isWhole }
-  }
-
-  /** Hands over a leg's events as they come. Gives its result, unless the run ends without one. */
-  async follow(leg: number, tell: (events: Event[]) => Promise<void>): Promise<SegmentResult | undefined> {
-    const id = segmentId(this.#run, leg)
-    for (let times = 0; !(await this.#describe(id)); times++) {
-      const { isOpen, leg: latest } = await this.info()
-      const deleted = latest >= leg ? await this.finished(leg) : undefined
-      if (deleted) {
-        await tell(deleted.events)
-        return deleted
-      }
-      if (!isOpen && !(await this.#describe(id))) return undefined
+      if ((!isOpen || latest > segment) && !(await describe(this.#client, id))) return undefined
       await backOff(times)
     }
-    const ended = patiently<SegmentResult>(() => this.#client.workflow.getHandle(id).result()).then(
-      (result) => ({ result }),
-      (error: Error) => {
-        if (error.name !== 'WorkflowFailedError') throw error
-        return { result: undefined }
-      },
-    )
+    const ended = this.#awaitResult(id).catch((error: Error) => {
+      if (error.name !== 'WorkflowFailedError') throw error
+      return undefined
+    })
     let hasEnded = false
     const stop = Promise.allSettled([ended]).then(() => {
       hasEnded = true
       return []
     })
-    let told = 0
+    let passedOn = 0
     while (!hasEnded) {
-      const events =
-        (await Promise.race([
-          stop,
-          sleep(POLL_MS).then(() => (hasEnded ? [] : this.#query<Event[]>(leg, PROGRESS_QUERY, told))),
-        ])) ?? []
-      told += events.length
-      await tell(events)
+      const poll = sleep(POLL_MS).then(() => (hasEnded ? [] : this.#query<Event[]>(id, EVENTS_QUERY, passedOn)))
+      const events = (await Promise.race([stop, poll])) ?? []
+      passedOn += events.length
+      await onEvents(events)
     }
-    const { result } = await ended
-    await tell(result?.events.slice(told) ?? [])
+    const result = await ended
+    await onEvents(result?.events.slice(passedOn) ?? [])
     return result
   }
 
-  /** The run's arguments, and its legs' results by their ids. */
-  async #history(): Promise<{ input: Payload[]; results: Map<string, Payload | undefined> }> {
-    const { events } = await patiently(() => this.#client.workflow.getHandle(this.#run).fetchHistory())
-    const ends = (events ?? []).flatMap((event) => event.childWorkflowExecutionCompletedEventAttributes ?? [])
-    return {
-      input: events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [],
-      results: new Map(ends.map((end) => [end.workflowExecution?.workflowId ?? '', end.result?.payloads?.[0]])),
+  /** For a segment whose result the run's own history does not have. */
+  async #readSegment(
+    id: string,
+    isLegacy: boolean,
+  ): Promise<{ work?: SegmentWork; result?: SegmentResult; isFinal?: boolean }> {
+    const segment = await describe(this.#client, id)
+    if (!segment) return {}
+    if (segment.status.name === 'COMPLETED') {
+      const result = await this.#awaitResult(id)
+      return { work: result, result }
     }
+    const work = isLegacy
+      ? await this.#askLegacyWorker(id)
+      : await savedWork(this.#client, segment, await fetchEvents(this.#client, id))
+    return { work, isFinal: work !== undefined && segment.status.name !== 'RUNNING' }
   }
 
-  async #decode<T>(payload: Payload | undefined): Promise<T> {
-    const { payloadCodecs, payloadConverter } = this.#client.options.loadedDataConverter
-    const [plain] = (payload && (await payloadCodecs[0]?.decode([payload]))) ?? []
-    return (plain && payloadConverter.fromPayload(plain)) as T
+  async #askLegacyWorker(id: string): Promise<SegmentWork | undefined> {
+    const [journal, handover] = await Promise.all([
+      this.#query<string>(id, LEGACY_QUERIES.journal),
+      this.#query<LegacyHandover>(id, LEGACY_QUERIES.handover),
+    ])
+    return journal === undefined || !handover ? undefined : { journal, handover: upgradeHandover(handover) }
+  }
+
+  async #awaitResult(id: string): Promise<SegmentResult> {
+    return upgradeResult(await retryWhileAway<StoredResult>(() => this.#client.workflow.getHandle(id).result()))
+  }
+
+  async #resultIn(runHistory: HistoryEvent[], id: string): Promise<SegmentResult | undefined> {
+    const end = runHistory
+      .map((event) => event.childWorkflowExecutionCompletedEventAttributes)
+      .find((end) => end?.workflowExecution?.workflowId === id)
+    return end ? upgradeResult(await decodePayload(this.#client, end.result?.payloads?.[0])) : undefined
   }
 
   /** Undefined if no worker answers. */
-  #query<T>(leg: number, name: string, ...args: unknown[]): Promise<T | undefined> {
-    const ask = (): Promise<T> =>
-      this.#client.workflow.getHandle(segmentId(this.#run, leg)).query<T, unknown[]>(name, ...args)
+  #query<T>(id: string, name: string, ...args: unknown[]): Promise<T | undefined> {
+    const ask = (): Promise<T> => this.#client.workflow.getHandle(id).query<T, unknown[]>(name, ...args)
     return this.#client.withDeadline(Date.now() + QUERY_TIME_LIMIT_MS, ask).catch(() => undefined)
-  }
-
-  #describe(id: string): Promise<WorkflowExecutionDescription | undefined> {
-    return patiently(() => this.#client.workflow.getHandle(id).describe()).catch((error: Error) => {
-      if (error.name !== 'WorkflowNotFoundError') throw error
-      return undefined
-    })
   }
 }

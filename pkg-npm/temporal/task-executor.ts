@@ -1,28 +1,40 @@
-// One site's state on its worker, and doing its tasks with the code that a local run uses.
+// Does the tasks of one placement on its worker, with the same code as a run on one machine. Between tasks it keeps
+// the placement's scratch directory and browser.
 
+import { AsyncLocalStorage } from 'node:async_hooks'
 import type { Session } from '../../js-shims/browser/session.js'
 import { State } from '../../js-shims/engine/state.js'
 import { readLoopText } from '../../js-shims/fs/loop-text.js'
 import type { ActionJob } from '../../js-shims/generated/engine.js'
 import { decode, encode } from '../../js-shims/journal/codec.js'
-import type { Journal } from '../../js-shims/journal/journal.js'
-import { JournalIndex } from '../../js-shims/journal/journal-index.js'
-import type { JournalRecord, Numbered } from '../../js-shims/journal/records.js'
 import { rootScope } from '../../js-shims/platform/root-scope.js'
 import type { Interceptor } from '../../js-shims/run/interceptor.js'
+import type { JobRecord } from '../../js-shims/run/job-log.js'
 import type { Scope, Vars } from '../../js-shims/run/scope.js'
 import { Emitter } from '../../js-shims/util/emitter.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import type { ActionRegistry } from '../api/loop.js'
 import { checkFile } from '../language/check.js'
 import { Context } from '../runtime/context.js'
-import type { Event, TaskInput, TaskResult } from './protocol.js'
+import type { TaskInput, TaskResult } from './protocol.js'
 import { refuseSecrets } from './request.js'
+import { TASK_RULES } from './task-rules.js'
 import type { WorkerSlot } from './worker-slot.js'
 
-/** A worker's events reach the run with its result, and the history should not fill with them. */
+/** A task's events go into the history with its result, so a talkative agent's are limited. */
 const MOST_EVENTS = 100
 const LONGEST_TEXT = 2000
+/** The key of the placement's own browser session. An item that shares the placement has a copy under its lane's id. */
+const OWN_SESSION = ''
+
+/** What one task gives rise to while it runs. */
+interface SideOutput extends Pick<TaskResult, 'records' | 'events'> {
+  /** One for each process that it has started. */
+  cleanUps: (() => void)[]
+}
+
+/** Tasks run at once, and their results reach the scheduler in any order. So each result must have its own records. */
+const sideOutput = new AsyncLocalStorage<SideOutput>()
 
 const IN_ACTION: Interceptor = {
   isMock: false,
@@ -35,34 +47,33 @@ const IN_ACTION: Interceptor = {
 }
 
 export class TaskExecutor {
-  users = 0
+  /** How many tasks are running or waiting here. */
+  tasks = 0
   readonly #root: Scope
   readonly #slot: WorkerSlot
   readonly #actions: ActionRegistry
-  /** By lane. The site's own is under the empty text. */
   readonly #sessions = new Map<string, Promise<Session>>()
-  readonly #forgetters = new Map<string, (() => void)[]>()
-  #records: JournalRecord[] = []
-  #events: Event[] = []
 
   constructor({ records, settings }: TaskInput, slot: WorkerSlot, actions: ActionRegistry) {
     const emitter = new Emitter()
-    ;[this.#root, this.#slot, this.#actions] = [rootScope({ emitter }), slot, actions]
+    this.#root = rootScope({ emitter })
+    this.#slot = slot
+    this.#actions = actions
     const { run } = this.#root
     run.overlay = { settings }
-    run.journal = {
-      past: JournalIndex.of(records as Numbered[]),
-      append: (record: JournalRecord) => this.#note(record),
-    } as unknown as Journal
+    const pages = new Map(records.flatMap((it) => (it.type === 'page' ? [[it.lane, it.url]] : [])))
+    run.jobLog = { past: { pages }, append: (record) => this.#note(record) }
     for (const record of records) if (record.type === 'scratch') run.scratch.adopt(record.path)
     for (const name of ['agent', 'log']) {
       emitter.on(name, ({ data: _, ...event }: Record<string, unknown>) => {
         if (typeof event.text === 'string') event.text = event.text.slice(0, LONGEST_TEXT)
-        if (name !== 'agent' || this.#events.length < MOST_EVENTS) this.#events.push([name, event])
+        const events = sideOutput.getStore()?.events ?? []
+        if (name !== 'agent' || events.length < MOST_EVENTS) events.push([name, event])
       })
     }
   }
 
+  /** It has files or a browser that later tasks need. */
   get isHeld(): boolean {
     return this.#root.run.scratch.used || this.#sessions.size > 0
   }
@@ -71,27 +82,27 @@ export class TaskExecutor {
   async perform(input: TaskInput, signal: AbortSignal): Promise<TaskResult> {
     const { run } = this.#root
     const outcome: Pick<TaskResult, 'value' | 'error'> = {}
+    const side: SideOutput = { records: [], events: [], cleanUps: [] }
     try {
-      outcome.value = encode('the result', await this.#do(input, signal))
+      outcome.value = encode('the result', await sideOutput.run(side, () => this.#do(input, signal)))
     } catch (error) {
       outcome.error = errorMessage(error)
     }
-    for (const forget of this.#forgetters.get(input.path) ?? []) forget()
-    this.#forgetters.delete(input.path)
-    if (run.scratch.used) this.#records.push({ type: 'scratch', path: run.scratch.path })
+    for (const cleanUp of side.cleanUps) cleanUp()
+    if (run.scratch.used) side.records.push({ type: 'scratch', path: run.scratch.path })
     return {
       worker: this.#slot.name,
       isHeld: this.isHeld,
       ...outcome,
       secrets: run.secrets.foundInJson(`${outcome.value ?? ''} ${JSON.stringify(outcome.error ?? '')}`),
-      records: this.#records.splice(0),
-      events: this.#events.splice(0),
+      records: side.records,
+      events: side.events,
     }
   }
 
   async close(): Promise<void> {
     this.#root.run.scratch.removeIfEmpty()
-    await this.#leave([...this.#sessions.keys()].reverse())
+    await this.#closeSessions([...this.#sessions.keys()].reverse())
   }
 
   async #do(input: TaskInput, signal: AbortSignal): Promise<unknown> {
@@ -104,12 +115,13 @@ export class TaskExecutor {
     })
     for (const [lane, tree] of worktrees) scope.run.worktrees.set(lane, tree)
     signal.throwIfAborted()
-    if (['worker', 'browser', 'action'].includes(task.kind)) scope.session = await this.#session(input, scope.vars)
+    if (TASK_RULES[task.kind].usesPage) scope.session = await this.#session(input, scope.vars)
     switch (task.kind) {
       case 'claim':
         return undefined
       case 'leave':
-        return isOwner ? undefined : this.#leave([lane?.id ?? ''])
+        // For the owner, the worker closes this whole executor.
+        return isOwner ? undefined : this.#closeSessions([lane?.id ?? OWN_SESSION])
       case 'action':
         return this.#act(scope, task, input.state)
       case 'readLoop': {
@@ -122,7 +134,7 @@ export class TaskExecutor {
     }
   }
 
-  /** It runs in a run of its own, which has no journal. */
+  /** A custom action works on a copy of the state, and what it sets goes back with its output. It has no journal. */
   async #act(
     { run, path, signal, vars, session }: Scope,
     { action: name, step }: ActionJob,
@@ -148,12 +160,14 @@ export class TaskExecutor {
       if (!this.#sessions.has(key)) this.#sessions.set(key, open())
       return this.#sessions.get(key) as Promise<Session>
     }
-    const own = opened('', async () => (await import('../api/browser-session.js')).sessionFor(browser, vars, false))
+    const own = opened(OWN_SESSION, async () =>
+      (await import('../api/browser-session.js')).sessionFor(browser, vars, false),
+    )
     if (isOwner || !lane) return own
     return opened(lane.id, async () => (await (await own).clone?.(lane.path.replaceAll(/\W+/g, '-'))) ?? own)
   }
 
-  async #leave(lanes: string[]): Promise<void> {
+  async #closeSessions(lanes: string[]): Promise<void> {
     for (const lane of lanes) {
       const session = this.#sessions.get(lane)
       this.#sessions.delete(lane)
@@ -161,10 +175,9 @@ export class TaskExecutor {
     }
   }
 
-  /** The workflow writes a task's own records. */
-  #note(record: JournalRecord): void {
-    if (record.type === 'page') this.#records.push(record)
-    if (record.type !== 'child') return
-    this.#forgetters.set(record.path, [...(this.#forgetters.get(record.path) ?? []), this.#slot.remember(record)])
+  #note(record: JobRecord): void {
+    const side = sideOutput.getStore()
+    if (record.type === 'page') side?.records.push(record)
+    else side?.cleanUps.push(this.#slot.remember(record))
   }
 }

@@ -1,4 +1,5 @@
-// A worker's place on its machine. One that restarts in the same directory gets the same name, and with it its files.
+// A worker's name, and the processes that it has started. A worker that restarts in the same directory gets the same
+// name, so the tasks that need its files find it again.
 
 import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync, rmSync } from 'node:fs'
@@ -13,7 +14,6 @@ import { LockedDirectory } from '../../js-shims/process/lock.js'
 const slotsFolder = (): string => join(homedir(), '.loopdeloop', 'workers', hostname())
 
 export class WorkerSlot {
-  /** Also its own task queue. */
   readonly name: string
   readonly #folder = slotsFolder()
   readonly #lock: LockedDirectory
@@ -24,7 +24,7 @@ export class WorkerSlot {
     this.#lock = lock
   }
 
-  /** Takes the first that is free. */
+  /** Takes the first slot of this queue and directory that no running worker has. */
   static async take(queue: string): Promise<WorkerSlot> {
     const place = createHash('sha256').update(`${queue} ${process.cwd()}`).digest('hex').slice(0, 8)
     for (let number = 1; ; number++) {
@@ -33,7 +33,7 @@ export class WorkerSlot {
     }
   }
 
-  /** Notes a process until the returned function is called. */
+  /** Notes a process on disk, so that it can be ended if this worker dies. Call the returned function when it has ended. */
   remember(child: ChildRecord): () => void {
     const file = join(this.#folder, `${child.mark}.json`)
     replaceFile(file, JSON.stringify({ ...child, owner: this.#owner }), { durable: false })
@@ -44,7 +44,7 @@ export class WorkerSlot {
   async endOrphans(): Promise<void> {
     for (const name of (ifExists(() => readdirSync(this.#folder)) ?? []).filter((it) => it.endsWith('.json'))) {
       const file = join(this.#folder, name)
-      // A power cut may leave one empty, and leaves no process.
+      // A power cut can leave an empty file. Its process is gone too.
       const child: Partial<ChildRecord & { owner: ProcessId }> = JSON.parse(
         ifExists(() => readFileSync(file, 'utf8')) || '{}',
       )
@@ -54,7 +54,7 @@ export class WorkerSlot {
     }
   }
 
-  leave(): void {
+  release(): void {
     this.#lock.unlock()
   }
 }

@@ -1,22 +1,36 @@
-// A worker: it runs the workflows, takes tasks from the shared queue when it has room, and has a queue of its own.
+// A worker process. It polls the queues that `protocol.ts` names, with one of Temporal's `Worker` objects for each job.
 
+import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
-import type { Context } from '@temporalio/activity'
+import type * as ActivitySdk from '@temporalio/activity'
+import type * as ClientSdk from '@temporalio/client'
 import type * as Sdk from '@temporalio/worker'
 import { findPackage } from '../../js-shims/fs/peers.js'
 import { errorMessage } from '../../js-shims/util/values.js'
 import type { ActionRegistry } from '../api/loop.js'
 import { type ConnectOptions, connectWith, loadTemporal } from './connection.js'
-import { DEFAULT_QUEUE, type TaskInput, type TaskResult } from './protocol.js'
-import { TaskExecutor } from './task-executor.js'
+import {
+  buildQueue,
+  DEFAULT_QUEUE,
+  type ProgressActivities,
+  REFUSED,
+  type TaskActivities,
+  type WatchActivities,
+  watchQueue,
+  workerQueue,
+} from './protocol.js'
+import { ping, recoverAbandoned, STICKY_QUEUE_MS, terminateIfAbandoned } from './takeover.js'
+import { TaskRunner } from './task-runner.js'
 import { WorkerSlot } from './worker-slot.js'
 
-/** A cancel reaches a task with the answer to a heartbeat. */
+/** Temporal delivers a cancel in its reply to a heartbeat, so this is also how long a cancel can take. */
 const HEARTBEAT_MS = 1000
 const SWEEP_MS = 2000
-/** Tasks on its own queue wait here for room, so that only a dead worker leaves one in the queue. */
-const OWN_QUEUE_SLOTS = 2000
+/** A worker takes every task from its own queue at once, however busy it is. A task left there shows that it is gone. */
+const OWN_QUEUE_SLOTS = 10_000
+/** How long a segment may need to put a task's result in its journal, if another worker had it and has died. */
+const JOURNALING_MS = 2 * STICKY_QUEUE_MS
 
 export interface WorkerOptions extends ConnectOptions {
   /** Default: `loop-sdk`. */
@@ -38,9 +52,122 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   const { queue = DEFAULT_QUEUE, concurrency = 4, actions = {} } = options
   const sdk = await loadTemporal<typeof Sdk>('worker')
   const [manifest = ''] = findPackage('@temporalio/worker', process.cwd())
-  const activity: { Context: typeof Context } = createRequire(manifest)('@temporalio/activity')
+  const { Context, ApplicationFailure }: typeof ActivitySdk = createRequire(manifest)('@temporalio/activity')
+  const { Client }: typeof ClientSdk = createRequire(manifest)('@temporalio/client')
+  const logger = installLogger(sdk)
+  const connected = await connectWith((given) => sdk.NativeConnection.connect(given), options)
+  const client = new Client(connected)
+  const workflowBundle = await bundleWorkflows(sdk, manifest)
+  const build = readFileSync(join(__dirname, 'workflows.build'), 'utf8')
+
+  const slot = await WorkerSlot.take(queue)
+  await slot.endOrphans()
+  const runner = new TaskRunner(slot, actions, concurrency)
+  /** When a task of each segment last ended here. */
+  const recentSegments = new Map<string, number>()
+  let isStopping = false
+
+  /** Temporal does not log a failure of this category. */
+  const expectedFailure = (type: string, message: string): Error =>
+    ApplicationFailure.create({ type, message, category: 'BENIGN' })
+
+  async function withHeartbeat<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const context = Context.current()
+    const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+    return work(context.cancellationSignal).finally(() => clearInterval(timer))
+  }
+
+  const tasks: TaskActivities = {
+    async performTask(input) {
+      const { taskQueue, workflowExecution } = Context.current().info
+      if (input.build !== build) throw expectedFailure(REFUSED, 'is of another build of loop-sdk')
+      if (isStopping && taskQueue === workerQueue(slot.name)) throw expectedFailure(REFUSED, 'is stopping')
+      const result = await withHeartbeat((signal) => runner.run(input, signal))
+      if (workflowExecution) recentSegments.set(workflowExecution.workflowId, Date.now())
+      return result
+    },
+  }
+  const watch: WatchActivities = {
+    async watchSegment(id, itsBuild, heartbeatMs) {
+      const terminate = (signal: AbortSignal): Promise<boolean> =>
+        terminateIfAbandoned(client, id, heartbeatMs, signal).catch((error: unknown) => {
+          if (signal.aborted) return false
+          throw error
+        })
+      if (itsBuild === build || !(await withHeartbeat(terminate))) throw expectedFailure('InUse', 'it has a worker')
+    },
+    recoverSegment: (id) => withHeartbeat(() => recoverAbandoned(client, id)),
+  }
+  const progress: ProgressActivities = { saveProgress: async (entry) => entry }
+
+  const create = (taskQueue: string, more: Partial<Sdk.WorkerOptions>): Promise<Sdk.Worker> =>
+    sdk.Worker.create({
+      ...connected,
+      identity: slot.name,
+      maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+      shutdownGraceTime: '20d',
+      taskQueue,
+      ...more,
+    })
+  const workflows = {
+    workflowBundle,
+    maxCachedWorkflows: 100,
+    stickyQueueScheduleToStartTimeout: STICKY_QUEUE_MS,
+    // A workflow that computes for over 5 seconds, as in resuming a long journal, would crash each worker in turn.
+    // The server's limit on a workflow task still holds. The SDK's types leave this option out.
+    isolateExecutionTimeout: '40d',
+  }
+  const pollers = await Promise.all([
+    create(queue, workflows),
+    create(watchQueue(queue), { activities: watch, shutdownGraceTime: 0, maxConcurrentActivityTaskPolls: 2 }),
+    create(buildQueue(queue, build), { activities: tasks, maxConcurrentActivityTaskExecutions: concurrency }),
+    create(workerQueue(slot.name), { activities: tasks, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
+    create(buildQueue(queue, build), { ...workflows, activities: progress, enableNonLocalActivities: false }),
+  ])
+  const [runs, watches, sharedTasks, ownTasks, segments] = pollers
+  const polling = new Map(pollers.map((poller) => [poller, poller.run()]))
+  const sweep = setInterval(() => {
+    slot.endOrphans().catch((error) => logger.warn(errorMessage(error)))
+    for (const [id, at] of recentSegments) if (Date.now() - at > JOURNALING_MS) recentSegments.delete(id)
+  }, SWEEP_MS)
+
+  async function shutDown(poller: Sdk.Worker): Promise<void> {
+    if (poller.getState() === 'RUNNING') poller.shutdown()
+    await polling.get(poller)?.catch(() => {})
+  }
+
+  let requestStop = (): void => {}
+  const stopRequest = new Promise<void>((resolve) => {
+    requestStop = resolve
+  })
+  async function stopInOrder(): Promise<void> {
+    await Promise.race([stopRequest, ...polling.values()]).catch(() => {})
+    isStopping = true
+    await Promise.all([shutDown(runs), shutDown(watches), shutDown(sharedTasks), runner.drain()])
+    await shutDown(ownTasks)
+    // This may be the last worker of its build, and no other build can turn its tasks' results into journal lines.
+    await Promise.all([...recentSegments.keys()].map((id) => ping(client, id, Date.now() + JOURNALING_MS)))
+    await shutDown(segments)
+    clearInterval(sweep)
+    await runner.close()
+    await connected.connection.close()
+    slot.release()
+    await Promise.all(polling.values())
+  }
+  const stopped = stopInOrder()
+  return {
+    name: slot.name,
+    stopped,
+    stop(): Promise<void> {
+      requestStop()
+      return stopped
+    },
+  }
+}
+
+function installLogger(sdk: typeof Sdk): Sdk.Logger {
   const logger = new sdk.DefaultLogger('WARN', ({ message, meta }) => {
-    // Our own queue is for activities alone, and a run that fails is no fault of the worker's.
+    // Some of our queues are for activities alone, and a run that fails is no fault of the worker's.
     if (message.startsWith('No workflows registered') || message === 'Workflow failed') return
     console.error(`temporal: ${message}${meta?.error ? `: ${errorMessage(meta.error)}` : ''}`)
   })
@@ -53,8 +180,12 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   } catch {
     // The program has set Temporal up its own way.
   }
-  const shared = await connectWith((given) => sdk.NativeConnection.connect(given), options)
-  const workflowBundle = await sdk.bundleWorkflowCode({
+  return logger
+}
+
+/** `manifest` is the path of `@temporalio/worker`'s package.json. */
+function bundleWorkflows(sdk: typeof Sdk, manifest: string): Promise<Sdk.WorkflowBundleWithSourceMap> {
+  return sdk.bundleWorkflowCode({
     workflowsPath: join(__dirname, 'workflows.cjs'),
     logger: new sdk.DefaultLogger('ERROR'),
     // Under `npx`, Temporal's packages are not beside ours.
@@ -63,95 +194,4 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       resolve: { ...config.resolve, modules: ['node_modules', join(dirname(manifest), '../..')] },
     }),
   })
-
-  const slot = await WorkerSlot.take(queue)
-  await slot.endOrphans()
-  const [executors, semaphore] = [new Map<string, TaskExecutor>(), new Semaphore(concurrency)]
-  async function perform(input: TaskInput): Promise<TaskResult> {
-    const context = activity.Context.current()
-    const beat = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
-    const executor = executors.get(input.placement) ?? new TaskExecutor(input, slot, actions)
-    executors.set(input.placement, executor)
-    executor.users++
-    try {
-      return await semaphore.use(context.cancellationSignal, () => executor.perform(input, context.cancellationSignal))
-    } finally {
-      clearInterval(beat)
-      const isLeft = input.task.kind === 'leave' && input.isOwner
-      if (--executor.users === 0 && (isLeft || !executor.isHeld)) {
-        executors.delete(input.placement)
-        await executor.close()
-      }
-    }
-  }
-
-  const common = {
-    ...shared,
-    identity: slot.name,
-    activities: { perform },
-    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
-    shutdownGraceTime: '20d',
-  } satisfies Partial<Sdk.WorkerOptions>
-  const workers = await Promise.all([
-    sdk.Worker.create({
-      ...common,
-      taskQueue: queue,
-      workflowBundle,
-      maxConcurrentActivityTaskExecutions: concurrency,
-      maxCachedWorkflows: 100,
-      // A workflow that computes for over 5 seconds, as in resuming a long journal, would crash each worker in turn.
-      // The server's limit on a task remains. The SDK's types leave this option out.
-      ...{ isolateExecutionTimeout: '40d' },
-    }),
-    sdk.Worker.create({ ...common, taskQueue: slot.name, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
-  ])
-  const sweep = setInterval(() => slot.endOrphans().catch((error) => logger.warn(errorMessage(error))), SWEEP_MS)
-  const shutDown = (): void => {
-    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
-  }
-  const runs = workers.map((worker) => worker.run().finally(shutDown))
-  const stopped = Promise.allSettled(runs).then(async () => {
-    clearInterval(sweep)
-    await Promise.all([...executors.values()].map((executor) => executor.close()))
-    await shared.connection.close()
-    slot.leave()
-    await Promise.all(runs)
-  })
-  return {
-    name: slot.name,
-    stopped,
-    stop(): Promise<void> {
-      shutDown()
-      return stopped
-    },
-  }
-}
-
-/** Lets so many tasks in at once, in the order that they came. */
-class Semaphore {
-  #free: number
-  readonly #waiting = new Set<() => void>()
-
-  constructor(size: number) {
-    this.#free = size
-  }
-
-  /** A task that is cancelled while it waits is let in at once, to say so. */
-  async use<T>(signal: AbortSignal, task: () => Promise<T>): Promise<T> {
-    if (this.#free > 0) this.#free--
-    else {
-      await new Promise<void>((enter) => {
-        this.#waiting.add(enter)
-        signal.addEventListener('abort', () => {
-          if (this.#waiting.delete(enter)) this.#free--
-          enter()
-        })
-      })
-    }
-    return task().finally(() => {
-      const [next] = this.#free < 0 ? [] : this.#waiting
-      if (next && this.#waiting.delete(next)) next()
-      else this.#free++
-    })
-  }
 }

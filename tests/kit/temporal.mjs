@@ -2,11 +2,15 @@
 
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
+import { cpSync, readFileSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { findProgram } from '../../xtask/conda.mjs'
 import { until } from './index.mjs'
 
 const program = findProgram('temporal')
+const checkout = fileURLToPath(new URL('../..', import.meta.url))
 export const skip = !program && 'needs temporal'
 
 async function freePort() {
@@ -32,8 +36,8 @@ export async function temporal(p) {
   await start()
 
   /** Resolves once it is ready, to the process and the promise of its end. */
-  async function worker(...flags) {
-    const ended = p.cli('worker', '--temporal', address, ...flags)
+  async function startWorker(cli, flags) {
+    const ended = cli('worker', '--temporal', address, ...flags)
     let printed = ''
     ended.child.stdout.on('data', (bytes) => {
       printed += bytes
@@ -43,21 +47,49 @@ export async function temporal(p) {
     return { child: ended.child, ended }
   }
 
+  /** A copy of the package that calls itself another build, and so cannot continue this one's segments. */
+  function otherBuild() {
+    const dist = p.path('~/other/pkg-npm/dist')
+    if (!p.exists(dist)) {
+      cpSync(join(checkout, 'pkg-npm/dist'), dist, { recursive: true })
+      cpSync(join(checkout, 'package.json'), p.path('~/other/package.json'))
+      symlinkSync(join(checkout, 'node_modules'), p.path('~/other/node_modules'))
+      const stamp = p.read(join(dist, 'workflows.build'))
+      for (const file of ['workflows.build', 'workflows.cjs'].map((name) => join(dist, name)))
+        p.write(file, readFileSync(file, 'utf8').replaceAll(stamp, 'other'))
+    }
+    return (...args) => p.exec(process.execPath, [join(dist, 'cli.cjs'), ...args])
+  }
+
   return {
     address,
     tool,
-    worker,
+    worker: (...flags) => startWorker(p.cli, flags),
+    upgradedWorker: (...flags) => startWorker(otherBuild(), flags),
+    /** A workflow's history, as JSON text. */
+    history: async (id) => (await tool('workflow', 'show', '--workflow-id', id, '--output', 'json')).stdout,
+    /** Replays a history on a bundle of workflows, by default this build's. It exits with 0 if they agree. */
+    replay(id, history, bundle = join(checkout, 'pkg-npm/dist/workflows.cjs')) {
+      p.write('~/history.json', history)
+      return p.script(`import { readFileSync } from 'node:fs'
+        import sdk from '${import.meta.resolve('@temporalio/worker')}'
+        const modules = ['node_modules', ${JSON.stringify(join(checkout, 'node_modules'))}]
+        const webpackConfigHook = (config) => ({ ...config, resolve: { ...config.resolve, modules } })
+        const stored = (hash) => readFileSync(process.env.HOME + '/.loopdeloop/store/' + Buffer.from(hash))
+        const read = ({ metadata, data }) => ({ metadata, data: metadata?.['loop-sdk-stored'] ? stored(data) : data })
+        const codec = { encode: async (payloads) => payloads, decode: async (payloads) => payloads.map(read) }
+        const options = { workflowsPath: '${bundle}', bundlerOptions: { webpackConfigHook }, dataConverter: { payloadCodecs: [codec] } }
+        await sdk.Worker.runReplayHistory(options, JSON.parse(readFileSync(process.env.HOME + '/history.json', 'utf8')), '${id}')`)
+    },
     cli: (...args) => p.cli(...args, '--temporal', address),
     /** Runs a script that has `client`, and gives what it returns. */
     async script(body) {
-      const { code, stderr, json } = await p
-        .script(`import { connect } from 'loop-sdk/temporal'
+      const ended = await p.script(`import { connect } from 'loop-sdk/temporal'
           const client = await connect({ address: '${address}' })
           console.log(JSON.stringify(await (async () => { ${body} })()))
           await client.close()`)
-        .then((it) => (it.code === 0 ? it : { ...it }))
-      assert.equal(code, 0, stderr)
-      return json
+      assert.equal(ended.code, 0, ended.stderr)
+      return ended.json
     },
     async restart() {
       server.child.kill('SIGKILL')

@@ -1,14 +1,11 @@
 // Workers and servers that die under a run.
 
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
-import { fileURLToPath } from 'node:url'
-import { call, isRunning, loopFile, project, until } from '../kit/index.mjs'
+import { call, hang, isRunning, loopFile, project, until } from '../kit/index.mjs'
 import { skip, temporal } from '../kit/temporal.mjs'
 
-const WORKFLOWS = fileURLToPath(new URL('../../pkg-npm/dist/workflows.cjs', import.meta.url))
-const SDK = import.meta.resolve('@temporalio/worker')
 const start = (file, more = '') => `return (await client.start('${file}', { heartbeatMs: 5000, ${more} })).id`
 const result = (id) => `return client.get('${id}').result()`
 
@@ -20,9 +17,9 @@ test('500 items finish in order through the death of a worker and of the server,
   const p = await project(t, {
     files: { 'a.loop': loopFile({ all: { action: 'each', items, concurrency: 12, steps } }) },
   })
-  const { script, tool, worker, restart } = await temporal(p)
+  const { history, replay, script, worker, restart } = await temporal(p)
   const workers = await Promise.all([worker(), worker(), worker()])
-  const id = await script(start('a.loop', 'legEvents: 1000'))
+  const id = await script(start('a.loop', 'segmentEvents: 1000'))
   const done = () => (p.exists('done') ? p.read('done').trim().split('\n') : [])
   await until(() => done().length > 100)
   workers[0].child.kill('SIGKILL')
@@ -35,22 +32,10 @@ test('500 items finish in order through the death of a worker and of the server,
   assert.ok(done().length <= 516, `${done().length - 500} were repeated`)
   t.diagnostic(`${done().length - 500} items were repeated`)
 
-  const replay = async (workflow, bundle) => {
-    p.write('history.json', (await tool('workflow', 'show', '--workflow-id', workflow, '--output', 'json')).stdout)
-    return p.script(`import { readFileSync } from 'node:fs'
-      import sdk from '${SDK}'
-      const webpackConfigHook = (config) => ({ ...config, resolve: { ...config.resolve, modules: ['node_modules', '${fileURLToPath(new URL('../../..', SDK))}'] } })
-      const options = { workflowsPath: '${bundle}', bundlerOptions: { webpackConfigHook }, dataConverter: { payloadCodecs: [codec()] } }
-      await sdk.Worker.runReplayHistory(options, JSON.parse(readFileSync('history.json', 'utf8')), '${workflow}')
-      function codec() {
-        const read = ({ metadata, data }) => ({ metadata, data: metadata?.['loop-sdk-stored'] ? readFileSync(process.env.HOME + '/.loopdeloop/store/' + Buffer.from(data)) : data })
-        return { encode: async (payloads) => payloads, decode: async (payloads) => payloads.map(read) }
-      }`)
+  for (const workflow of [id, `${id}/2`]) {
+    const { code, stderr } = await replay(workflow, await history(workflow))
+    assert.equal(code, 0, stderr.slice(-2000))
   }
-  const same = await replay(`${id}/2`, WORKFLOWS)
-  assert.equal(same.code, 0, same.stderr.slice(-2000))
-  p.write('other.cjs', readFileSync(WORKFLOWS, 'utf8').replace(/loop-sdk [0-9a-f]{12}/, 'loop-sdk newer'))
-  assert.notEqual((await replay(`${id}/2`, p.path('other.cjs'))).code, 0)
 })
 
 test("a dead worker's prompt is ended, charged and put to another, and files wait for their own worker", {
@@ -58,7 +43,7 @@ test("a dead worker's prompt is ended, charged and put to another, and files wai
 }, async (t) => {
   const replies = ({ prompt, toolResults }) => toolResults[0]?.text ?? call('Bash', { command: prompt })
   const ask = (prompt) => ({ prompt, tools: ['Bash'] })
-  const hang = (dir) =>
+  const hold = (dir) =>
     ask(`if [ -e ${dir}/pid ]; then echo again; else echo $$ $(ps -o ppid= -p $PPID) > ${dir}/pid; sleep 100; fi`)
   const p = await project(t, { replies })
   const { script, worker } = await temporal(p)
@@ -74,8 +59,68 @@ test("a dead worker's prompt is ended, charged and put to another, and files wai
     return script(result(id))
   }
 
-  const spent = await survive({ a: hang(p.dir), b: ask('echo never') }, { budget: { calls: 2 } })
+  const spent = await survive({ a: hold(p.dir), b: ask('echo never') }, { budget: { calls: 2 } })
   assert.deepEqual([spent.outputs.a, spent.failedStep, spent.limitReached], ['again', 'b', true])
-  const held = await survive({ a: ask('echo kept > file'), b: hang(p.dir), c: ask('cat file') })
+  const held = await survive({ a: ask('echo kept > file'), b: hold(p.dir), c: ask('cat file') })
   assert.deepEqual([held.status, held.outputs.c], ['completed', 'kept'])
+})
+
+test('a push that outlasts the heartbeat stops no other step of its worker', { skip }, async (t) => {
+  const replies = async () => {
+    await until(() => p.exists('~/pushed'))
+    return 'answered'
+  }
+  const files = {
+    'ask.loop': loopFile({ ask: { prompt: 'Think', tools: [] } }),
+    'push.loop': loopFile({ edit: { action: 'shell', run: 'touch new' } }, { worktree: true, onSuccess: 'pr' }),
+  }
+  const p = await project(t, { replies, files })
+  await p.exec('sh', [
+    '-c',
+    `git init -qb main; git -c user.name=t -c user.email=t@example.com commit -qm a --allow-empty
+     git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -qu origin main`,
+  ])
+  p.write('../remote.git/hooks/pre-receive', '#!/bin/sh\necho >> ~/pushes; sleep 12; touch ~/pushed')
+  p.write(join(p.bin, 'gh'), '#!/bin/sh\necho https://git.example/pull/1')
+  const { script, worker } = await temporal(p)
+  await worker()
+  const asking = await script(start('ask.loop'))
+  await until(() => p.requests.length > 0)
+  const pushed = await script(result(await script(start('push.loop'))))
+  const asked = await script(result(asking))
+  assert.deepEqual([pushed.worktree.outcome, p.read('~/pushes')], ['pr', '\n'], pushed.error)
+  assert.deepEqual([asked.outputs.ask, p.requests.length], ['answered', 1])
+})
+
+test("a terminated segment's prompts are charged if they had begun, and no worker is needed to tell", {
+  skip,
+}, async (t) => {
+  let isStuck = true
+  const steps = [{ name: 'ask', action: 'claudeCli', prompt: '{{item}}', tools: [] }]
+  const loop = loopFile({
+    first: { prompt: 'first', tools: [] },
+    all: { action: 'each', items: ['a', 'b'], concurrency: 2, steps },
+    last: { prompt: 'last', tools: [] },
+  })
+  const replies = ({ prompt }) => (isStuck && prompt !== 'first' ? hang : 'done')
+  const p = await project(t, { replies, files: { 'a.loop': loop } })
+  const { cli, script, tool, worker } = await temporal(p)
+  // It has room for one item, so the other's prompt is asked for and never begins.
+  const only = await worker('--concurrency', '1')
+  const id = await script(start('a.loop', 'budget: { calls: 4 }'))
+  await until(() => p.requests.length === 2)
+  await tool('workflow', 'terminate', '--workflow-id', `${id}/1`)
+  await until(async () => (await cli('show', id, '--json')).json.status === 'failed')
+  only.child.kill()
+  await only.ended
+
+  const shown = (await cli('show', id, '--json')).json
+  assert.deepEqual([shown.steps.find(({ path }) => path === 'first').output, shown.costUsd > 0], ['done', true])
+  isStuck = false
+  assert.equal((await cli('resume', id, '--detach')).code, 0)
+  await worker()
+  // The four calls are the first, the one that was cut off, and both items.
+  const log = await script(result(id))
+  assert.deepEqual([log.outputs.all, log.failedStep, log.limitReached], [['done', 'done'], 'last', true])
+  assert.equal(p.requests.length, 4)
 })

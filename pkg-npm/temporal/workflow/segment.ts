@@ -1,8 +1,7 @@
-// One leg of a run: a resume, on a journal in memory, whose every touch of the world is an activity.
+// One segment of a run. It resumes the scheduler from the journal so far, and keeps its own lines in memory.
 
 import * as temporal from '@temporalio/workflow'
 import { NullSession } from '../../../js-shims/browser/session.js'
-import { NO_USAGE } from '../../../js-shims/engine/usage.js'
 import { decode, encode } from '../../../js-shims/journal/codec.js'
 import { EffectsAndWaits } from '../../../js-shims/journal/effects-and-waits.js'
 import { Journal } from '../../../js-shims/journal/journal.js'
@@ -16,70 +15,110 @@ import { errorMessage } from '../../../js-shims/util/values.js'
 import { approveAction } from '../../api/approve.js'
 import { Loop } from '../../api/loop.js'
 import { RUN_EVENTS } from '../../runtime/progress/names.js'
-import { logHead, type RunLog } from '../../runtime/run-log.js'
+import { emptyFailedLog, type RunLog } from '../../runtime/run-log.js'
 import {
+  EVENTS_QUERY,
   type Event,
-  HANDOVER_QUERY,
-  type Handover,
-  JOURNAL_QUERY,
-  PROGRESS_QUERY,
+  PING_QUERY,
   type RunRequest,
   type SegmentInput,
   type SegmentResult,
 } from '../protocol.js'
+import { build } from './build.js'
+import { Dispatcher } from './dispatcher.js'
+import { Placements } from './placements.js'
 import { WorkflowPlatform } from './platform.js'
+import { SegmentProgress } from './progress.js'
+import { TimeLimits } from './time-limits.js'
 
-declare const BUILD: string
+const EVENTS_PER_QUERY = 2000
 
-const EVENTS_AT_ONCE = 2000
+export async function runSegment(request: RunRequest, input: SegmentInput, ...parts: string[]): Promise<SegmentResult> {
+  // Another build could ask for its jobs in another order, and a replay would hand it the wrong results. A plain error
+  // fails only this workflow task, which Temporal offers again until a worker of the right build takes it.
+  if (input.build !== build) throw new Error('this segment was begun by another build of loop-sdk')
+  const cancelRequest = temporal.CancellationScope.current().cancelRequested
+  // A cancel goes to the scheduler, which cancels its own steps and waits for them.
+  return temporal.CancellationScope.nonCancellable(() => resume(request, input, parts.join(''), cancelRequest))
+}
 
-export async function loopLeg(request: RunRequest, input: SegmentInput, ...parts: string[]): Promise<SegmentResult> {
-  // Another build could ask for its steps in another order, and be handed the wrong results. An error that is not
-  // Temporal's own fails only this workflow task, which is offered again until a worker of the leg's build takes it.
-  if (!temporal.patched(`loop-sdk ${BUILD}`)) throw new Error('this leg was begun by another build of loop-sdk')
-
-  const [lines, events, cancelling] = [[] as string[], [] as Event[], new AbortController()]
-  temporal.CancellationScope.current().cancelRequested.catch(() => cancelling.abort())
-  temporal.setHandler(temporal.defineQuery<Event[], [number]>(PROGRESS_QUERY), (from) =>
-    events.slice(from, from + EVENTS_AT_ONCE),
-  )
-  temporal.setHandler(temporal.defineQuery<string>(JOURNAL_QUERY), () => lines.join(''))
-
-  const [remote, vars] = [new WorkflowPlatform(request, input), decode(request.vars) as Vars]
-  temporal.setHandler(temporal.defineQuery<Handover>(HANDOVER_QUERY), () => remote.carry(false))
+async function resume(
+  request: RunRequest,
+  input: SegmentInput,
+  past: string,
+  cancelRequest: Promise<never>,
+): Promise<SegmentResult> {
+  const progress = new SegmentProgress()
+  const dispatcher = new Dispatcher(request.heartbeatMs)
+  const placements = new Placements(request, input, dispatcher, progress)
+  const timeLimits = new TimeLimits(input.handover.deadlines)
+  const platform = new WorkflowPlatform(request, placements, timeLimits)
+  const [vars, secrets, stopping] = [decode(request.vars) as Vars, new Secrets(), new AbortController()]
+  const store = openStore(request, input, vars, past, progress)
   const loop = Loop.fromFile(request.name, { source: request.source, actions: { approve: approveAction } })
+  const events = collectEvents(loop)
+  const hasUnreadDeliveries = (): boolean => input.deliveries.length > 0
+  let isCancelled = false
+  cancelRequest.catch(() => {
+    isCancelled = true
+    stopping.abort()
+  })
+  temporal.setHandler(temporal.defineQuery(PING_QUERY), () => {})
+  loop.on('item:complete', () => platform.pauseIfFull())
+  void progress.keepSaving(hasUnreadDeliveries)
+
+  const options = { vars, store, secrets, platform, budget: request.budget, signal: stopping.signal }
+  const running = loop
+    .run({ ...options, session: new NullSession('cli'), quiet: true, applyOnSuccess: true })
+    .catch((error): RunLog => ({ ...emptyFailedLog(request.name), error: errorMessage(error) }))
+  const ended = await Promise.race([running, temporal.condition(() => dispatcher.isStuck)])
+
+  function resultOf(status: SegmentResult['status'], runLog: RunLog): SegmentResult {
+    const log = encode('the log', { ...runLog, ...(placements.scratch && { scratchDir: placements.scratch }) })
+    // Time limits start afresh after a gate, as on any resume.
+    const deadlines = status === 'full' ? timeLimits.toHandover() : {}
+    return {
+      status,
+      log,
+      error: runLog.error,
+      secrets: secrets.foundInJson(log),
+      events,
+      gates: store.effectsAndWaits.gates(),
+      journal: progress.journal,
+      handover: { placements: placements.toHandover(), deadlines },
+    }
+  }
+
+  if (ended) {
+    const isFull = platform.isPaused && !isCancelled && ['cancelled', 'suspended'].includes(ended.status)
+    if (!isFull) await placements.leaveAll()
+    return resultOf(isFull ? 'full' : ended.status, ended)
+  }
+
+  // So many steps had begun that they cannot all end in this history. No worker has a task now, so the segment can stop
+  // here and lose nothing. The scheduler is aborted only to get its log: what it journals and emits then is left out.
+  const sofar = { journal: progress.end(), events: [...events], hasUnreadDeliveries: hasUnreadDeliveries() }
+  platform.pauseIfFull()
+  stopping.abort()
+  dispatcher.close()
+  const { error: _, failedStep: __, ...log } = await running
+  const steps = log.steps.filter(({ status }) => status !== 'error')
+  if (isCancelled) await placements.leaveAll()
+  return { ...resultOf(isCancelled ? 'cancelled' : 'full', { ...log, status: 'cancelled', steps }), ...sofar }
+}
+
+/** Gives a list that grows with the loop's events. A client reads it by a query while the segment runs. */
+function collectEvents(loop: Loop): Event[] {
+  const events: Event[] = []
   for (const name of RUN_EVENTS) {
     loop.on(name, (data: object) => {
       const { error, data: _, ...fields } = data as Record<string, unknown>
       events.push([name, { ...fields, error: error && errorMessage(error) }])
     })
   }
-  loop.on('item:complete', () => remote.pauseIfFull())
-
-  const store = openStore(request, input, vars, parts.join(''), lines)
-  const secrets = new Secrets()
-  const options = {
-    vars,
-    store,
-    secrets,
-    platform: remote.platform,
-    session: new NullSession('cli'),
-    budget: request.budget,
-    signal: cancelling.signal,
-  }
-  // The scheduler cancels its own steps, and waits for them.
-  const { log, status } = await temporal.CancellationScope.nonCancellable(async () => {
-    const log = await loop
-      .run({ ...options, quiet: true, applyOnSuccess: true })
-      .catch((error) => refusal(request, error))
-    const isFull = remote.isPaused && !cancelling.signal.aborted && ['cancelled', 'suspended'].includes(log.status)
-    if (!isFull) await remote.leave()
-    return { log: { ...log, ...remote.scratch() }, status: isFull ? ('full' as const) : log.status }
-  })
-  const [gates, carry] = [store.effectsAndWaits.gates(), remote.carry(status === 'full')]
-  const encoded = encode('the log', log)
-  const shown = { log: encoded, secrets: secrets.foundInJson(encoded), error: log.error, events, gates }
-  return { journal: lines.join(''), status, carry, ...shown }
+  const query = temporal.defineQuery<Event[], [number]>(EVENTS_QUERY)
+  temporal.setHandler(query, (from) => events.slice(from, from + EVENTS_PER_QUERY))
+  return events
 }
 
 function openStore(
@@ -87,15 +126,15 @@ function openStore(
   { run, deliveries, from }: SegmentInput,
   vars: Vars,
   text: string,
-  lines: string[],
+  progress: SegmentProgress,
 ): Store {
   const past = JournalIndex.of(recordsOf(text))
   const append = (records: string[]): void => {
-    for (const json of records) lines.push(`${json}\n`)
+    for (const json of records) progress.append(json)
   }
   const journal = new Journal(past, (held) => {
     append(held)
-    return { append, read: () => recordsOf(text + lines.join('')), close(): void {} }
+    return { append, read: () => recordsOf(text + progress.journal), close(): void {} }
   })
   journal.append({ ...startRecord(request.name, vars, past), command: { file: request.source.path } })
   const effectsAndWaits = new EffectsAndWaits()
@@ -108,11 +147,4 @@ function openStore(
     end(): void {},
     close(): void {},
   }
-}
-
-/** The log of a run that could not start. */
-function refusal({ name }: RunRequest, error: unknown): RunLog {
-  const head = logHead(name)
-  const nothing = { steps: [], outputs: {}, usage: NO_USAGE, failedItems: 0 }
-  return { ...head, finishedAt: head.startedAt, ...nothing, status: 'failed', error: errorMessage(error) }
 }
