@@ -70,7 +70,7 @@ export function importCheckpoint(file: string): Imported | undefined {
 function linesWithin(file: string, { journal }: Checkpoint): Line[] {
   return (journal?.records ?? []).map((text, index) => {
     if (journal?.format === 1 && isFormat1Record(text)) return lineOf(text)
-    const record = typeof text === 'string' && parseLine(Buffer.from(text), 2)
+    const record = typeof text === 'string' && parseLine(text, 2)
     if (record) return { record, text }
     throw new Error(`${file} is not a checkpoint: record ${index + 1} in "journal" is damaged`)
   })

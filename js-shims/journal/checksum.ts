@@ -3,8 +3,15 @@
 const OPENING = ',"crc":"'
 const LENGTH = `${OPENING}00000000"}`.length
 
+/** Loaded on first use, as most programs that import the package keep no journal. */
+let crc32: ((data: string | Buffer) => number) | undefined
+
 function ending(head: string | Buffer): string {
-  return `${OPENING}${process.getBuiltinModule('node:zlib').crc32(head).toString(16).padStart(8, '0')}"}`
+  crc32 ??= process.getBuiltinModule('node:zlib').crc32
+  const sum = crc32(head)
+  // In halves, as V8 is slow to print a number of more than 31 bits.
+  const hex = (half: number): string => (half + 0x10000).toString(16).slice(1)
+  return `${OPENING}${hex(sum >>> 16)}${hex(sum & 0xffff)}"}`
 }
 
 /** Adds the checksum to a record's JSON. */
@@ -13,9 +20,10 @@ export function withChecksum(json: string): string {
   return head + ending(head)
 }
 
-export function checksumOf(line: Buffer): 'right' | 'wrong' | 'absent' {
+export function checksumOf(line: string | Buffer): 'right' | 'wrong' | 'absent' {
   const at = Math.max(0, line.length - LENGTH)
-  const found = line.toString('latin1', at)
+  const isText = typeof line === 'string'
+  const found = isText ? line.slice(at) : line.toString('latin1', at)
   if (!found.startsWith(OPENING)) return 'absent'
-  return found === ending(line.subarray(0, at)) ? 'right' : 'wrong'
+  return found === ending(isText ? line.slice(0, at) : line.subarray(0, at)) ? 'right' : 'wrong'
 }

@@ -26,7 +26,10 @@ export class JournalFile {
   append(records: string[], durable: boolean): void {
     if (this.#failure) throw this.#failure
     try {
-      writeFileSync(this.#descriptor, records.map((json) => `${withChecksum(json)}\n`).join(''))
+      writeFileSync(
+        this.#descriptor,
+        records.reduce((lines, json) => `${lines}${withChecksum(json)}\n`, ''),
+      )
       this.#hasRecords = true
       if (durable) this.#sync()
     } catch (error) {

@@ -20,7 +20,7 @@ export function refuseNewer(place: string, format: unknown): void {
   )
 }
 
-function parseJson(line: Buffer): (Numbered & { crc?: string }) | undefined {
+function parseJson(line: string | Buffer): (Numbered & { crc?: string }) | undefined {
   try {
     return JSON.parse(line.toString())
   } catch {
@@ -29,7 +29,7 @@ function parseJson(line: Buffer): (Numbered & { crc?: string }) | undefined {
 }
 
 /** Undefined if the line is damaged. Only in format 1 may it lack a checksum. */
-export function parseLine(line: Buffer, format: number): Numbered | undefined {
+export function parseLine(line: string | Buffer, format: number): Numbered | undefined {
   const checksum = checksumOf(line)
   const record = checksum === 'wrong' ? undefined : parseJson(line)
   if (checksum === 'absent') return format === 1 && isFormat1Record(record) ? record : undefined

@@ -60,10 +60,9 @@ impl Record {
     /// Reads a record of the given `type`, if a resume needs that type. The values in it are not copied.
     pub fn read<'de, D: Deserializer<'de>>(kind: &str, fields: impl Fn() -> D) -> Result<Option<Self>, D::Error> {
         Ok(Some(match kind {
-            "step" => Self::Step(StepRecord {
-                entry: Entry::deserialize(fields())?,
-                values: StepValues::deserialize(fields())?,
-            }),
+            "step" => {
+                Self::Step(StepRecord { entry: Entry::deserialize(fields())?, values: StepValues::read(fields)? })
+            }
             "edit" => Self::Edit(EditRecord::deserialize(fields())?),
             "compensation" => Self::Compensation(CompensationRecord::deserialize(fields())?),
             "share" => Self::Share(ShareRecord::deserialize(fields())?),
@@ -177,6 +176,21 @@ pub struct StepValues {
     /// It was left out for its size.
     #[tsify(optional, type = "true")]
     pub output_too_large: Option<bool>,
+}
+
+impl StepValues {
+    /// Listing the keys of `writes` is slow, and a resume needs them only beside `reads`.
+    fn read<'de, D: Deserializer<'de>>(fields: impl Fn() -> D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Outline {
+            changed: Option<HostValue>,
+            reads: Option<HostValue>,
+        }
+        match Outline::deserialize(fields())? {
+            Outline { changed: None, reads: None } => Ok(Self::default()),
+            _ => Self::deserialize(fields()),
+        }
+    }
 }
 
 /// Which of a record's [`StepValues`] to put back.
