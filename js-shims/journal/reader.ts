@@ -83,8 +83,9 @@ export class JournalReader implements Records {
       for (const [line, isEnded] of linesOf(descriptor, this.#offsets?.at(-1) ?? fstatSync(descriptor).size)) {
         const number = offsets.length
         if (!isEnded) {
-          // A whole record and one more byte is no torn write: its line break was changed.
-          if (line.at(-1) !== 0 && checksumOf(line.subarray(0, -1)) === 'right') throw damaged(this.#path, number)
+          // A whole record that goes on is no torn write: its line break was changed.
+          const goesOn = line.at(-1) !== 0 && checksumOf(line.subarray(0, -1)) === 'right'
+          if (goesOn || line.includes('}\r')) throw damaged(this.#path, number)
           break
         }
         const record = parseLine(line, format)

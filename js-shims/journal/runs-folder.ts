@@ -26,7 +26,19 @@ const IN_GIT = 'loop-sdk'
 /** A link that we made. It gives the project's path in its repo at the time. */
 const OUR_LINK = /[/\\]loop-sdk[/\\](.*?)\.loop[/\\]runs[/\\]?$/
 const EXCLUDE = '**/.loop/runs'
-const OUT_OF_REACH = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EROFS', 'EEXIST', 'EBUSY', 'EINVAL', 'ENOTSUP']
+const OUT_OF_REACH = [
+  'ENOENT',
+  'ENOTDIR',
+  'EACCES',
+  'EPERM',
+  'EROFS',
+  'EEXIST',
+  'EBUSY',
+  'EINVAL',
+  'ENOTSUP',
+  'ENOSPC',
+  'EDQUOT',
+]
 
 /** A server looks up every run that it lists. */
 const known = new Map<string, string>()
@@ -67,6 +79,7 @@ function settle(project: string, create: boolean): string | undefined {
   const formerPrefix = OUR_LINK.exec(target ?? '')?.[1]
   // The user's own link, say to another disk.
   if (stats && !stats.isDirectory() && formerPrefix === undefined) return undefined
+  if (ifExists(() => lstatSync(dirname(link)))?.isSymbolicLink()) return undefined
   if (!checkout) {
     // The project was copied without its repo.
     if (create && target && !existsSync(link)) rmSync(link)

@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { hasCode } from '../../js-shims/fs/files.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { JournalIndex } from '../../js-shims/journal/journal-index.js'
 import { secretsIn } from '../../js-shims/journal/marks.js'
@@ -23,7 +24,7 @@ export const show: Command = command({
     for (const text of json ? asJson({ ...shown, summary: secrets.maskFields(summary) }) : asText(shown)) {
       if (json) console.log(text)
       else printLine(printable(text))
-      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain')
+      if (process.stdout.writableNeedDrain && !(await hasDrained())) break
     }
     return EXIT.done
   },
@@ -38,6 +39,17 @@ interface Shown {
   summary: Summary
   vars: Vars
   steps: ShownSteps
+}
+
+/** False if the reader has gone, as `head` does. */
+async function hasDrained(): Promise<boolean> {
+  try {
+    await once(process.stdout, 'drain')
+    return true
+  } catch (error) {
+    if (hasCode(error, 'EPIPE')) return false
+    throw error
+  }
 }
 
 function readHere(id: string | undefined): Saved {

@@ -82,7 +82,9 @@ test('runs from before are moved into the git directory, even one that is going 
 test("a link of the user's own is followed", async (t) => {
   const p = await setUp(t)
   await p.sh(`${INIT}; mkdir .loop ~/disk; ln -s ~/disk .loop/runs; ! loop run a.loop`)
-  assert.deepEqual([readdirSync(p.path('~/disk')).length, p.exists('.git/loop-sdk')], [2, false])
+  await p.sh('mkdir ~/shared; ln -s ~/shared sub/.loop; cd sub; ! loop run a.loop')
+  const counts = ['~/disk', '~/shared/runs'].map((folder) => readdirSync(p.path(folder)).length)
+  assert.deepEqual([counts, p.exists('.git/loop-sdk')], [[2, 2], false])
 })
 
 test('a server goes on listing runs after the link is deleted', async (t) => {
