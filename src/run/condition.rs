@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::render;
 use crate::Json;
 use crate::extract::json_text;
@@ -10,7 +10,7 @@ use crate::host::{Host, Kind};
 use crate::syntax::condition::{Comparison, Condition, Expression};
 use crate::syntax::scalar::decimal;
 
-pub async fn holds<H: Host>(frame: Frame<'_, H>, condition: &Condition) -> Attempt<bool, H> {
+pub async fn holds<H: Host>(frame: Frame<'_, H>, condition: &Condition) -> Fallible<bool, H> {
     if frame.run.settings.dry_run {
         return Ok(true);
     }
@@ -29,7 +29,7 @@ struct Judge<'a, H: Host> {
 }
 
 impl<H: Host> Judge<'_, H> {
-    fn truth(&mut self, expression: &Expression) -> Attempt<bool, H> {
+    fn truth(&mut self, expression: &Expression) -> Fallible<bool, H> {
         Ok(self.text(expression)?.is_some_and(|text| {
             let is_empty_list =
                 || text.trim().starts_with('[') && json_text::items(&text).is_some_and(|items| items.is_empty());
@@ -38,7 +38,7 @@ impl<H: Host> Judge<'_, H> {
     }
 
     /// Every value is compared as its text. None is null.
-    fn text(&mut self, expression: &Expression) -> Attempt<Option<String>, H> {
+    fn text(&mut self, expression: &Expression) -> Fallible<Option<String>, H> {
         let holds = match expression {
             Expression::Literal(Json::Null) => return Ok(None),
             Expression::Literal(Json::String(text)) => return Ok(Some(text.clone())),
@@ -61,7 +61,7 @@ impl<H: Host> Judge<'_, H> {
     }
 
     /// Stops at the first part that is as wanted.
-    fn finds(&mut self, parts: &[Expression], wanted: bool) -> Attempt<bool, H> {
+    fn finds(&mut self, parts: &[Expression], wanted: bool) -> Fallible<bool, H> {
         for part in parts {
             if self.truth(part)? == wanted {
                 return Ok(true);
@@ -70,7 +70,7 @@ impl<H: Host> Judge<'_, H> {
         Ok(false)
     }
 
-    fn compare(&mut self, left: &Expression, comparison: Comparison, right: &Expression) -> Attempt<bool, H> {
+    fn compare(&mut self, left: &Expression, comparison: Comparison, right: &Expression) -> Fallible<bool, H> {
         let host = self.frame.host();
         let (mut a, mut b) = (self.text(left)?, self.text(right)?);
         if self.lenient && b.as_deref() == Some("false") {

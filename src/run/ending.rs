@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::render;
 use super::step::{self, Done};
 use crate::host::{Host, Stamp};
@@ -48,7 +48,7 @@ pub fn note<H: Host>(frame: Frame<'_, H>, step: &Step, done: &Done<H::Value>, be
 }
 
 /// How a step ended. One in a calling file that asks about no endings is known by its output alone.
-pub fn of<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H::Value>, H> {
+pub fn of<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Fallible<Option<H::Value>, H> {
     if let Some(ending) = render::lookup(frame, &key(name))? {
         return Ok(Some(ending));
     }

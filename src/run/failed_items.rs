@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::Failure;
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use crate::host::{Entry, Host, Path};
 
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl FailedItems {
     }
 
     /// Fails a run, at its end, if every item of some `each` failed. A resume then tries those items again.
-    pub(super) fn verdict<H: Host>(&self, frame: Frame<'_, H>) -> Attempt<(), H> {
+    pub(super) fn verdict<H: Host>(&self, frame: Frame<'_, H>) -> Fallible<(), H> {
         let steps = self.steps.take();
         if let Some(cursor) = frame.cursor {
             for entry in steps.values().flat_map(|tally| &tally.retries) {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::render;
 use super::step::Done;
 use crate::host::{Host, StepStatus};
@@ -14,7 +14,7 @@ pub fn hides_output<H: Host>(frame: Frame<'_, H>, name: &str) -> bool {
 }
 
 /// What a `for-each` names. An unresolved ref must not become its one item.
-pub fn items<H: Host>(frame: Frame<'_, H>, variable: &Ref) -> Attempt<H::Value, H> {
+pub fn items<H: Host>(frame: Frame<'_, H>, variable: &Ref) -> Fallible<H::Value, H> {
     match render::resolve(frame, variable)? {
         Some(value) => Ok(value),
         None => Err(format!("there is no variable \"{}\" to take items from", variable.name).into()),

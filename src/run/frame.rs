@@ -22,10 +22,11 @@ pub struct Frame<'a, H: Host> {
     pub cursor: Option<&'a JournalCursor<'a, H>>,
 }
 
-pub type Attempt<T, H> = Result<T, Failure<<H as Values>::Value>>;
+/// A result whose error is a failure of the run.
+pub type Fallible<T, H> = Result<T, Failure<<H as Values>::Value>>;
 
 /// What running a step gives. Some steps have no output.
-pub type Output<H> = Attempt<Option<<H as Values>::Value>, H>;
+pub type Output<H> = Fallible<Option<<H as Values>::Value>, H>;
 
 impl<H: Host> Clone for Frame<'_, H> {
     fn clone(&self) -> Self {
@@ -44,7 +45,7 @@ impl<'a, H: Host> Frame<'a, H> {
         self.host().aborted(self.scope)
     }
 
-    pub fn unless_aborted(self) -> Attempt<(), H> {
+    pub fn unless_aborted(self) -> Fallible<(), H> {
         if self.aborted() { Err(Failure::cancelled()) } else { Ok(()) }
     }
 
@@ -53,7 +54,7 @@ impl<'a, H: Host> Frame<'a, H> {
         self.cursor.is_some_and(|cursor| cursor.replay.has_doubts())
     }
 
-    pub fn catch<T>(self, result: Thrown<T, H>) -> Attempt<T, H> {
+    pub fn catch<T>(self, result: Thrown<T, H>) -> Fallible<T, H> {
         result.map_err(|error| match Failure::thrown(self.host(), error) {
             // A refusal that passes through JS comes back as a plain error, which a skip would get past.
             failure if failure.cause == Cause::Error && self.run.shared.ledger.has_refused.get() => {
@@ -68,12 +69,12 @@ impl<'a, H: Host> Frame<'a, H> {
     }
 
     /// As [`Frame::perform`], for a job whose outcome is data that the scheduler reads.
-    pub async fn perform_as<T: DeserializeOwned>(self, job: &Job) -> Attempt<T, H> {
+    pub async fn perform_as<T: DeserializeOwned>(self, job: &Job) -> Fallible<T, H> {
         let outcome = self.perform(job).await?;
         self.catch(self.host().decode(outcome))
     }
 
-    pub fn append_record(self, record: &Record) -> Attempt<(), H> {
+    pub fn append_record(self, record: &Record) -> Fallible<(), H> {
         self.catch(self.host().append_record(self.scope, record))
     }
 
@@ -83,7 +84,7 @@ impl<'a, H: Host> Frame<'a, H> {
     }
 
     /// Where a workdir is in the worktree, if this step runs in one.
-    pub async fn enter_worktree(self, workdir: Option<&str>) -> Attempt<Option<String>, H> {
+    pub async fn enter_worktree(self, workdir: Option<&str>) -> Fallible<Option<String>, H> {
         let Some(file) = self.file.worktree().filter(|_| !self.run.settings.is_mocked) else { return Ok(None) };
         let directory = Box::pin(self.worktrees().enter(workdir.unwrap_or("."), &file.plan.name)).await?;
         self.unless_aborted().map(|()| Some(directory))

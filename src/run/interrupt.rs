@@ -6,7 +6,7 @@ use std::task::Poll;
 
 use futures_util::future::LocalBoxFuture;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::{Cause, Failure, render};
 use crate::host::Host;
 use crate::plan::quantity::{Quantity, Unit};
@@ -37,11 +37,11 @@ pub struct Deadline<H: Host>(Option<(H::Scope, f64)>);
 
 impl<H: Host> Deadline<H> {
     /// Follow it with [`Deadline::enforce`].
-    pub async fn new(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Attempt<Self, H> {
+    pub async fn new(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Fallible<Self, H> {
         Ok(Self::after(frame, Self::limit(frame, limit).await?))
     }
 
-    pub async fn limit(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Attempt<Option<f64>, H> {
+    pub async fn limit(frame: Frame<'_, H>, limit: Option<&Quantity>) -> Fallible<Option<f64>, H> {
         let Some(limit) = limit else { return Ok(None) };
         render::quantity(frame, limit, "timeout", Unit::Duration).await.map(Some)
     }
@@ -65,8 +65,8 @@ impl<H: Host> Deadline<H> {
         frame: Frame<'_, H>,
         what: &str,
         cause: Cause,
-        work: LocalBoxFuture<'_, Attempt<T, H>>,
-    ) -> Attempt<T, H> {
+        work: LocalBoxFuture<'_, Fallible<T, H>>,
+    ) -> Fallible<T, H> {
         let (host, Some((scope, ms))) = (frame.host(), &self.0) else { return work.await };
         let timer = host.fork(frame.scope);
         host.guard(&timer);

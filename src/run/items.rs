@@ -1,6 +1,6 @@
 //! What an `each` iterates over.
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::render;
 use crate::Json;
 use crate::extract::{self, Items, List, excerpt};
@@ -9,7 +9,7 @@ use crate::limits::EACH_ITEMS;
 
 /// A list's items; or else the value is read as text, in which a list is looked for.
 /// In a flow, commas part the items.
-pub async fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Attempt<Vec<H::Value>, H> {
+pub async fn of<H: Host>(frame: Frame<'_, H>, given: &H::Value) -> Fallible<Vec<H::Value>, H> {
     let host = frame.host();
     let within_limit = |count: usize| match count {
         0..=EACH_ITEMS => Ok(()),

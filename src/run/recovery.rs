@@ -1,6 +1,6 @@
 //! What follows a failure, in order: the step's retries, the plugins, its `onError` function, and skipping.
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::step::{self, Done, Running};
 use super::{Failure, interrupt, render};
 use crate::host::{Callee, Event, Host, SkipReason, Stamp, StepRetry, StepStatus};
@@ -24,7 +24,7 @@ pub async fn run<H: Host>(
     running: &Running<'_, H>,
     failure: Failure<H::Value>,
     began: Stamp,
-) -> Attempt<Done<H::Value>, H> {
+) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     let host = frame.host();
     let mut failure = match retry(running, failure).await? {
@@ -55,7 +55,7 @@ pub async fn run<H: Host>(
 async fn retry<H: Host>(
     running: &Running<'_, H>,
     mut failure: Failure<H::Value>,
-) -> Attempt<Attempt<Option<H::Value>, H>, H> {
+) -> Fallible<Fallible<Option<H::Value>, H>, H> {
     let Running { frame, step, .. } = *running;
     let recovery = &step.recovery;
     if !can_recover(frame, &failure) {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::{ending, flow};
 use crate::extract::json_text;
 use crate::host::{Host, Kind};
@@ -12,7 +12,7 @@ use crate::syntax::template::{Part, Ref, Template};
 
 /// The newer of what is stored and what is bound under a name. The run's vars are older than any write, and an
 /// item or a subloop's var is newer than only what was written before it began.
-pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H::Value>, H> {
+pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Fallible<Option<H::Value>, H> {
     let (host, scope) = (frame.host(), frame.scope);
     let stored = host.stored_at(scope, name).filter(|_| !flow::hides_output(frame, name));
     Ok(match (stored, host.bound_at(scope, name)) {
@@ -22,7 +22,7 @@ pub fn lookup<H: Host>(frame: Frame<'_, H>, name: &Rc<str>) -> Attempt<Option<H:
     })
 }
 
-pub fn resolve<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt<Option<H::Value>, H> {
+pub fn resolve<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Fallible<Option<H::Value>, H> {
     let (found, fields) = match (lookup(frame, &reference.name)?, reference.fields.as_slice()) {
         (None, [step, fields @ ..]) if &*reference.name == "steps" && !fields.is_empty() => {
             (ending::of(frame, step)?, fields)
@@ -45,7 +45,7 @@ pub fn silently<H: Host>(frame: Frame<'_, H>, template: &Template) -> String {
 }
 
 /// A ref's value. One with no value stays as written.
-pub async fn reference<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Attempt<H::Value, H> {
+pub async fn reference<H: Host>(frame: Frame<'_, H>, reference: &Ref) -> Fallible<H::Value, H> {
     match resolve(frame, reference)? {
         Some(value) => Ok(value),
         None => {
@@ -64,7 +64,7 @@ fn read_fields<H: Host>(
     reference: &Ref,
     fields: &[Rc<str>],
     mut value: H::Value,
-) -> Attempt<H::Value, H> {
+) -> Fallible<H::Value, H> {
     let host = frame.host();
     let missing = |problem: String| format!("{reference}: {problem}");
     for (at, field) in fields.iter().enumerate() {
@@ -85,7 +85,7 @@ fn read_fields<H: Host>(
 }
 
 /// The value of some JSON. It stays text if parsing would change how one of its numbers reads.
-pub fn parse<H: Host>(frame: Frame<'_, H>, json: &str) -> Attempt<H::Value, H> {
+pub fn parse<H: Host>(frame: Frame<'_, H>, json: &str) -> Fallible<H::Value, H> {
     if json_text::numbers_survive(json) {
         frame.catch(frame.host().parse_json(json))
     } else {
@@ -93,7 +93,7 @@ pub fn parse<H: Host>(frame: Frame<'_, H>, json: &str) -> Attempt<H::Value, H> {
     }
 }
 
-pub async fn template<H: Host>(frame: Frame<'_, H>, template: &Template) -> Attempt<H::Value, H> {
+pub async fn template<H: Host>(frame: Frame<'_, H>, template: &Template) -> Fallible<H::Value, H> {
     let host = frame.host();
     let (mut text, rest) = match template.parts.as_slice() {
         [Part::Text(first), rest @ ..] => (host.constant(first), rest),
@@ -109,17 +109,17 @@ pub async fn template<H: Host>(frame: Frame<'_, H>, template: &Template) -> Atte
     Ok(text)
 }
 
-pub async fn text<H: Host>(frame: Frame<'_, H>, source: &Template) -> Attempt<String, H> {
+pub async fn text<H: Host>(frame: Frame<'_, H>, source: &Template) -> Fallible<String, H> {
     frame.catch(frame.host().read(&template(frame, source).await?))
 }
 
 /// As [`text`], for a setting. One that comes out blank is not set.
-pub async fn setting<H: Host>(frame: Frame<'_, H>, source: Option<&Template>) -> Attempt<Option<String>, H> {
+pub async fn setting<H: Host>(frame: Frame<'_, H>, source: Option<&Template>) -> Fallible<Option<String>, H> {
     let Some(source) = source else { return Ok(None) };
     Ok(Some(text(frame, source).await?.trim().to_string()).filter(|text| !text.is_empty()))
 }
 
-pub async fn quantity<H: Host>(frame: Frame<'_, H>, quantity: &Quantity, field: &str, unit: Unit) -> Attempt<f64, H> {
+pub async fn quantity<H: Host>(frame: Frame<'_, H>, quantity: &Quantity, field: &str, unit: Unit) -> Fallible<f64, H> {
     match quantity {
         Quantity::Fixed(number) => Ok(*number),
         Quantity::Templated(source) => {
@@ -128,7 +128,7 @@ pub async fn quantity<H: Host>(frame: Frame<'_, H>, quantity: &Quantity, field: 
     }
 }
 
-pub async fn shape<H: Host>(frame: Frame<'_, H>, source: &Shape) -> Attempt<H::Value, H> {
+pub async fn shape<H: Host>(frame: Frame<'_, H>, source: &Shape) -> Fallible<H::Value, H> {
     let host = frame.host();
     match source {
         Shape::Text(text) => template(frame, text).await,

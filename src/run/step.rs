@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 
-use super::frame::{Attempt, Frame, Output};
+use super::frame::{Fallible, Frame, Output};
 use super::interrupt::Deadline;
 use super::journal::group::{self, Tries};
 use super::journal::leaf;
@@ -101,7 +101,7 @@ impl<'a, H: Host> Running<'a, H> {
     }
 
     /// Tells listeners how the step ended.
-    pub async fn conclude(&self, mut result: Attempt<Done<H::Value>, H>, started: f64) -> Attempt<Done<H::Value>, H> {
+    pub async fn conclude(&self, mut result: Fallible<Done<H::Value>, H>, started: f64) -> Fallible<Done<H::Value>, H> {
         let (frame, host) = (self.frame, self.frame.host());
         if let Err(failure) = &mut result {
             failure.locate(frame.path);
@@ -121,7 +121,7 @@ impl<'a, H: Host> Running<'a, H> {
 }
 
 /// Call this before starting a step or an item.
-pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Fallible<(), H> {
     frame.host().breathe().await;
     frame.unless_aborted()?;
     if frame.cursor.is_some() && frame.host().paused() {
@@ -132,7 +132,7 @@ pub async fn admit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
 
 /// Call this before a step's next try. The journal does not count tries, and a distributed run pauses by itself, so
 /// there a pause must wait for them or it would grant them afresh.
-pub async fn readmit<H: Host>(frame: Frame<'_, H>) -> Attempt<(), H> {
+pub async fn readmit<H: Host>(frame: Frame<'_, H>) -> Fallible<(), H> {
     admit(if frame.run.settings.is_distributed { Frame { cursor: None, ..frame } } else { frame }).await
 }
 
@@ -141,7 +141,7 @@ pub fn run<'a, H: Host>(
     outer: Frame<'a, H>,
     step: &'a Step,
     position: Position<'a>,
-) -> LocalBoxFuture<'a, Attempt<Done<H::Value>, H>> {
+) -> LocalBoxFuture<'a, Fallible<Done<H::Value>, H>> {
     Box::pin(async move {
         let path = outer.path.step(step.label());
         let running = Running { frame: Frame { path: &path, ..outer }, step, position, tries: None };
@@ -176,7 +176,7 @@ pub fn run<'a, H: Host>(
 }
 
 /// Tries a step, and recovers from a failure as far as it is told to.
-pub async fn execute<H: Host>(running: &Running<'_, H>) -> Attempt<Done<H::Value>, H> {
+pub async fn execute<H: Host>(running: &Running<'_, H>) -> Fallible<Done<H::Value>, H> {
     let began = running.frame.host().stamp();
     let done = match attempt(running).await {
         Ok(output) => Done { status: StepStatus::Ok, output, error: None, reused: false },

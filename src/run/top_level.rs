@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::interrupt::Deadline;
 use super::journal::{Replay, start};
 use super::sequence::Answered;
@@ -146,7 +146,7 @@ async fn within_timeout<H: Host>(
     frame: Frame<'_, H>,
     options: &LoopOptions,
     results: &mut Vec<StepResult>,
-) -> Attempt<(), H> {
+) -> Fallible<(), H> {
     let plan = frame.file.plan;
     let own =
         Deadline::limit(frame, plan.timeout.as_ref()).await.map_err(|bad| format!("the loop's {}", bad.message))?;
@@ -159,7 +159,7 @@ async fn run_steps<H: Host>(
     frame: Frame<'_, H>,
     options: &LoopOptions,
     results: &mut Vec<StepResult>,
-) -> Attempt<(), H> {
+) -> Fallible<(), H> {
     let (host, plan) = (frame.host(), frame.file.plan);
     let total = plan.steps.len();
     let mut answered = Answered::default();

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use super::frame::{Attempt, Frame};
+use super::frame::{Fallible, Frame};
 use super::{Cause, Failure, interrupt};
 use crate::host::worker::{Ending, Share, Usage, WorkerJob, WorkerOutcome};
 use crate::host::{Event, Host, Job, Record, ShareRecord, Topic, UsageEvent, UsageRecord};
@@ -11,7 +11,7 @@ use crate::host::{Event, Host, Job, Record, ShareRecord, Topic, UsageEvent, Usag
 const MOST_LOSSES: u32 = 3;
 
 /// `job.share` comes with the step's own cap, if it has one. What the worker used is charged however it ends.
-pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Fallible<H::Value, H> {
     let (host, ledger, own) = (frame.host(), &frame.run.shared.ledger, job.share.tokens);
     let refuse = |message| {
         ledger.has_refused.set(true);
@@ -75,7 +75,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Attempt<H:
 }
 
 /// The share is journaled first, so that a crash cannot hide the call.
-async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Attempt<WorkerOutcome, H> {
+async fn perform<H: Host>(frame: Frame<'_, H>, job: &WorkerJob) -> Fallible<WorkerOutcome, H> {
     frame.append_record(&Record::Prompt { path: frame.path.to_string(), prompt: job.prompt.clone() })?;
     frame.append_record(&Record::Share(ShareRecord { path: frame.path.to_string(), share: job.share }))?;
     frame.host().mark_paid(frame.scope);

@@ -2,12 +2,12 @@
 
 use wasm_bindgen::prelude::*;
 
-use super::files::{Answer, plain, thrown};
+use super::files::{JsResult, plain, thrown};
 use super::source::Source;
 use crate::editor::{self, Completion, Editor};
 use crate::syntax::lines::Lines;
 
-fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> Answer) -> Answer {
+fn ask(source: &Source, offset: f64, question: &dyn Fn(&Editor, u32) -> JsResult) -> JsResult {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
     let editor = Editor::new(&files, &reader.custom_actions);
@@ -35,7 +35,7 @@ extern "C" {
 
 /// There can be an item for every step, and serialising them would take as long as the checks do.
 #[wasm_bindgen(unchecked_return_type = "TextRange")]
-pub fn complete(source: &Source, offset: f64, items: &Items) -> Answer {
+pub fn complete(source: &Source, offset: f64, items: &Items) -> JsResult {
     let (text, reader) = (if source.is_flow() { String::new() } else { source.text() }, source.reader()?);
     let cursor = Lines::new(&text).byte(offset as usize);
     let offer = &mut |Completion { label, kind, help, text }: Completion| {
@@ -45,31 +45,31 @@ pub fn complete(source: &Source, offset: f64, items: &Items) -> Answer {
 }
 
 #[wasm_bindgen(unchecked_return_type = "Hover | null")]
-pub fn hover(source: &Source, offset: f64) -> Answer {
+pub fn hover(source: &Source, offset: f64) -> JsResult {
     ask(source, offset, &|editor, at| plain(&editor.hover(at)))
 }
 
 #[wasm_bindgen(unchecked_return_type = "Location | null")]
-pub fn definition(source: &Source, offset: f64) -> Answer {
+pub fn definition(source: &Source, offset: f64) -> JsResult {
     ask(source, offset, &|editor, at| plain(&editor.definition(at)))
 }
 
 #[wasm_bindgen(js_name = renameTarget, unchecked_return_type = "TextRange | null")]
-pub fn rename_target(source: &Source, offset: f64) -> Answer {
+pub fn rename_target(source: &Source, offset: f64) -> JsResult {
     ask(source, offset, &|editor, at| plain(&editor.name_at(at).map(|(_, span)| editor.lines.range(span))))
 }
 
 #[wasm_bindgen(unchecked_return_type = "TextEdit[]")]
-pub fn rename(source: &Source, offset: f64, name: &str) -> Answer {
+pub fn rename(source: &Source, offset: f64, name: &str) -> JsResult {
     ask(source, offset, &|editor, at| plain(&editor.rename(at, name).map_err(thrown)?))
 }
 
 #[wasm_bindgen(unchecked_return_type = "OutlineItem[]")]
-pub fn outline(source: &Source) -> Answer {
+pub fn outline(source: &Source) -> JsResult {
     ask(source, 0.0, &|editor, _| plain(&editor.outline()))
 }
 
 #[wasm_bindgen(unchecked_return_type = "Token[]")]
-pub fn highlight(text: &str) -> Answer {
+pub fn highlight(text: &str) -> JsResult {
     plain(&editor::highlight(text))
 }

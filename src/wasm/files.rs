@@ -17,7 +17,7 @@ use crate::plan::read::Language;
 use crate::syntax::document::Document;
 use crate::syntax::tree::Node;
 
-pub(super) type Answer = Result<JsValue, JsValue>;
+pub(super) type JsResult = Result<JsValue, JsValue>;
 
 #[wasm_bindgen]
 extern "C" {
@@ -49,12 +49,12 @@ pub(super) fn thrown(message: String) -> JsValue {
 }
 
 /// By way of JSON, which is quick for many small objects and keeps `__proto__` an ordinary key.
-pub(super) fn plain(value: &impl Serialize) -> Answer {
+pub(super) fn plain(value: &impl Serialize) -> JsResult {
     JSON::parse(&serde_json::to_string(value).map_err(|error| thrown(error.to_string()))?)
 }
 
 #[wasm_bindgen(js_name = parseLoopFile)]
-pub fn parse_loop_file(text: &str) -> Answer {
+pub fn parse_loop_file(text: &str) -> JsResult {
     let document = check::parse(text).map_err(thrown)?;
     Ok(tree::object(&mut [("meta", tree::to_js(&document.meta)), ("steps", tree::list(&document.steps))].into_iter()))
 }
@@ -72,23 +72,23 @@ pub fn validate_schema(schema: &JsValue, custom_actions: Vec<String>) -> Vec<Str
 }
 
 #[wasm_bindgen(js_name = describeLoop, unchecked_return_type = "LoopDescription")]
-pub fn describe_loop(source: &Source) -> Answer {
+pub fn describe_loop(source: &Source) -> JsResult {
     source.with_outline(&|files, custom_actions| plain(&Plans::of(files, custom_actions).describe()))
 }
 
 #[wasm_bindgen(js_name = describeSchema, unchecked_return_type = "LoopDescription")]
-pub fn describe_schema(schema: &JsValue, source: &Source) -> Answer {
+pub fn describe_schema(schema: &JsValue, source: &Source) -> JsResult {
     let (schema, reader) = (tree::from_js(schema).map_err(thrown)?, source.reader()?);
     plain(&Plans::of(&reader.sound_files(Document::from_schema(&schema)), &reader.custom_actions).describe())
 }
 
 #[wasm_bindgen(js_name = graphLoop, unchecked_return_type = "string")]
-pub fn graph_loop(source: &Source) -> Answer {
+pub fn graph_loop(source: &Source) -> JsResult {
     source.with_outline(&|files, custom_actions| Ok(graph::mermaid(&Plans::of(files, custom_actions).survey()).into()))
 }
 
 #[wasm_bindgen(js_name = resolveMode, unchecked_return_type = "Mode")]
-pub fn resolve_mode(meta: &JsValue) -> Answer {
+pub fn resolve_mode(meta: &JsValue) -> JsResult {
     plain(&Mode::of(&tree::from_js(meta).map_err(thrown)?))
 }
 
@@ -102,7 +102,7 @@ pub struct LoopOutline {
 }
 
 #[wasm_bindgen(js_name = inspectLoop, unchecked_return_type = "LoopOutline")]
-pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Option<bool>) -> Answer {
+pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Option<bool>) -> JsResult {
     let files = check::valid(text, &options(&custom_actions, is_distributed.unwrap_or_default())).map_err(thrown)?;
     let document = files.entry();
     plain(&LoopOutline {
@@ -112,7 +112,7 @@ pub fn inspect_loop(text: &str, custom_actions: Vec<String>, is_distributed: Opt
 }
 
 #[wasm_bindgen(unchecked_return_type = "FileDiagnostic[]")]
-pub fn check(source: &Source) -> Answer {
+pub fn check(source: &Source) -> JsResult {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
     plain(&render::located(&files, &diagnose(source, &files, &reader.custom_actions)))
@@ -124,14 +124,14 @@ fn diagnose(source: &Source, files: &Files, custom_actions: &[String]) -> Vec<Di
 }
 
 #[wasm_bindgen(unchecked_return_type = "CheckResult")]
-pub fn report(source: &Source, color: bool) -> Answer {
+pub fn report(source: &Source, color: bool) -> JsResult {
     let (text, reader) = (source.text(), source.reader()?);
     let files = reader.files(&text);
     plain(&render::result(&files, &diagnose(source, &files, &reader.custom_actions), color))
 }
 
 #[wasm_bindgen(unchecked_return_type = "FixResult")]
-pub fn fix(source: &Source) -> Answer {
+pub fn fix(source: &Source) -> JsResult {
     let (text, reader) = (source.text(), source.reader()?);
     plain(&check::fix::all(
         &reader.files(&text),

@@ -3,7 +3,7 @@
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
-use super::files::{Answer, plain, thrown};
+use super::files::{JsResult, plain, thrown};
 use super::source::Source;
 use crate::describe::survey::Plans;
 use crate::schedule::admission::AdmissionRequest;
@@ -20,11 +20,11 @@ pub fn stages_as_loop(definition: &str, settings: Option<String>) -> Result<Stri
 }
 
 #[wasm_bindgen(js_name = refuseRun, unchecked_return_type = "RunRefusal | null")]
-pub fn refuse_run(request: Ts<AdmissionRequest>) -> Answer {
+pub fn refuse_run(request: Ts<AdmissionRequest>) -> JsResult {
     plain(&request.to_rust().map_err(JsError::from)?.refusal())
 }
 
 #[wasm_bindgen(unchecked_return_type = "string | null")]
-pub fn unsandboxable(source: &Source) -> Answer {
+pub fn unsandboxable(source: &Source) -> JsResult {
     source.with_outline(&|files, actions| plain(&schedule::unsandboxable(&Plans::of(files, actions).survey())))
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 use wasm_bindgen::prelude::*;
 
-use super::files::{Answer, message_of, thrown};
+use super::files::{JsResult, message_of, thrown};
 use super::tree;
 use crate::check;
 use crate::plan;
@@ -82,7 +82,7 @@ impl Source {
     }
 
     /// Throws unless the text has the outline of a loop. A file that it reaches and that lacks one is passed over.
-    pub fn with_outline(&self, then: &dyn Fn(&Files, &[String]) -> Answer) -> Answer {
+    pub fn with_outline(&self, then: &dyn Fn(&Files, &[String]) -> JsResult) -> JsResult {
         let (text, reader) = (self.text(), self.reader()?);
         let entry = if reader.is_flow { check::flow::parse(&text) } else { check::parse(&text) };
         then(&reader.sound_files(entry.map_err(thrown)?), &reader.custom_actions)

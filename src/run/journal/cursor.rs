@@ -3,7 +3,7 @@ use std::cell::Cell;
 use super::fingerprint::Digest;
 use super::{Order, Replay};
 use crate::host::{Entry, EntryKind, Host, Seq};
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::step::Running;
 use crate::run::{Cause, Failure};
 
@@ -61,7 +61,7 @@ impl<'a, H: Host> JournalCursor<'a, H> {
     }
 
     /// Appends an entry. A run that cannot do so must stop, whatever would otherwise recover.
-    pub(crate) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Attempt<Seq, H> {
+    pub(crate) fn record(self, frame: Frame<'_, H>, entry: &Entry, output: Option<&H::Value>) -> Fallible<Seq, H> {
         if self.replay.plan_only() {
             return Ok(Seq::MAX);
         }
@@ -70,13 +70,13 @@ impl<'a, H: Host> JournalCursor<'a, H> {
     }
 
     /// Puts back what a record wrote.
-    pub(super) fn restore(self, frame: Frame<'_, H>, seq: Seq) -> Attempt<(), H> {
+    pub(super) fn restore(self, frame: Frame<'_, H>, seq: Seq) -> Fallible<(), H> {
         let Some(parts) = self.replay.shared.rest(seq) else { return Ok(()) };
         frame.catch(frame.host().restore(frame.scope, seq, parts))
     }
 
     /// Puts back the changes that the steps under the frame's path made to values that they shared.
-    pub(crate) fn restore_shared(self, frame: Frame<'_, H>) -> Attempt<(), H> {
+    pub(crate) fn restore_shared(self, frame: Frame<'_, H>) -> Fallible<(), H> {
         let mut changes = self.replay.shared.take(&frame.path.to_string()).into_iter();
         changes.try_for_each(|(seq, parts)| frame.catch(frame.host().restore(frame.scope, seq, parts)))
     }

@@ -13,7 +13,7 @@ use super::fingerprint::{self, Digest};
 use super::{JournalCursor, Order, leaf, reuse};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, SkipReason, StepStatus};
 use crate::plan::{Action, Shape};
-use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::step::{self, Done, Running};
 use crate::run::{Cause, Failure, ending, recovery};
 use crate::syntax::template::Part;
@@ -30,7 +30,7 @@ pub struct Tries {
     gave_up: bool,
 }
 
-pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Attempt<Done<H::Value>, H> {
+pub async fn run<H: Host>(announcer: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, position, .. } = *announcer;
     let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
     let mut entry = cursor.entry(frame, EntryKind::Group);
@@ -191,7 +191,7 @@ impl<'a, H: Host> Items<'a, H> {
     }
 
     /// Notes that the run goes on past an item's failure. It gives false for a replayed one that it did not get past.
-    pub fn absorb(&self, frame: Frame<'_, H>, item: &Item, failure: &Failure<H::Value>) -> Attempt<bool, H> {
+    pub fn absorb(&self, frame: Frame<'_, H>, item: &Item, failure: &Failure<H::Value>) -> Fallible<bool, H> {
         if failure.cause == Cause::Replayed {
             return Ok(item.absorbed);
         }
@@ -201,7 +201,7 @@ impl<'a, H: Host> Items<'a, H> {
     }
 
     /// Notes that an item which failed in an earlier attempt has now succeeded.
-    pub fn succeed(&self, frame: Frame<'_, H>, item: &Item) -> Attempt<(), H> {
+    pub fn succeed(&self, frame: Frame<'_, H>, item: &Item) -> Fallible<(), H> {
         if item.absorbed {
             self.cursor.record(frame, &self.forgotten(frame, item), None)?;
         }
@@ -216,7 +216,7 @@ impl<'a, H: Host> Items<'a, H> {
 
 impl<H: Host> JournalCursor<'_, H> {
     /// A failure inside a file is replayed only while the file is as it was.
-    pub fn enter_file(self, frame: Frame<'_, H>, text_hash: u64) -> Attempt<(), H> {
+    pub fn enter_file(self, frame: Frame<'_, H>, text_hash: u64) -> Fallible<(), H> {
         let cursor = self.child("/file", 0);
         let definition = Some(Digest::hex(text_hash));
         if cursor.replay.take(&cursor.id()).is_none_or(|past| past.definition != definition) {

@@ -7,11 +7,11 @@ use super::fingerprint::{self, Fingerprint};
 use super::reuse::{self, Candidate, Decision, SCRATCH};
 use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepStatus};
 use crate::plan::{Action, Prompt, Step, tools};
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::step::{self, Done, Running};
 use crate::run::{Cause, Failure, render};
 
-pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Attempt<Done<H::Value>, H> {
+pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     let (host, cursor) = (frame.host(), outer.child(step.label(), 0));
     let print = fingerprint::of(frame, step, cursor.bindings);
@@ -80,7 +80,7 @@ pub(super) async fn reuse<H: Host>(
     running: &Running<'_, H>,
     cursor: JournalCursor<'_, H>,
     past: Entry,
-) -> Attempt<Done<H::Value>, H> {
+) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     let began = frame.host().stamp();
     cursor.restore(frame, past.seq)?;
@@ -94,7 +94,7 @@ pub(super) async fn reuse<H: Host>(
 }
 
 /// Records that reflexion has replaced the output of an earlier step.
-pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Attempt<(), H> {
+pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Fallible<(), H> {
     let Some(cursor) = frame.cursor else { return Ok(()) };
     let Some(mut entry) = cursor.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
     entry.wrote = wrote(frame, target);
@@ -161,7 +161,7 @@ async fn plan<H: Host>(
     past: Option<Entry>,
     entry: Entry,
     reason: &str,
-) -> Attempt<Done<H::Value>, H> {
+) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     frame.emit(Event::Plan(PlanEvent { path: frame.path, certain: true, reason }), None).await;
     let began = frame.host().stamp();

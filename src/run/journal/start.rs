@@ -3,9 +3,9 @@
 use super::{JournalCursor, reuse};
 use crate::host::{Entry, EntryStatus, Host};
 use crate::plan::Step;
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 
-pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attempt<(), H> {
+pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Fallible<(), H> {
     let (history, plan) = (&cursor.replay.history, frame.file.plan);
     if let Some(other) = history.name.as_ref().filter(|name| !name.is_empty() && **name != plan.name) {
         return Err(format!("cannot resume \"{}\": the checkpoint is of another loop, \"{other}\"", plan.name).into());
@@ -30,7 +30,7 @@ pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Attemp
 }
 
 /// Applies the edits that were made when `step` was the last one finished.
-pub fn apply_edits<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>, step: &Step) -> Attempt<(), H> {
+pub fn apply_edits<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>, step: &Step) -> Fallible<(), H> {
     let edits = cursor.replay.history.recorded.edits.iter().filter(|edit| edit.after == step.label());
     edits.map(|edit| edit.seq).try_for_each(|seq| cursor.restore(frame, seq))
 }

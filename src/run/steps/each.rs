@@ -8,14 +8,14 @@ use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
 use crate::plan::{Each, Shape};
 use crate::run::failed_items::Tally;
-use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::journal::Order;
 use crate::run::journal::group::{Items, Tries};
 use crate::run::step;
 use crate::run::{Cause, Failure, items, recovery, render};
 use crate::syntax::template::Part;
 
-pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Fallible<H::Value, H> {
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
             [Part::Ref(variable)] if frame.file.plan.is_flow => crate::run::flow::items(frame, variable)?,
@@ -34,7 +34,7 @@ pub async fn over<H: Host>(
     each: &Each,
     given: &H::Value,
     tries: Option<&Tries>,
-) -> Attempt<H::Value, H> {
+) -> Fallible<H::Value, H> {
     let host = frame.host();
     let items = items::of(frame, given).await?;
     let unit = Unit::Concurrency.widened_if(frame.run.settings.is_distributed);
@@ -102,7 +102,7 @@ struct Rounds<'a, H: Host> {
 
 impl<H: Host> Rounds<'_, H> {
     /// Takes items until none is left.
-    async fn lane(&self, frame: Frame<'_, H>) -> Attempt<(), H> {
+    async fn lane(&self, frame: Frame<'_, H>) -> Fallible<(), H> {
         let mut postponed = None;
         while self.next.get() < self.total {
             step::admit(frame).await?;
@@ -119,7 +119,7 @@ impl<H: Host> Rounds<'_, H> {
         postponed.map_or(Ok(()), Err)
     }
 
-    async fn round(&self, outer: Frame<'_, H>, index: usize) -> Attempt<(), H> {
+    async fn round(&self, outer: Frame<'_, H>, index: usize) -> Fallible<(), H> {
         let host = outer.host();
         let value = self.slots.borrow()[index].clone();
         let journaled =

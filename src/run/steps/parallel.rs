@@ -7,7 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use crate::host::Host;
 use crate::plan::Parallel;
 use crate::run::Failure;
-use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::journal::Order;
 use crate::run::step::{self, Position};
 
@@ -32,7 +32,7 @@ pub async fn run<H: Host>(outer: Frame<'_, H>, parallel: &Parallel) -> Output<H>
     all(frame, branches.collect(), joined).await.map(|()| None)
 }
 
-pub type Branch<'a, H> = LocalBoxFuture<'a, Attempt<(), H>>;
+pub type Branch<'a, H> = LocalBoxFuture<'a, Fallible<(), H>>;
 
 /// Runs branches in a scope of their own. A failure aborts the rest, and is given once they have all ended.
 /// `joined` is where the branches leave their journal order.
@@ -40,7 +40,7 @@ pub async fn all<H: Host>(
     frame: Frame<'_, H>,
     mut branches: FuturesUnordered<Branch<'_, H>>,
     joined: &Order<'_>,
-) -> Attempt<(), H> {
+) -> Fallible<(), H> {
     let host = frame.host();
     if let Some(cursor) = frame.cursor {
         cursor.restore_shared(frame)?;

@@ -5,7 +5,7 @@ use crate::host::worker::{Role, Share, WorkerJob};
 use crate::plan::access::{Access, model, workdir};
 use crate::plan::quantity::Unit;
 use crate::plan::{Action, Prompt, Step};
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::step::{self, Running};
 use crate::run::{ansi, recovery, render, work};
 use crate::syntax::template::Part;
@@ -15,7 +15,7 @@ const DEFAULT_TIME_LIMIT_MS: f64 = 30.0 * 60_000.0;
 const DEFAULT_JUDGE_TURNS: u32 = 10;
 
 /// An answer that breaks the step's contract gets one more try, with the reason.
-pub async fn run<H: Host>(running: &Running<'_, H>, prompt: &Prompt) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(running: &Running<'_, H>, prompt: &Prompt) -> Fallible<H::Value, H> {
     let Running { frame, step, .. } = *running;
     let answer = work::run(frame, job(frame, step, prompt).await?).await?;
     match step::check(frame, step, Some(answer.clone())) {
@@ -34,7 +34,7 @@ pub async fn reflect<H: Host>(
     prompt: &Prompt,
     answer: &H::Value,
     critique: &str,
-) -> Attempt<H::Value, H> {
+) -> Fallible<H::Value, H> {
     let answer = frame.catch(frame.host().read(answer))?;
     let feedback = format!(
         "\n\nYou have tried this once, and the result failed a check.\n\n<previous_answer>\n{answer}\n\
@@ -46,7 +46,7 @@ pub async fn reflect<H: Host>(
     work::run(frame, job).await
 }
 
-pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Attempt<WorkerJob, H> {
+pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, prompt: &Prompt) -> Fallible<WorkerJob, H> {
     let (mut text, mut authored, mut authored_mentions) = (String::new(), Vec::new(), true);
     for part in &prompt.text.parts {
         let piece = ansi::strip(match part {

@@ -6,7 +6,7 @@ use super::subloop::Loaded;
 use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
 use crate::plan::{Step, While};
-use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::{condition, ending, render, step};
 use crate::syntax::condition::Condition;
 
@@ -74,7 +74,7 @@ async fn rounds<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
     Ok(output.or_else(|| Some(host.text(""))))
 }
 
-async fn is<H: Host>(frame: Frame<'_, H>, condition: &Option<Condition>, wanted: bool) -> Attempt<bool, H> {
+async fn is<H: Host>(frame: Frame<'_, H>, condition: &Option<Condition>, wanted: bool) -> Fallible<bool, H> {
     match condition {
         Some(condition) => Ok(condition::holds(frame, condition).await? == wanted),
         None => Ok(false),

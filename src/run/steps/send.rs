@@ -2,10 +2,10 @@
 
 use crate::host::{Host, Job, SendJob};
 use crate::plan::TextFields;
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::render;
 
-pub async fn run<H: Host>(frame: Frame<'_, H>, step: &TextFields) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, step: &TextFields) -> Fallible<H::Value, H> {
     let mut fields = Vec::new();
     for (name, template) in &step.fields {
         let template = if *name == "message" { &template.map_text(|text| text.replace("\\n", "\n")) } else { template };

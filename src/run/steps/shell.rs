@@ -2,7 +2,7 @@
 
 use crate::host::{Host, Job, Record, ShellJob, ShellOutcome};
 use crate::plan::{Shell, Step, access};
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::{Cause, Failure, ansi, ending, render};
 use crate::syntax::script::{self, Location, Script};
 use crate::syntax::template::Part;
@@ -12,7 +12,7 @@ const VARIABLE_BYTES: usize = (128 << 10) - 256;
 const TAIL_CHARS: usize = 1500;
 const LINE_CHARS: usize = 200;
 
-pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> Fallible<H::Value, H> {
     let script = Script::parse(&shell.run, step.span, shell.interpreter.as_ref())
         .map_err(|problem| format!("\"run\" {problem}"))?;
     let job = job(frame, shell, &script).await?;
@@ -80,7 +80,7 @@ fn tails(outcome: &ShellOutcome) -> [String; 2] {
     })
 }
 
-async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell, script: &Script) -> Attempt<ShellJob, H> {
+async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell, script: &Script) -> Fallible<ShellJob, H> {
     let mut env = serde_json::Map::new();
     // The variables that hold a ref's value, each with what a message calls it.
     let mut filled = Vec::new();

@@ -8,7 +8,7 @@ use crate::limits::SUBLOOP_DEPTH;
 use crate::plan::read::Language;
 use crate::plan::tool_policy::ToolPolicy;
 use crate::plan::{Body, File, Plan, Source, Subloop};
-use crate::run::frame::{Attempt, Frame, Output};
+use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::interrupt::Deadline;
 use crate::run::journal::Digest;
 use crate::run::{Cause, Settings, render, sequence};
@@ -54,7 +54,7 @@ pub struct Loaded<'a> {
 }
 
 impl<'a> Loaded<'a> {
-    pub async fn new<H: Host>(frame: Frame<'_, H>, body: &'a Body) -> Attempt<Self, H> {
+    pub async fn new<H: Host>(frame: Frame<'_, H>, body: &'a Body) -> Fallible<Self, H> {
         if frame.subloops >= SUBLOOP_DEPTH {
             return Err(format!("max subloop depth ({SUBLOOP_DEPTH}) exceeded").into());
         }
@@ -104,7 +104,7 @@ fn refuse_cycle(file: &File, path: &str) -> Result<(), String> {
 }
 
 /// Reads the file every time, since an earlier step may have written it, but parses the same text only once.
-async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Attempt<(u64, Rc<Plan>), H> {
+async fn load<H: Host>(frame: Frame<'_, H>, path: &str) -> Fallible<(u64, Rc<Plan>), H> {
     let (host, run) = (frame.host(), frame.run);
     let text: String = frame.perform_as(&Job::ReadLoop { file: path.into() }).await?;
     let hash = Digest::new().text(&text).finish();

@@ -4,14 +4,14 @@ use super::prompt;
 use crate::host::Host;
 use crate::host::worker::Role;
 use crate::plan::{Action, Prompt, Step, Verify, access};
-use crate::run::frame::{Attempt, Frame};
+use crate::run::frame::{Fallible, Frame};
 use crate::run::interrupt::Deadline;
 use crate::run::journal::leaf;
 use crate::run::step::{self, Position, Running};
 use crate::run::{Cause, Failure, recovery, work};
 use crate::worker::verdict;
 
-pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<H::Value, H> {
+pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Fallible<H::Value, H> {
     let Running { frame, step, position, .. } = *running;
     let mut rejection = match judge(frame, step, &verify.assertion).await {
         Err(failure) if failure.cause == Cause::Rejected && verify.assertion.reflexion => failure,
@@ -62,7 +62,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Attempt<
     judge(frame, step, &verify.assertion).await
 }
 
-async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Attempt<H::Value, H> {
+async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Fallible<H::Value, H> {
     let mut job = prompt::job(frame, step, assertion).await?;
     let has_subject =
         job.workdir.is_some() || job.mcp.is_some() || access::has_subject(frame.file, frame.policy, assertion);
