@@ -136,9 +136,10 @@ test('a foreign Host or Origin, and an oversized or malformed body, are refused'
   const deep = `{"vars":${'['.repeat(100_000)}${']'.repeat(100_000)}}`
   for (const body of ['{', '[]', 'null', Buffer.from([0xff]), deep])
     assert.deepEqual(await put({}, body), [400, 'ValidationError'])
-  for (const headers of [{}, { 'transfer-encoding': 'chunked' }]) {
-    assert.deepEqual(await put(headers, Buffer.alloc((16 << 20) + 1, ' ')), [413, 'ValidationError'])
-  }
+  // A declared length is refused before the body comes, and the server then hangs up. Sending one would race with that.
+  const tooLarge = Buffer.alloc((16 << 20) + 1, ' ')
+  assert.deepEqual(await put({ 'content-length': tooLarge.length, connection: 'close' }, ''), [413, 'ValidationError'])
+  assert.deepEqual(await put({ 'transfer-encoding': 'chunked' }, tooLarge), [413, 'ValidationError'])
   assert.deepEqual(await loop.list(), [])
   for (const headers of [{ origin: url }, { host: 'loops.example', origin: 'https://loops.example' }]) {
     assert.deepEqual(await put(headers), [200, 'a'])
