@@ -100,6 +100,8 @@ export function* command(program: string, args: string[], cwd: string, input?: s
   const { status, stdout, stderr, error } = yield* spawn({ program, args, cwd, input })
   if (status === 0) return stdout.replace(/\n$/, '')
   if (hasCode(error, 'ENOENT')) throw new Error(`${program} was not found on PATH, or ${cwd} is gone`)
+  // This is no answer from the program, so `ask` must not take it for a no.
+  if (status === null) throw new Error(`${program} was stopped before it had finished`, { cause: error })
   throw new CommandError(
     `${stderr}${stdout}`.trim().slice(-1000) || error?.message || `${program} exited with ${status}`,
   )

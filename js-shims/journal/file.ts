@@ -43,6 +43,16 @@ export class JournalFile {
     return new JournalReader(this.#path, this.#descriptor)
   }
 
+  /** Writes all its records to a new file. */
+  copyTo(path: string): void {
+    const copy = openSync(path, 'wx', 0o600)
+    try {
+      for (const [, line] of this.read().lines()) writeFileSync(copy, `${line}\n`)
+    } finally {
+      closeSync(copy)
+    }
+  }
+
   close(): void {
     this.#failure = new Error(`${this.#path} is closed, as its run has ended`)
     closeSync(this.#descriptor)

@@ -1,6 +1,6 @@
 // The CLI's runs: a directory each in the project's runs folder, whose journal is the run's whole history.
 
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { cannotWrite, hasCode, ifExists, randomName } from '../fs/files.js'
 import type { History } from '../generated/engine.js'
@@ -103,11 +103,12 @@ export class HistoryRun {
 
   /** The caller has taken the lock, unless it only plans. Closing the store releases it. */
   open({ loop, vars, command, from, planOnly }: Attempt, past: JournalIndex<JournalReader>): Store {
-    const [{ directory }, project] = [this, this.#project]
+    const [{ directory, id }, project] = [this, this.#project]
+    let file: JournalFile | undefined
     const closePast = past.records.keepOpen()
     const journal = new Journal(past, (held) => {
       if (planOnly) return undefined
-      const file = new JournalFile(directory.journal, past.records.length)
+      file = new JournalFile(directory.journal, past.records.length)
       file.append(held, false)
       return file
     })
@@ -123,6 +124,7 @@ export class HistoryRun {
       close(log): void {
         try {
           if (log) journal.append({ type: 'stop', at: log.finishedAt, ...stopOf(log) })
+          if (file && !existsSync(directory.journal)) saveAgain(file, id, project)
         } catch {
           // The run has reported this failure already, and will be listed as interrupted.
         }
@@ -134,6 +136,15 @@ export class HistoryRun {
       },
     }
   }
+}
+
+/** A step has deleted the run's folder, as `rm -rf .git` does. The journal is still open, so the run can be kept. */
+function saveAgain(file: JournalFile, id: string, project: string): void {
+  if (!existsSync(project)) return
+  createRunsFolder(project)
+  const { directory } = new HistoryRun(id, project)
+  mkdirSync(directory.path, { recursive: true, mode: 0o700 })
+  file.copyTo(directory.journal)
 }
 
 function stopOf(log: Stopped): Omit<StopRecord, 'type' | 'at'> {

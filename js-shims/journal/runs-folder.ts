@@ -88,7 +88,7 @@ function settle(project: string, create: boolean): string | undefined {
 
   const folder = folderIn(checkout, relative(checkout.top, project))
   const pointsTo = target && resolve(dirname(link), target)
-  if (pointsTo === folder) return folder
+  if (pointsTo === folder && (!create || existsSync(folder))) return folder
   const former = stats?.isDirectory() ? link : pointsTo && formerFolder(project, checkout, pointsTo, formerPrefix ?? '')
   if (!former && !create && !existsSync(folder)) return folder
   // Runs that are there already can be read without their link.
@@ -108,7 +108,7 @@ function settle(project: string, create: boolean): string | undefined {
 /** Where the project's runs are, if it has been moved within its repo or has become a repo of its own. */
 function formerFolder(project: string, checkout: Checkout, pointsTo: string, prefix: string): string | undefined {
   // If the old place is still there, the project was copied, and the runs are not its own.
-  const moved = existsSync(join(checkout.top, prefix, '.loop')) ? undefined : folderIn(checkout, prefix)
+  const moved = existsSync(join(checkout.top, prefix)) ? undefined : folderIn(checkout, prefix)
   const outer = checkoutOf(dirname(checkout.top))
   const former = outer && pointsTo === folderIn(outer, relative(outer.top, project)) ? pointsTo : moved
   return former && existsSync(former) ? former : undefined

@@ -36,6 +36,22 @@ test('history survives git clean, also by a step, and git never lists it', async
   assert.deepEqual([await p.runsIn('.'), p.read('~/ran'), journals().length], [['completed', 'failed'], 'a\na\n', 2])
 })
 
+test('a run whose step starts the repo afresh can be resumed', async (t) => {
+  for (const afresh of ['rm -rf .git; git init -q', 'rm -rf .git']) {
+    const steps = { a: shell('echo a >> ~/ran'), afresh: shell(afresh), b: shell('test -e ~/fixed') }
+    const p = await setUp(t, { 'afresh.loop': loopFile(steps) })
+    await p.sh(`${INIT}; ! loop run afresh.loop; touch ~/fixed; loop resume`)
+    assert.deepEqual([await p.runsIn('.'), p.read('~/ran')], [['completed'], 'a\n'])
+  }
+})
+
+test('a project that is copied in from another repo takes no runs from this one', async (t) => {
+  const [p, other] = [await setUp(t), await setUp(t)]
+  await other.sh(`${INIT}; ! loop run a.loop`)
+  await p.sh(`${INIT}; ! loop run a.loop; git clean -ffdx; cp -a ${other.dir}/.loop sub/`)
+  assert.deepEqual([await p.runsIn('sub'), await p.runsIn('.')], [[], ['failed']])
+})
+
 test('each subfolder and linked worktree has its own runs', async (t) => {
   const p = await setUp(t)
   await p.sh(`${INIT}; git worktree add -q ../linked; (cd sub; ! loop run a.loop); touch ~/fixed`)

@@ -299,3 +299,10 @@ test('nothing is published when every item failed, and a resume tries them again
   p.write('~/mended', '')
   assert.deepEqual([(await p.cli('resume')).code, p.exists('after.txt')], [0, true])
 })
+
+test('a git that is killed has not answered no', async (t) => {
+  const p = await repo(t, { write: shell('touch new') })
+  const git = await p.sh('command -v git')
+  p.write(join(p.bin, 'git'), `#!/bin/sh\ncase "$*" in *symbolic-ref*) kill -INT $$;; esac\nexec ${git} "$@"`)
+  assert.match((await p.run()).json.error, /git was stopped before it had finished/)
+})
