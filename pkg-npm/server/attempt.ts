@@ -27,6 +27,7 @@ export interface CustomActions {
 
 /** Writes the command for `resume` into the journal. It uses the latest definition, so a raised limit applies to a resume. */
 export async function prepare(run: StoredRun, loop: StoredLoop, given: object, actions: CustomActions): Promise<void> {
+  if (!existsSync(run.directory)) throw new Error(`the project ${run.directory} is gone`)
   createRunsFolder(run.directory)
   const [{ definition }, { directory }, journal] = [loop, run, journalOf(run)]
   const past = journal.read()

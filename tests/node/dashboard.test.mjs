@@ -278,6 +278,7 @@ test('history is paged, overall and for a loop', async (t) => {
   await page.hasRows(20)
 
   await page.follow('Loops')
+  await page.hasRows(2)
   await page.locator('td').getByRole('link', { name: 'a', exact: true }).click()
   await page.press('Older')
   await page.hasRows(3)
