@@ -2,13 +2,17 @@ import { rmSync } from 'node:fs'
 import { isOurs } from '../fs/scratch.js'
 import { isRunning } from '../process/identity.js'
 import type { Scope } from '../run/scope.js'
+import { RUN_LANE } from '../run/worktree-list.js'
 import type { JournalIndex } from './journal-index.js'
 import type { ChildRecord } from './records.js'
 import { savedVars } from './start.js'
 import type { Store } from './store.js'
 
 /** Makes a new run go on from what a store holds, and save itself there. */
-export async function attach(scope: Scope, { journal, effectsAndWaits, directory, history }: Store): Promise<void> {
+export async function attach(
+  scope: Scope,
+  { journal, effectsAndWaits, directory, history, folder }: Store,
+): Promise<void> {
   const { run } = scope
   scope.vars = {
     ...savedVars(journal.past),
@@ -16,6 +20,7 @@ export async function attach(scope: Scope, { journal, effectsAndWaits, directory
   }
   run.journal = journal
   run.jobLog = journal
+  run.folder = folder
   journal.watchFor(run.secrets)
   run.saveState = (from) => journal.saveStep(from)
   run.effectsAndWaits = effectsAndWaits
@@ -26,7 +31,8 @@ export async function attach(scope: Scope, { journal, effectsAndWaits, directory
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
   for (const { lane, tree } of worktrees) run.worktrees.set(lane, tree)
-  history.worktreeLost = run.worktrees.open().some(({ path }) => !run.platform.hasDirectory(path))
+  const own = run.worktrees.entries(RUN_LANE)
+  history.worktreeLost = own.some(([, { path, outcome }]) => !outcome && !run.platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

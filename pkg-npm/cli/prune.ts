@@ -1,5 +1,6 @@
-import { rmSync } from 'node:fs'
+import { removeAll } from '../../js-shims/fs/files.js'
 import { isOurs } from '../../js-shims/fs/scratch.js'
+import { keptFiles } from '../../js-shims/git/run-files.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { JournalIndex } from '../../js-shims/journal/journal-index.js'
@@ -44,7 +45,9 @@ async function remove(run: HistoryRun): Promise<boolean> {
     const past = new JournalIndex({ [Symbol.iterator]: () => untilDamage(run), get: () => undefined })
     await endSurvivors(past)
     const scratch = [...past.scratchPaths].filter(isOurs)
-    for (const path of [...scratch, run.directory.path]) rmSync(path, { recursive: true, force: true })
+    const kept = keptFiles(run.directory.path)
+    if (kept.length > 0) console.log(`Deleting what run ${run.id} kept: ${kept.join(', ')}`)
+    for (const path of [...scratch, run.directory.path]) removeAll(path)
     return true
   } finally {
     run.directory.unlock()
