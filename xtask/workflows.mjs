@@ -20,11 +20,11 @@ const withoutNode = {
   },
 }
 
-/** @param {string} dist */
-export async function bundleWorkflows(dist) {
+/** @param {string} name */
+async function bundleWorkflow(name) {
   const { outputFiles = [] } = await build({
     ...browserOptions,
-    entryPoints: ['pkg-npm/temporal/workflow/main.ts'],
+    entryPoints: [`pkg-npm/temporal/workflow/${name}.ts`],
     format: 'cjs',
     // Temporal knows a workflow by its function's name.
     keepNames: true,
@@ -34,9 +34,18 @@ export async function bundleWorkflows(dist) {
     plugins: [twins('workflow'), twins('web'), withoutNode],
     write: false,
   })
-  const code = outputFiles[0]?.text ?? ''
-  const stamp = createHash('sha256').update(code).digest('hex').slice(0, 12)
-  writeFileSync(join(dist, 'workflows.cjs'), code.replaceAll(UNSTAMPED, stamp))
+  return outputFiles[0]?.text ?? ''
+}
+
+/**
+ * The two workflows run in separate threads, and only a segment needs the engine.
+ * @param {string} dist
+ */
+export async function bundleWorkflows(dist) {
+  const [run, segment] = [await bundleWorkflow('run'), await bundleWorkflow('segment')]
+  const stamp = createHash('sha256').update(segment).digest('hex').slice(0, 12)
+  writeFileSync(join(dist, 'run-workflow.cjs'), run.replaceAll(UNSTAMPED, stamp))
+  writeFileSync(join(dist, 'segment-workflow.cjs'), segment.replaceAll(UNSTAMPED, stamp))
   // A worker reads it here, to poll the queue of its own build.
   writeFileSync(join(dist, 'workflows.build'), stamp)
 }

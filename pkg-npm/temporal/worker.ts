@@ -1,4 +1,4 @@
-// A worker process. It polls the queues that `protocol.ts` names, with one of Temporal's `Worker` objects for each job.
+// A worker process. It polls the queues that `protocol.ts` names, with one of Temporal's `Worker` objects for each purpose.
 
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
@@ -57,7 +57,8 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   const logger = installLogger(sdk)
   const connected = await connectWith((given) => sdk.NativeConnection.connect(given), options)
   const client = new Client(connected)
-  const workflowBundle = await bundleWorkflows(sdk, manifest)
+  const runCode = await bundleWorkflow(sdk, manifest, 'run-workflow.cjs')
+  const segmentCode = await bundleWorkflow(sdk, manifest, 'segment-workflow.cjs')
   const build = readFileSync(join(__dirname, 'workflows.build'), 'utf8')
 
   const slot = await WorkerSlot.take(queue)
@@ -110,7 +111,6 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       ...more,
     })
   const workflows = {
-    workflowBundle,
     maxCachedWorkflows: 100,
     stickyQueueScheduleToStartTimeout: STICKY_QUEUE_MS,
     // A workflow that computes for over 5 seconds, as in resuming a long journal, would crash each worker in turn.
@@ -118,11 +118,16 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     isolateExecutionTimeout: '40d',
   }
   const pollers = await Promise.all([
-    create(queue, workflows),
+    create(queue, { ...workflows, workflowBundle: runCode }),
     create(watchQueue(queue), { activities: watch, shutdownGraceTime: 0, maxConcurrentActivityTaskPolls: 2 }),
     create(buildQueue(queue, build), { activities: tasks, maxConcurrentActivityTaskExecutions: concurrency }),
     create(workerQueue(slot.name), { activities: tasks, maxConcurrentActivityTaskExecutions: OWN_QUEUE_SLOTS }),
-    create(buildQueue(queue, build), { ...workflows, activities: progress, enableNonLocalActivities: false }),
+    create(buildQueue(queue, build), {
+      ...workflows,
+      workflowBundle: segmentCode,
+      activities: progress,
+      enableNonLocalActivities: false,
+    }),
   ])
   const [runs, watches, sharedTasks, ownTasks, segments] = pollers
   const polling = new Map(pollers.map((poller) => [poller, poller.run()]))
@@ -184,9 +189,9 @@ function installLogger(sdk: typeof Sdk): Sdk.Logger {
 }
 
 /** `manifest` is the path of `@temporalio/worker`'s package.json. */
-function bundleWorkflows(sdk: typeof Sdk, manifest: string): Promise<Sdk.WorkflowBundleWithSourceMap> {
+function bundleWorkflow(sdk: typeof Sdk, manifest: string, file: string): Promise<Sdk.WorkflowBundleWithSourceMap> {
   return sdk.bundleWorkflowCode({
-    workflowsPath: join(__dirname, 'workflows.cjs'),
+    workflowsPath: join(__dirname, file),
     logger: new sdk.DefaultLogger('ERROR'),
     // Under `npx`, Temporal's packages are not beside ours.
     webpackConfigHook: (config) => ({

@@ -55,7 +55,9 @@ export async function temporal(p) {
       cpSync(join(checkout, 'package.json'), p.path('~/other/package.json'))
       symlinkSync(join(checkout, 'node_modules'), p.path('~/other/node_modules'))
       const stamp = p.read(join(dist, 'workflows.build'))
-      for (const file of ['workflows.build', 'workflows.cjs'].map((name) => join(dist, name)))
+      for (const file of ['workflows.build', 'run-workflow.cjs', 'segment-workflow.cjs'].map((name) =>
+        join(dist, name),
+      ))
         p.write(file, readFileSync(file, 'utf8').replaceAll(stamp, 'other'))
     }
     return (...args) => p.exec(process.execPath, [join(dist, 'cli.cjs'), ...args])
@@ -68,8 +70,9 @@ export async function temporal(p) {
     upgradedWorker: (...flags) => startWorker(otherBuild(), flags),
     /** A workflow's history, as JSON text. */
     history: async (id) => (await tool('workflow', 'show', '--workflow-id', id, '--output', 'json')).stdout,
-    /** Replays a history on a bundle of workflows, by default this build's. It exits with 0 if they agree. */
-    replay(id, history, bundle = join(checkout, 'pkg-npm/dist/workflows.cjs')) {
+    /** Replays the history of a run or a segment on this build. It exits with 0 if they agree. */
+    replay(id, history) {
+      const bundle = join(checkout, `pkg-npm/dist/${id.includes('/') ? 'segment' : 'run'}-workflow.cjs`)
       p.write('~/history.json', history)
       return p.script(`import { readFileSync } from 'node:fs'
         import sdk from '${import.meta.resolve('@temporalio/worker')}'

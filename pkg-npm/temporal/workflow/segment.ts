@@ -1,4 +1,4 @@
-// One segment of a run. It resumes the scheduler from the journal so far, and keeps its own lines in memory.
+// The workflow of one segment. It resumes the scheduler from the journal so far, and keeps its own lines in memory.
 
 import * as temporal from '@temporalio/workflow'
 import { NullSession } from '../../../js-shims/browser/session.js'
@@ -33,7 +33,10 @@ import { TimeLimits } from './time-limits.js'
 
 const EVENTS_PER_QUERY = 2000
 
-export async function runSegment(request: RunRequest, input: SegmentInput, ...parts: string[]): Promise<SegmentResult> {
+// Temporal finds a workflow by its exported name. The second is for runs that `legacy.ts` reads.
+export { runSegment as loopSdkSegment, runSegment as loopLeg }
+
+async function runSegment(request: RunRequest, input: SegmentInput, ...parts: string[]): Promise<SegmentResult> {
   // Another build could ask for its jobs in another order, and a replay would hand it the wrong results. A plain error
   // fails only this workflow task, which Temporal offers again until a worker of the right build takes it.
   if (input.build !== build) throw new Error('this segment was begun by another build of loop-sdk')

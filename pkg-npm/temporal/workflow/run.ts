@@ -1,4 +1,4 @@
-// The workflows that a worker runs. `../protocol.ts` explains how they fit together.
+// The workflow of a run: it starts segments one after another. Temporal finds a workflow by its exported name.
 
 import * as temporal from '@temporalio/workflow'
 import type { Delivery } from '../../../js-shims/journal/directory.js'
@@ -25,7 +25,6 @@ import {
   watchQueue,
 } from '../protocol.js'
 import { build } from './build.js'
-import { runSegment } from './segment.js'
 
 /** The journal is passed in parts of at least this size. The store keeps each once, however many segments get it. */
 const PART_CHARS = 64_000
@@ -34,9 +33,6 @@ const WATCH_EVERY_MS = 5000
 /** Each part of the journal is an argument of its own, and so a payload of its own. */
 type SegmentArguments = [RunRequest, SegmentInput, ...journal: string[]]
 type SegmentEnd = SegmentResult | (SegmentWork & { status: 'abandoned' })
-
-// Temporal finds a workflow by the name that it is exported under.
-export { runSegment as loopSdkSegment, runSegment as loopLeg }
 
 export function loopSdkRun(request: RunRequest, first: SegmentStart, ...journal: string[]): Promise<void> {
   return runSegments(executeWatched, request, first, journal)
