@@ -404,3 +404,9 @@ test('a 5 MB output goes by reference, and a secret does not go at all', { skip 
   for (const { code, stderr } of refusals)
     assert.deepEqual([code, /secret.*history/.test(stderr), stderr.includes('hunter2')], [1, true, false])
 })
+
+test('a limit that is up before its timer fires starts no further step', { skip, timeout: 120_000 }, async (t) => {
+  const { inSegments } = await setUp(t)
+  const steps = { a: each([1, 2, 3], { b: shell('sleep 0.2') }, { timeout: 100 }) }
+  for (let tries = 0; tries < 3; tries++) assert.match((await inSegments('a.loop', steps)).error, /timed out/)
+})

@@ -72,6 +72,9 @@ export class Dispatcher {
       to.signal?.throwIfAborted()
       if (!this.#hasRoom(input)) return undefined
       await this.#joinBatch(JSON.stringify(input).length)
+      // This waits until the scheduler has done all it can, which may be to cancel the task. If an activity is scheduled
+      // and cancelled in one workflow task, beside a local activity, that workflow task never ends.
+      await temporal.condition(() => true)
       to.signal?.throwIfAborted()
       return this.#hasRoom(input) ? this.#schedule(input, to) : undefined
     })
