@@ -2,7 +2,6 @@ import { rmSync } from 'node:fs'
 import { isOurs } from '../fs/scratch.js'
 import { isRunning } from '../process/identity.js'
 import type { Scope } from '../run/scope.js'
-import { RUN_LANE } from '../run/worktree-list.js'
 import type { JournalIndex } from './journal-index.js'
 import type { ChildRecord } from './records.js'
 import { savedVars } from './start.js'
@@ -31,8 +30,8 @@ export async function attach(
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
   for (const { lane, tree } of worktrees) run.worktrees.set(lane, tree)
-  const own = run.worktrees.entries(RUN_LANE)
-  history.worktreeLost = own.some(([, { path, outcome }]) => !outcome && !run.platform.hasDirectory(path))
+  const own = run.worktrees.own()
+  history.worktreeLost = own.some(({ path, outcome }) => !outcome && !run.platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

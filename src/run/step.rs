@@ -167,7 +167,7 @@ pub fn run<'a, H: Host>(
             None => {
                 running.announce().await;
                 let started = outer.host().now();
-                running.conclude(execute(&running).await.0, started).await
+                running.conclude(execute(&running, &mut None).await, started).await
             }
         };
         if step.recovery.skip && step.action.holds_steps() {
@@ -177,15 +177,18 @@ pub fn run<'a, H: Host>(
             && result.as_ref().is_ok_and(|done| done.succeeded() && !done.reused)
             && !outer.is_planning()
         {
-            let message = render::text(running.frame, message).await?;
+            let message = Box::pin(render::text(running.frame, message)).await?;
             Box::pin(running.frame.worktrees().commit_step(&message)).await?;
         }
         result.inspect(|done| outer.run.shared.failed_skills.note(running.frame, done))
     })
 }
 
-/// Tries a step, and recovers from a failure as far as it is told to. Also gives what it did to the files.
-pub async fn execute<H: Host>(running: &Running<'_, H>) -> (Fallible<Done<H::Value>, H>, Option<StepFiles>) {
+/// Tries a step, and recovers from a failure as far as it is told to. `files` gets what it did to the files.
+pub async fn execute<H: Host>(
+    running: &Running<'_, H>,
+    files: &mut Option<Box<StepFiles>>,
+) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
     let began = frame.host().stamp();
     let mut result = match attempt(running).await {
@@ -193,15 +196,14 @@ pub async fn execute<H: Host>(running: &Running<'_, H>) -> (Fallible<Done<H::Val
         Err(failure) => Box::pin(recovery::run(running, failure, began)).await,
     };
     result.iter().for_each(|done| ending::note(frame, step, done, began));
-    let mut files = None;
     match step.action {
         Action::Shell(_) | Action::Prompt(_) | Action::Verify(_) => {
-            files = Box::pin(end_work(running, &mut result)).await
+            *files = Box::pin(end_work(running, &mut result)).await.map(Box::new)
         }
         Action::Custom { .. } | Action::Call { .. } => frame.worktrees().distrust_snapshots(),
         _ => {}
     }
-    (result, files)
+    result
 }
 
 /// A command or a worker has ended.

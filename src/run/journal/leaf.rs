@@ -60,8 +60,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     }
 
     let started = host.now();
-    let (mut result, files) = step::execute(running).await;
-    entry.files = files.map(Box::new);
+    let mut result = step::execute(running, &mut entry.files).await;
     if entry.kind == EntryKind::Gate {
         frame.run.shared.checks.may_be_edited.set(true);
     }

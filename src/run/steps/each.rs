@@ -186,7 +186,7 @@ impl<H: Host> Rounds<'_, H> {
                 if !(self.each.continue_on_error && eligible) {
                     return Err(failure);
                 }
-                recovery::undo(frame, &failure).await?;
+                Box::pin(recovery::undo(frame, &failure)).await?;
                 if !journaled.as_ref().map_or(Ok(true), absorb)? {
                     return Err(failure);
                 }
