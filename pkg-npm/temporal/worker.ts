@@ -172,8 +172,8 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
 
 function installLogger(sdk: typeof Sdk): Sdk.Logger {
   const logger = new sdk.DefaultLogger('WARN', ({ message, meta }) => {
-    // Some of our queues are for activities alone, and a run that fails is no fault of the worker's.
-    if (message.startsWith('No workflows registered') || message === 'Workflow failed') return
+    // Some of our pollers have only activities or only workflows, and a run that fails is no fault of the worker's.
+    if (/^No (workflows|activities) registered/.test(message) || message === 'Workflow failed') return
     console.error(`temporal: ${message}${meta?.error ? `: ${errorMessage(meta.error)}` : ''}`)
   })
   try {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { loopFile, project } from '../kit/index.mjs'
+import { loopFile, project, until } from '../kit/index.mjs'
 import { skip, temporal } from '../kit/temporal.mjs'
 
 const numbers = (length) => Array.from({ length }, (_, n) => n)
@@ -39,4 +39,21 @@ test('steps that have begun and do not fit in the history go to the next segment
   // All of them would take 24 MB.
   const megabytes = first.workflowExecutionInfo.historySizeBytes / 2 ** 20
   assert.ok(megabytes > 16 && megabytes < 20, `the first segment has ${megabytes} MB`)
+})
+
+test('a segment that is handed a spent time limit ends at once', { skip }, async (t) => {
+  const steps = [{ name: 'one', action: 'shell', run: 'touch ran' }]
+  const p = await project(t, { files: { 'a.loop': loopFile({ all: { action: 'subloop', timeout: 1500, steps } }) } })
+  const { cli, history, tool, worker } = await temporal(p)
+  // A limit runs out between two segments only by chance, so this starts a run from such a handover.
+  const { id } = (await cli('run', 'a.loop', '--queue', 'unused', '--detach', '--json')).json
+  const [request] = JSON.parse(await history(id)).events[0].workflowExecutionStartedEventAttributes.input.payloads
+  const start = { segment: 1, handover: { placements: {}, deadlines: { '1500 all': -1 } } }
+  const args = ['--input', Buffer.from(request.data, 'base64').toString(), '--input', JSON.stringify(start)]
+  await tool('workflow', 'start', '--type', 'loopSdkRun', '--task-queue', 'loop-sdk', '--workflow-id', 'late', ...args)
+  const { child, ended } = await worker()
+  const error = await until(async () => (await cli('show', 'late', '--json')).json.error)
+  assert.deepEqual([error, p.exists('ran')], ['the step timed out after 1500 ms', false])
+  child.kill()
+  assert.doesNotMatch((await ended).stderr, /^temporal:/m)
 })

@@ -11,15 +11,15 @@ export class SegmentProgress {
   readonly #openPrompts = new Set<number>()
   #unsaved = noChanges()
   #hasUnsaved = false
-  #hasEnded = false
+  #isStopped = false
+  #saving: Promise<unknown> = Promise.resolve()
 
   get journal(): string {
     return this.#lines.join('')
   }
 
-  /** Stops saving, and gives the journal. Call it only while no worker has any of the open prompts. */
-  end(): string {
-    this.#hasEnded = true
+  /** The journal of a segment that stops now. Read it only while no worker has any of the open prompts. */
+  get journalWithoutOpenPrompts(): string {
     return journalWithout(this.#lines, this.#openPrompts)
   }
 
@@ -55,11 +55,18 @@ export class SegmentProgress {
   async keepSaving(hasUnreadDeliveries: () => boolean): Promise<never> {
     const { saveProgress } = temporal.proxyLocalActivities<ProgressActivities>({ startToCloseTimeout: '1h' })
     for (let index = 0; ; index++) {
-      await temporal.condition(() => this.#hasUnsaved && !this.#hasEnded)
-      void saveProgress({ index, ...this.#unsaved, hasUnreadDeliveries: hasUnreadDeliveries() })
+      await temporal.condition(() => this.#hasUnsaved && !this.#isStopped)
+      const saved = saveProgress({ index, ...this.#unsaved, hasUnreadDeliveries: hasUnreadDeliveries() })
+      this.#saving = Promise.all([this.#saving, saved]).then(() => {})
       this.#unsaved = noChanges()
       this.#hasUnsaved = false
     }
+  }
+
+  /** Await it before the workflow returns. If a local activity is still pending then, its workflow task never ends. */
+  async stopSaving(): Promise<void> {
+    this.#isStopped = true
+    await this.#saving
   }
 
   #changes(): Changes {

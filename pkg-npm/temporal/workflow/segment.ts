@@ -95,19 +95,23 @@ async function resume(
   if (ended) {
     const isFull = platform.isPaused && !isCancelled && ['cancelled', 'suspended'].includes(ended.status)
     if (!isFull) await placements.leaveAll()
+    await progress.stopSaving()
     return resultOf(isFull ? 'full' : ended.status, ended)
   }
 
   // So many steps had begun that they cannot all end in this history. No worker has a task now, so the segment can stop
   // here and lose nothing. The scheduler is aborted only to get its log: what it journals and emits then is left out.
-  const sofar = { journal: progress.end(), events: [...events], hasUnreadDeliveries: hasUnreadDeliveries() }
+  const journal = progress.journalWithoutOpenPrompts
+  const soFar = { journal, events: [...events], hasUnreadDeliveries: hasUnreadDeliveries() }
+  const saved = progress.stopSaving()
   platform.pauseIfFull()
   stopping.abort()
   dispatcher.close()
   const { error: _, failedStep: __, ...log } = await running
   const steps = log.steps.filter(({ status }) => status !== 'error')
   if (isCancelled) await placements.leaveAll()
-  return { ...resultOf(isCancelled ? 'cancelled' : 'full', { ...log, status: 'cancelled', steps }), ...sofar }
+  await saved
+  return { ...resultOf(isCancelled ? 'cancelled' : 'full', { ...log, status: 'cancelled', steps }), ...soFar }
 }
 
 /** Gives a list that grows with the loop's events. A client reads it by a query while the segment runs. */
