@@ -1,13 +1,11 @@
 import {
   accessSync,
-  chmodSync,
   closeSync,
   constants,
   existsSync,
   fsyncSync,
   mkdirSync,
   openSync,
-  readdirSync,
   renameSync,
   rmSync,
   statSync,
@@ -84,21 +82,4 @@ export function checkNewFile(file: string): void {
   } catch (error) {
     throw cannotWrite(file, error)
   }
-}
-
-/** Deletes a file or a folder, even one that holds read-only folders, as Go's module cache does. */
-export function removeAll(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true })
-  } catch (error) {
-    if (!hasCode(error, 'EACCES', 'ENOTEMPTY')) throw error
-    makeWritable(path)
-    rmSync(path, { recursive: true, force: true })
-  }
-}
-
-function makeWritable(folder: string): void {
-  chmodSync(folder, 0o700)
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) makeWritable(join(folder, entry.name))
 }

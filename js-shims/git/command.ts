@@ -13,7 +13,6 @@ const INHERITED = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_COMMON_DIR
 export interface Checkout {
   path: string
   gitDir?: string
-  env?: Record<string, string>
 }
 
 interface Command {
@@ -21,7 +20,6 @@ interface Command {
   args: string[]
   cwd: string
   input?: string
-  env?: Record<string, string>
 }
 
 interface Exit {
@@ -40,14 +38,7 @@ interface Wait<T = unknown> {
 /** Run it with `runAsync` or `runBlocking`. */
 export type Operation<T = void> = Generator<Wait, T, unknown>
 
-export class CommandError extends Error {
-  constructor(
-    message: string,
-    readonly status: number | null,
-  ) {
-    super(message)
-  }
-}
+export class CommandError extends Error {}
 
 export async function runAsync<T>(operation: Operation<T>): Promise<T> {
   let next = operation.next()
@@ -82,15 +73,14 @@ export function* wait<T>(forms: Wait<T>): Operation<T> {
 export function pause(ms: number): Operation<unknown> {
   return wait<unknown>({
     blocking: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
-    async: () => new Promise((resolve) => (ms > 0 ? setTimeout(resolve, ms) : setImmediate(resolve))),
+    async: () => new Promise((resolve) => setTimeout(resolve, ms)),
   })
 }
 
-function spawn({ program, args, cwd, input, env: own }: Command): Operation<Exit> {
+function spawn({ program, args, cwd, input }: Command): Operation<Exit> {
   const { execFile, spawnSync } = process.getBuiltinModule('node:child_process')
   const env: NodeJS.ProcessEnv = { ...process.env, GIT_TERMINAL_PROMPT: '0', GH_PROMPT_DISABLED: '1' }
   for (const name of INHERITED) delete env[name]
-  Object.assign(env, own)
   const options = { cwd, env, timeout: TIME_LIMIT_MS, maxBuffer: Number.POSITIVE_INFINITY, encoding: 'utf8' } as const
   return wait<Exit>({
     blocking: () => spawnSync(program, args, { ...options, input }),
@@ -106,28 +96,22 @@ function spawn({ program, args, cwd, input, env: own }: Command): Operation<Exit
 }
 
 /** Gives what the program printed, without its last newline. */
-export function* command(
-  program: string,
-  args: string[],
-  cwd: string,
-  more?: Pick<Command, 'input' | 'env'>,
-): Operation<string> {
-  const { status, stdout, stderr, error } = yield* spawn({ program, args, cwd, ...more })
+export function* command(program: string, args: string[], cwd: string, input?: string): Operation<string> {
+  const { status, stdout, stderr, error } = yield* spawn({ program, args, cwd, input })
   if (status === 0) return stdout.replace(/\n$/, '')
   if (hasCode(error, 'ENOENT')) throw new Error(`${program} was not found on PATH, or ${cwd} is gone`)
   // This is no answer from the program, so `ask` must not take it for a no.
   if (status === null) throw new Error(`${program} was stopped before it had finished`, { cause: error })
   throw new CommandError(
     `${stderr}${stdout}`.trim().slice(-1000) || error?.message || `${program} exited with ${status}`,
-    status,
   )
 }
 
 /** Hooks are off: a worker can edit those that live in the tree, and we would then run its code unconfined. */
-export function git({ path, gitDir, env }: Checkout, args: string[], input?: string): Operation<string> {
+export function git({ path, gitDir }: Checkout, args: string[], input?: string): Operation<string> {
   const place = gitDir ? [`--git-dir=${gitDir}`, `--work-tree=${path}`] : []
   const safe = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false']
-  return command('git', [...safe, ...place, ...args], path, { input, env })
+  return command('git', [...safe, ...place, ...args], path, input)
 }
 
 /** For a question: undefined if git says no. */

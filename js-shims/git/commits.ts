@@ -6,6 +6,9 @@ import type { FastForward, Worktree } from '../generated/engine.js'
 import { LockedDirectory } from '../process/lock.js'
 import { ask, type Checkout, currentBranch, git, type Operation, pause } from './command.js'
 
+/** About a minute. */
+const MERGE_LOCK_TRIES = 2000
+
 /** Commits whatever has changed, and leaves it on the tree's branch even if a worker has switched to another. */
 export function* commit(tree: Worktree, message: string): Operation {
   if (yield* git(tree, ['ls-files', '--unmerged'])) throw new Error(`${tree.path} has a merge that is not finished`)
@@ -22,19 +25,15 @@ export function* commit(tree: Worktree, message: string): Operation {
 
 /** A commit holds only a pointer to a repo inside the tree, so work in one would go when the directory does. */
 function* refuseNestedWork(tree: Worktree): Operation {
-  for (const name of yield* nestedRepos(tree)) {
+  const entries = (yield* git(tree, ['ls-files', '--stage', '-z'])).split('\0')
+  for (const entry of entries.filter((it) => it.startsWith('160000 '))) {
+    const name = entry.slice(entry.indexOf('\t') + 1)
     const path = join(tree.path, name)
     if (!existsSync(path) || readdirSync(path).length === 0 || (yield* isKeptElsewhere(tree, name))) continue
     throw new Error(
       `${path} is a repo of its own, with work that this branch cannot hold. Push or move that work, then resume`,
     )
   }
-}
-
-/** The paths of the submodules and other repos that a checkout's index lists. */
-export function* nestedRepos(checkout: Checkout): Operation<string[]> {
-  const entries = (yield* git(checkout, ['ls-files', '--stage', '-z'])).split('\0')
-  return entries.filter((entry) => entry.startsWith('160000 ')).map((entry) => entry.slice(entry.indexOf('\t') + 1))
 }
 
 /** Whether a nested repo is clean, and either as it was or a submodule whose commits have been pushed. */
@@ -68,24 +67,20 @@ export function* fastForward(tree: Worktree): Operation<FastForward> {
   const [checkout, work] = [{ path: tree.repo }, `refs/heads/${tree.branch}`]
   // git changes the files before it finds that the branch has moved, so runs that merge at once must take turns.
   const turn = new LockedDirectory(join(yield* git(checkout, ['rev-parse', '--absolute-git-dir']), 'loop-sdk-merge'))
-  if (turn.tryLock()) {
+  for (let tries = 1, rival = turn.tryLock(); rival; tries++, rival = turn.tryLock()) {
+    if (tries === MERGE_LOCK_TRIES) throw new Error(`process ${rival} is still merging into ${tree.repo}`)
     yield* pause(10 + Math.random() * 40)
-    return 'busy'
   }
   try {
     const branch = yield* currentBranch(checkout)
     if (!branch || branch !== (tree.baseBranch ?? branch)) return 'otherBranch'
     if (yield* git(checkout, ['--no-optional-locks', 'status', '--porcelain', '--untracked-files=no'])) return 'dirty'
-    if (!(yield* isAncestor(checkout, 'HEAD', work))) return 'diverged'
+    if (!(yield* isAncestor(checkout, 'HEAD', work))) return { diverged: branch }
     yield* git(checkout, ['merge', '--quiet', '--ff-only', '--no-overwrite-ignore', work])
     return 'done'
   } finally {
     turn.unlock()
   }
-}
-
-export function isMerged({ repo, branch, baseBranch }: Worktree): Operation<boolean> {
-  return isAncestor({ path: repo }, `refs/heads/${branch}`, baseBranch ? `refs/heads/${baseBranch}` : 'HEAD')
 }
 
 function* isAncestor(checkout: Checkout, older: string, newer: string): Operation<boolean> {

@@ -1,15 +1,12 @@
 // Doing a git job. `src/host/git.rs` says what each one gives, and `src/run/worktree/` decides which to ask for.
 
-import { existsSync } from 'node:fs'
 import { resolveWorkdir } from '../fs/workdir.js'
-import type { GitJob, Worktree } from '../generated/engine.js'
+import type { GitJob } from '../generated/engine.js'
 import type { RunServices } from '../run/run-services.js'
 import { ask, currentBranch, git, headOf, type Operation, runAsync, runBlocking } from './command.js'
-import { commit, fastForward, hasChanges, isMerged, merge } from './commits.js'
+import { commit, fastForward, hasChanges, merge } from './commits.js'
 import { checkRemote, fetchHead, openPullRequest, push } from './remote.js'
-import { RunFiles } from './run-files.js'
-import { lastCommit } from './snapshots.js'
-import { create, hasLeftovers, locate, remove, reopen, reset, subdirectory } from './worktrees.js'
+import { create, hasLeftovers, locate, remove, reopen, subdirectory } from './worktrees.js'
 
 export function performGit(run: RunServices, job: GitJob): Promise<unknown> {
   return runAsync(operationOf(run, job))
@@ -20,7 +17,6 @@ export function performGitBlocking(run: RunServices, job: GitJob): unknown {
 }
 
 function* operationOf(run: RunServices, job: GitJob): Operation<unknown> {
-  const filesOf = (tree: Worktree): RunFiles => RunFiles.of(run, tree)
   switch (job.op) {
     case 'locate':
       return yield* locate(resolveWorkdir(run.cwd, job.workdir), run.worktrees.open())
@@ -35,37 +31,15 @@ function* operationOf(run: RunServices, job: GitJob): Operation<unknown> {
     case 'subdirectory':
       return subdirectory(job.tree, job.prefix, job.create)
     case 'remove':
-      yield* remove(job.tree, job.deleteBranch)
-      return filesOf(job.tree).forget(job.tree)
-    case 'reset':
-      return yield* reset(job.tree, job.commit)
-    case 'findDirectories':
-      return job.paths.filter((path) => existsSync(path))
-    case 'copyIgnored':
-      return yield* filesOf(job.tree).copyIgnored(job.tree, job.parent)
-    case 'keepIgnored':
-      return yield* filesOf(job.tree).keepIgnored(job.tree, job.item)
-    case 'returnIgnored':
-      return yield* filesOf(job.tree).returnIgnored(job.tree, job.item)
-    case 'snapshot':
-      return yield* filesOf(job.tree).snapshots.take(job.tree)
-    case 'restore':
-      return yield* filesOf(job.tree).snapshots.restore(job.tree, job.to)
-    case 'apply':
-      return yield* filesOf(job.tree).snapshots.apply(job.tree, job.onto, job.from, job.to)
-    case 'changedFiles':
-      return yield* filesOf(job.tree).snapshots.changedFiles(job.tree, job.from, job.to)
-    case 'isMerged':
-      return yield* isMerged(job.tree)
+      return yield* remove(job.tree, job.deleteBranch)
     case 'findLeftovers':
       return job.paths.filter(hasLeftovers)
     case 'commit':
-      yield* commit(job.tree, job.message)
-      return yield* lastCommit(job.tree)
+      return yield* commit(job.tree, job.message)
     case 'hasChanges':
       return yield* hasChanges(job.tree)
     case 'head':
-      return yield* lastCommit(job.tree)
+      return yield* git(job.tree, ['rev-parse', 'HEAD'])
     case 'merge':
       return yield* merge(job.tree, job.revision)
     case 'fastForward':

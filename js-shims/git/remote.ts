@@ -36,16 +36,14 @@ export function* fetchHead(repo: string, branch: string): Operation<string | und
 }
 
 export function* openPullRequest(job: Extract<GitJob, { op: 'openPullRequest' }>): Operation<string> {
-  const { repo, branch, base, title, body, isDraft } = job
+  const { repo, branch, base, title, body } = job
   const args = ['pr', 'create', '--head', branch, ...(base ? ['--base', base] : []), '--title', title, '--body', body]
-  if (isDraft) args.push('--draft')
   try {
     return (yield* command('gh', args, repo)).trim().split('\n').at(-1) ?? ''
   } catch (error) {
     // An attempt that died may have opened it.
     const opened = /already exists:\s+(\S+)/.exec(errorMessage(error))?.[1]
     if (!opened) throw error
-    if (isDraft) yield* command('gh', ['pr', 'ready', '--undo', opened], repo)
     return opened
   }
 }

@@ -4,25 +4,10 @@ import { existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs
 import { rm } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve, sep } from 'node:path'
-import { ifExists, randomName, removeAll } from '../fs/files.js'
+import { ifExists, randomName } from '../fs/files.js'
 import type { RepoLocation, Worktree } from '../generated/engine.js'
 import { errorMessage } from '../util/values.js'
-import {
-  ask,
-  CommandError,
-  currentBranch,
-  git,
-  gitWithRetries,
-  headOf,
-  type Operation,
-  pause,
-  wait,
-} from './command.js'
-import { nestedRepos } from './commits.js'
-import { leaveAnyRebase } from './snapshots.js'
-
-const STALE_LOCK_MS = 5000
-const OLDEST_GIT = '2.34'
+import { ask, CommandError, currentBranch, git, gitWithRetries, headOf, type Operation, wait } from './command.js'
 
 /** `worktrees` are the run's own. */
 export function* locate(directory: string, worktrees: Worktree[]): Operation<RepoLocation> {
@@ -58,50 +43,21 @@ export function* create(
   loopName: string,
   revision: string,
 ): Operation<Worktree> {
-  if (!parent) yield* refuseOldGit(repo)
   const from = parent ?? { path: repo }
   const slug = loopName.replaceAll(/[^\w]+/g, '-').replace(/^-|-$/g, '')
   const name = `${slug.slice(0, 40) || 'run'}-${randomName()}`
   const path = join(homedir(), '.loopdeloop', 'worktrees', `${basename(repo)}-${name}`)
   const [baseBranch, baseRef] = [yield* currentBranch(from), yield* git(from, ['rev-parse', revision])]
-  // git cannot have both a branch `loop` and a branch `loop/NAME`.
-  const folder = (yield* headOf(repo, 'loop')) ? 'loop-sdk' : 'loop'
-  const tree = { repo, path, branch: `${folder}/${name}`, baseRef, baseBranch }
+  const tree = { repo, path, branch: `loop/${name}`, baseRef, baseBranch }
   yield* gitWithRetries({ path: repo }, ['branch', '--no-track', tree.branch, baseRef])
   return yield* checkOut(tree)
 }
 
-function* refuseOldGit(repo: string): Operation {
-  const version = /\d+\.\d+/.exec(yield* git({ path: repo }, ['version']))?.[0] ?? OLDEST_GIT
-  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0)
-    throw new Error(`a worktree needs git ${OLDEST_GIT} or later, and this is git ${version}`)
-}
-
 export function* reopen(tree: Worktree): Operation<Worktree | undefined> {
-  if (!tree.outcome && existsSync(tree.path)) return yield* withoutStaleLocks(tree)
+  if (!tree.outcome && existsSync(tree.path)) return tree
   if (!(yield* headOf(tree.repo, tree.branch))) return undefined
   yield* setAside(tree)
   return yield* checkOut(tree)
-}
-
-/** A git that a crash left running may still finish. One that was killed leaves its lock for ever. */
-function* withoutStaleLocks(tree: Worktree): Operation<Worktree> {
-  const locks = tree.gitDir ? ['index.lock', 'HEAD.lock'].map((name) => join(tree.gitDir ?? '', name)) : []
-  for (let waited = 0; waited < STALE_LOCK_MS && locks.some(existsSync); waited += 50) yield* pause(50)
-  for (const lock of locks) rmSync(lock, { force: true })
-  return tree
-}
-
-/** Makes a lane hold exactly this commit, but for ignored files. */
-export function* reset(tree: Worktree, commit: string): Operation {
-  yield* leaveAnyRebase(tree)
-  yield* git(tree, ['checkout', '--quiet', '--force', '-B', tree.branch, commit, '--'])
-  yield* git(tree, ['clean', '--quiet', '--force', '--force', '-d'])
-  // In a new worktree, a submodule is an empty folder.
-  for (const name of existsSync(join(tree.path, '.gitmodules')) ? yield* nestedRepos(tree) : []) {
-    removeAll(join(tree.path, name))
-    mkdirSync(join(tree.path, name), { recursive: true })
-  }
 }
 
 function* checkOut(tree: Worktree): Operation<Worktree> {

@@ -8,10 +8,7 @@ import { savedVars } from './start.js'
 import type { Store } from './store.js'
 
 /** Makes a new run go on from what a store holds, and save itself there. */
-export async function attach(
-  scope: Scope,
-  { journal, effectsAndWaits, directory, history, folder }: Store,
-): Promise<void> {
+export async function attach(scope: Scope, { journal, effectsAndWaits, directory, history }: Store): Promise<void> {
   const { run } = scope
   scope.vars = {
     ...savedVars(journal.past),
@@ -19,7 +16,6 @@ export async function attach(
   }
   run.journal = journal
   run.jobLog = journal
-  run.folder = folder
   journal.watchFor(run.secrets)
   run.saveState = (from) => journal.saveStep(from)
   run.effectsAndWaits = effectsAndWaits
@@ -30,8 +26,7 @@ export async function attach(
   history.scratchLost = scratch !== run.scratch.path
   run.scratch.onChange = (path) => journal.append({ type: 'scratch', path })
   for (const { lane, tree } of worktrees) run.worktrees.set(lane, tree)
-  const own = run.worktrees.own()
-  history.worktreeLost = own.some(({ path, outcome }) => !outcome && !run.platform.hasDirectory(path))
+  history.worktreeLost = run.worktrees.open().some(({ path }) => !run.platform.hasDirectory(path))
   if (!history.planOnly) await endSurvivors(journal.past)
 }
 

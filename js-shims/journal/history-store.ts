@@ -118,7 +118,6 @@ export class HistoryRun {
     return {
       journal,
       directory,
-      folder: directory.path,
       effectsAndWaits,
       history: { loop: past.start?.loop, from, planOnly, resumedFrom: past.lastSeq > 0 ? this.id : undefined },
       end(): void {},

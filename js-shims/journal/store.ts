@@ -12,8 +12,6 @@ export interface Store {
   readonly directory: Pick<RunDirectory, 'drain'>
   readonly history: History
   readonly effectsAndWaits: EffectsAndWaits
-  /** The run's own folder, if it lasts after the run has ended. */
-  readonly folder?: string
   /** The file that `checkpoint:saved` names. */
   readonly checkpoint?: string
   /** Called when the last step has ended. */

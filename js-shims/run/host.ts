@@ -4,7 +4,7 @@ import type { Session } from '../browser/session.js'
 import { awaitEngine, type Engine, withEngine } from '../engine/engine.js'
 import { latestStamp } from '../engine/state.js'
 import { SuspendSignal } from '../engine/suspend-signal.js'
-import type { Caller, Ended, Event, Job, Topic, Worktree, WorktreeCreatedEvent } from '../generated/engine.js'
+import type { Caller, Ended, Event, Job, Lane, Topic, Worktree, WorktreeCreatedEvent } from '../generated/engine.js'
 import type { Journal } from '../journal/journal.js'
 import { performMasked } from '../secrets/jobs.js'
 import { type Emitter, isThenable } from '../util/emitter.js'
@@ -12,7 +12,7 @@ import { asyncContext } from '../util/event-loop.js'
 import { breathe, sleep } from '../util/timers.js'
 import { errorMessage, toError, toText } from '../util/values.js'
 import type { Driver } from '../workers/job.js'
-import type { Scope } from './scope.js'
+import { lanesAround, type Scope } from './scope.js'
 import { exposeWorktree, RUN_LANE, worktreesInState } from './worktree-list.js'
 
 /** The user code that one call into the scheduler can reach, by the index or name that the engine knows it by. */
@@ -59,14 +59,7 @@ export function callBlocking<T>(
 }
 
 function callerOf({ run, path, depth }: Scope): Caller {
-  return {
-    run: run.id,
-    path,
-    depth,
-    isMocked: run.interceptor?.isMock === true,
-    hasFolder: run.folder !== undefined,
-    worktree: run.overlay,
-  }
+  return { run: run.id, path, depth, isMocked: run.interceptor?.isMock === true, worktree: run.overlay }
 }
 
 let lanes = 0
@@ -171,6 +164,10 @@ class Host {
       const own = this.#code.emitter?.notify(name, this.#run.secrets.maskFields(payload))
       return Promise.all([own, this.#run.notify(`sub${name}`, payload)])
     })
+  }
+
+  lanes({ lane }: Scope): Lane[] {
+    return lanesAround(lane)
   }
 
   worktrees(scope: Scope, lane: string | undefined): [string, Worktree][] {

@@ -16,8 +16,6 @@ export class RunServices {
   readonly id = ++runs >>> 0
   readonly platform: Platform
   cwd: string
-  /** The folder in which it is saved, if that lasts until `prune`. */
-  folder: string | undefined
   readonly scratch: ReturnType<Platform['scratch']>
   readonly worktrees = new WorktreeList()
   effectsAndWaits = new EffectsAndWaits()

@@ -3,23 +3,20 @@
 
 import type { Session } from '../browser/session.js'
 import { ABSENT, latestStamp, State } from '../engine/state.js'
+import type { Lane } from '../generated/engine.js'
 import type { OpenStep } from '../journal/journal.js'
 import { followSignal } from '../util/abort.js'
 import type { RunServices } from './run-services.js'
 
 export type Vars = Record<string, unknown>
 
-/** A concurrent item, which has a browser page of its own. */
-export interface NestedLane {
-  /** In a journaled run, it is the same in every attempt. */
-  id: string
-  path: string
+export interface NestedLane extends Lane {
   parent: NestedLane | undefined
 }
 
 /** A lane and those that enclose it, outermost first. */
-export function lanesAround(lane: NestedLane | undefined): NestedLane[] {
-  return lane ? [...lanesAround(lane.parent), lane] : []
+export function lanesAround(lane: NestedLane | undefined): Lane[] {
+  return lane ? [...lanesAround(lane.parent), { id: lane.id, path: lane.path }] : []
 }
 
 export class Scope {

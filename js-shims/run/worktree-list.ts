@@ -33,11 +33,6 @@ export class WorktreeList {
   open(): Worktree[] {
     return [...this.#open.values()]
   }
-
-  /** Those of the run itself, without its lanes. */
-  own(): Worktree[] {
-    return this.entries(RUN_LANE).map(([, tree]) => tree)
-  }
 }
 
 /** The run's own worktrees that only its state names, as after a checkpoint that has no journal. */

@@ -1,6 +1,5 @@
-import { removeAll } from '../../js-shims/fs/files.js'
+import { rmSync } from 'node:fs'
 import { isOurs } from '../../js-shims/fs/scratch.js'
-import { keptFiles } from '../../js-shims/git/run-files.js'
 import { endSurvivors } from '../../js-shims/journal/attach.js'
 import { HistoryRun } from '../../js-shims/journal/history-store.js'
 import { JournalIndex } from '../../js-shims/journal/journal-index.js'
@@ -45,9 +44,7 @@ async function remove(run: HistoryRun): Promise<boolean> {
     const past = new JournalIndex({ [Symbol.iterator]: () => untilDamage(run), get: () => undefined })
     await endSurvivors(past)
     const scratch = [...past.scratchPaths].filter(isOurs)
-    const kept = keptFiles(run.directory.path)
-    if (kept.length > 0) console.log(`Deleting what run ${run.id} kept: ${kept.join(', ')}`)
-    for (const path of [...scratch, run.directory.path]) removeAll(path)
+    for (const path of [...scratch, run.directory.path]) rmSync(path, { recursive: true, force: true })
     return true
   } finally {
     run.directory.unlock()

@@ -35,11 +35,7 @@ pub struct Entry {
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrote: Option<String>,
-    /// The files before and after it, where they are watched.
-    #[tsify(optional)]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub files: Option<Box<super::StepFiles>>,
-    /// It wrote on a resume, before steps that had already run, so their results may no longer match the files.
+    /// It did so on a resume, before steps that had already run, so their results may no longer match the files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub early: bool,
     #[tsify(optional)]

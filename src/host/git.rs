@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::Snapshot;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
@@ -64,47 +62,24 @@ pub enum GitJob {
     Subdirectory { tree: Worktree, prefix: String, create: bool },
     /// Nothing. It removes the directory.
     Remove { tree: Worktree, delete_branch: bool },
-    /// Nothing. It makes a lane hold exactly this commit, but for ignored files.
-    Reset { tree: Worktree, commit: String },
-    /// Those of these paths at which there is a directory.
-    FindDirectories { paths: Vec<String> },
     /// Those of these paths of removed worktrees that still have files.
     FindLeftovers { paths: Vec<String> },
 
-    /// An [`IgnoredCopy`]. It gives a lane the ignored files of its parent, and no others.
-    CopyIgnored { tree: Worktree, parent: Worktree },
-    /// [`KeptFiles`]. It moves a worktree's ignored files to the run's folder. With the id of an `item`, it moves
-    /// only those that the lane did not get from its parent.
-    KeepIgnored { tree: Worktree, item: Option<String> },
-    /// Nothing. It moves any such files back.
-    ReturnIgnored { tree: Worktree, item: Option<String> },
-
-    /// A [`Snapshot`] of the files as they are. The user's own checkout is a worktree whose path is its repo.
-    Snapshot { tree: Worktree },
-    /// Nothing. It makes the files and the branch as they were.
-    Restore { tree: Worktree, to: Snapshot },
-    /// The id of the tree `onto` with the changes that lead `from` one tree `to` another. Nothing if they conflict.
-    Apply { tree: Worktree, onto: String, from: String, to: String },
-    /// The paths of the files in which two trees differ.
-    ChangedFiles { tree: Worktree, from: String, to: String },
-
-    /// A [`Snapshot`], once all that has changed is committed.
+    /// Nothing. It commits all that has changed, if anything has.
     Commit { tree: Worktree, message: String },
     /// Whether its last commit differs from the one that it started from.
     HasChanges { tree: Worktree },
-    /// A [`Snapshot`] of its last commit.
+    /// Its last commit.
     Head { tree: Worktree },
     /// The files that conflict, in which case the worktree is left as it was. None once `revision` is merged.
     Merge { tree: Worktree, revision: String },
 
-    /// Whether the user's checkout has the worktree's last commit.
-    IsMerged { tree: Worktree },
     /// A [`FastForward`]. It moves the user's checkout on to the worktree's branch.
     FastForward { tree: Worktree },
     /// Nothing.
     Push { repo: String, branch: String },
-    /// The URL of the branch's pull request, which is opened unless it exists. One that exists may be made a draft.
-    OpenPullRequest { repo: String, branch: String, base: Option<String>, title: String, body: String, is_draft: bool },
+    /// The URL of the branch's pull request, which is opened unless it exists.
+    OpenPullRequest { repo: String, branch: String, base: Option<String>, title: String, body: String },
 
     /// Whether some checkout or worktree is on the branch.
     IsCheckedOut { repo: String, branch: String },
@@ -138,21 +113,6 @@ pub enum FastForward {
     OtherBranch,
     /// The checkout has uncommitted changes.
     Dirty,
-    /// The checkout's branch has commits that the worktree lacks.
-    Diverged,
-    /// Another run is merging into the checkout. This comes after a short wait.
-    Busy,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, Tsify)]
-pub struct IgnoredCopy {
-    /// These were left out, as a copy of one would still use the original's packages.
-    pub virtualenvs: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, Tsify)]
-pub struct KeptFiles {
-    pub directory: String,
-    /// Files and folders, by their paths in the worktree and in `directory`.
-    pub names: Vec<String>,
+    /// The checkout's branch, named here, has commits that the worktree lacks.
+    Diverged(String),
 }

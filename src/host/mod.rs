@@ -6,7 +6,6 @@
 mod effects_and_waits;
 mod entry;
 mod events;
-mod files;
 pub mod git;
 mod job;
 mod path;
@@ -17,12 +16,13 @@ pub mod worker;
 
 use std::rc::Rc;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tsify::Tsify;
 
 pub use effects_and_waits::*;
 pub use entry::*;
 pub use events::*;
-pub use files::*;
 pub use job::*;
 pub use path::Path;
 pub use record::*;
@@ -138,8 +138,18 @@ pub trait Journal: Scopes {
     fn scratch_used(&self) -> bool;
 }
 
+/// A concurrent item, which has a browser page and worktrees of its own.
+#[derive(Clone, Deserialize, Tsify)]
+pub struct Lane {
+    /// In a journaled run, it is the same in every attempt.
+    pub id: String,
+    pub path: String,
+}
+
 /// Where a run's worktrees are listed. The list outlives a call into the scheduler, as the caller of a loop may need it.
 pub trait WorktreeList: Scopes {
+    /// The lanes that enclose a scope, outermost first.
+    fn lanes(&self, scope: &Self::Scope) -> Vec<Lane>;
     /// The worktrees of one lane or of all, each with its lane's id.
     fn worktrees(&self, scope: &Self::Scope, lane: Option<&str>) -> Vec<(String, Worktree)>;
     /// Adds a worktree, or replaces the lane's one of that repo.
@@ -184,7 +194,7 @@ pub trait Host: Journal + WorktreeList {
     /// A whole run has ended: compensate if asked to, and save it. Listeners hear of the end after this.
     async fn end(&self, scope: &Self::Scope, ended: &Ended<'_>) -> Thrown<(), Self>;
 
-    /// Gives a concurrent item a browser page of its own. In a journaled run, `id` names the item in every attempt.
+    /// Makes the scope a [`Lane`]. Without an `id`, the host makes one up.
     async fn open_lane(&self, scope: &Self::Scope, path: &Path<'_>, id: Option<&str>) -> Thrown<(), Self>;
     async fn close_lane(&self, scope: &Self::Scope, has_succeeded: bool) -> Thrown<(), Self>;
 

@@ -11,7 +11,6 @@ use tsify::Tsify;
 
 use super::git::Worktree;
 use super::worker::{Share, Usage};
-use super::{Checked, FilesRecord, Transaction};
 use super::{EffectRecord, Entry, EntryKind, ReleaseRecord, RunStatus, WaitRecord, Warning};
 use crate::Json;
 
@@ -50,11 +49,6 @@ pub enum Record {
         lane: String,
         tree: Worktree,
     },
-    /// The latest one for a directory holds.
-    Files(FilesRecord),
-    /// The latest one with an id and a repo holds.
-    Transaction(Transaction),
-    Checked(Checked),
     /// Where a lane's browser was.
     Page {
         lane: String,
@@ -73,9 +67,6 @@ impl Record {
             "compensation" => Self::Compensation(CompensationRecord::deserialize(fields())?),
             "share" => Self::Share(ShareRecord::deserialize(fields())?),
             "usage" => Self::Usage(UsageRecord::deserialize(fields())?),
-            "files" => Self::Files(FilesRecord::deserialize(fields())?),
-            "transaction" => Self::Transaction(Transaction::deserialize(fields())?),
-            "checked" => Self::Checked(Checked::deserialize(fields())?),
             _ => return Ok(None),
         }))
     }
@@ -87,9 +78,9 @@ impl Record {
             // A crash must not hide what a worker under a budget may have spent.
             Self::Share(record) => record.share != Share::default(),
             Self::Effect { .. } | Self::Compensation(_) | Self::Wait { .. } | Self::Release(_) => true,
-            Self::Worktree { .. } | Self::Transaction(_) | Self::Checked(_) => true,
+            Self::Worktree { .. } => true,
             Self::Start(_) | Self::Stop(_) | Self::Edit(_) | Self::Prompt { .. } | Self::Usage(_) => false,
-            Self::Child(_) | Self::Scratch(_) | Self::Page { .. } | Self::Files(_) => false,
+            Self::Child(_) | Self::Scratch(_) | Self::Page { .. } => false,
         }
     }
 }

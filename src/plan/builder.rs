@@ -75,17 +75,7 @@ pub struct BuiltPrompt {
 }
 
 pub(crate) fn step(name: Rc<str>, action: Action, recovery: Recovery) -> Step {
-    Step {
-        name,
-        label: None,
-        span: Default::default(),
-        action,
-        when: None,
-        timeout: None,
-        recovery,
-        expect: None,
-        commit: None,
-    }
+    Step { name, label: None, span: Default::default(), action, when: None, timeout: None, recovery, expect: None }
 }
 
 /// Adds built steps after a file's.

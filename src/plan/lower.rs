@@ -67,7 +67,6 @@ impl Lowering<'_> {
                 skip: read::is(node, "onError", "skip") || read::is_set(node, "skipOnError"),
             },
             expect: node.get("expect").map(|expect| read::expect(expect, &|_, _| None).0.into()),
-            commit: step.field("commit").and(step.get("commit")).map(|message| self.template(Some(message))),
         }
     }
 
@@ -92,7 +91,6 @@ impl Lowering<'_> {
                     env: env.map(|entry| (Rc::from(&*entry.key), self.template(Some(&entry.node)))).collect(),
                     stdin: node.get("stdin").map(|stdin| self.template(Some(stdin))),
                     allow_failure: read::is_set(node, "allowFailure"),
-                    check: node.get("check").and_then(|check| read::flag(check).ok()),
                 }))
             }
             Verb::If => {

@@ -205,9 +205,6 @@ impl<'a> Walk<'_, 'a> {
     fn step(&mut self, step: Written<'a>) {
         let node = step.node;
         for entry in node.entries() {
-            if entry.key == "commit" && step.verb() == Some(Verb::Each) {
-                continue;
-            }
             self.look(entry);
             match step.field(entry.key()) {
                 Some(field)
@@ -275,11 +272,6 @@ impl<'a> Walk<'_, 'a> {
             None => self.steps(step.children(), step.depth + 1),
             Some(Some(Ok(index))) => self.call(callee.insert(&self.callees[*index])),
             Some(_) => (self.summary.is_open, self.summary.reads_anything) = (true, true),
-        }
-        // An item's commit message is made when the item ends.
-        for entry in step.node.entries().iter().filter(|it| it.key == "commit" && step.verb() == Some(Verb::Each)) {
-            self.look(entry);
-            self.uses(&entry.node, Reader::Engine);
         }
         if let Some(output) = step.node.text_of("output") {
             let is_named =

@@ -25,26 +25,9 @@ pub struct Step {
     pub timeout: Option<Quantity>,
     pub recovery: Recovery,
     pub expect: Option<Box<Expect>>,
-    /// The message of a commit for the step, or for each of its items.
-    pub commit: Option<Template>,
 }
 
 impl Step {
-    /// A step that does nothing but hold an output to a contract.
-    pub fn named(name: &Rc<str>, expect: Option<Expect>) -> Self {
-        Self {
-            name: name.clone(),
-            label: None,
-            span: Span::default(),
-            action: Action::Log { message: Template::default() },
-            when: None,
-            timeout: None,
-            recovery: Recovery::default(),
-            expect: expect.map(Box::new),
-            commit: None,
-        }
-    }
-
     /// Its part of a path.
     pub fn label(&self) -> &str {
         self.label.as_ref().unwrap_or(&self.name)
@@ -173,8 +156,6 @@ pub struct Shell {
     pub env: Vec<(Rc<str>, Template)>,
     pub stdin: Option<Template>,
     pub allow_failure: bool,
-    /// Whether it is safe and needed to run it again when the files have changed. Unknown if it is not set.
-    pub check: Option<bool>,
 }
 
 #[derive(Debug)]
@@ -258,7 +239,7 @@ pub enum Backoff {
 }
 
 /// An output contract. Every check that is set must hold.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Expect {
     pub json: bool,
     pub non_empty: bool,

@@ -201,10 +201,7 @@ pub const STEP: &[Field] = &[
 ];
 
 /// The further fields of every built-in action. On a custom action these names are its own.
-pub const BUILTIN_STEP: &[Field] = &[
-    DESCRIPTION,
-    template("commit", "In a worktree, the message of a commit for the step, or for each item of an `each`."),
-];
+pub const BUILTIN_STEP: &[Field] = &[DESCRIPTION];
 
 const SUBLOOP: &[Field] =
     &[LOOP, STEPS, field("vars", Type::Map, "Names for the steps inside.").templated(), OUTPUT, CEILING];
@@ -344,12 +341,6 @@ pub const ACTIONS: &[Builtin] = &[
             field("env", Type::Map, "Variables to add to its environment.").templated(),
             template("stdin", "Its input."),
             field("allowFailure", Type::Flag, "Go on after a non-zero exit, with `steps.NAME.ok` false."),
-            field(
-                "check",
-                Type::Flag,
-                "`true` runs it again whenever the files have changed, so that it passes on what is published. `false` never does.",
-            )
-            .limits(),
             field(
                 "shell",
                 Type::Text,

@@ -25,8 +25,6 @@ pub enum Cause {
     Limit,
     /// A budget is spent, or the loop's time is.
     Budget,
-    /// A check that had passed fails on the files as they are now. That is no fault of the step that was about to run.
-    Check,
     Cancelled,
     /// The step waits for a delivery.
     Suspended,
@@ -78,11 +76,6 @@ impl<V: Clone> Failure<V> {
 
     pub fn with_printed(mut self, printed: String) -> Self {
         self.0.printed = printed;
-        self
-    }
-
-    pub fn with_message(mut self, message: String) -> Self {
-        (self.0.message, self.0.error) = (message, None);
         self
     }
 

@@ -1,7 +1,7 @@
 use serde::de::DeserializeOwned;
 
 use super::journal::JournalCursor;
-use super::worktree::{Access, Worktrees};
+use super::worktree::Worktrees;
 use super::{Cause, Failure, Run};
 use crate::host::{Event, Host, Job, Path, Record, Thrown, Topic, Values};
 use crate::plan::File;
@@ -18,12 +18,11 @@ pub struct Frame<'a, H: Host> {
     pub subloops: usize,
     /// How many steps may be running beside it, itself included.
     pub lanes: usize,
-    /// Whether an item of an `each` encloses it.
-    pub is_in_item: bool,
     /// Set if its steps are journaled. Those that a JS step calls are not: it runs again whole or not at all.
     pub cursor: Option<&'a JournalCursor<'a, H>>,
 }
 
+/// A result whose error is a failure of the run.
 pub type Fallible<T, H> = Result<T, Failure<<H as Values>::Value>>;
 
 /// What running a step gives. Some steps have no output.
@@ -48,11 +47,6 @@ impl<'a, H: Host> Frame<'a, H> {
 
     pub fn unless_aborted(self) -> Fallible<(), H> {
         if self.aborted() { Err(Failure::cancelled()) } else { Ok(()) }
-    }
-
-    /// Whether the run only says what it would do.
-    pub fn is_planning(self) -> bool {
-        self.cursor.is_some_and(|cursor| cursor.replay.plan_only())
     }
 
     /// When only planning: whether a step would have run by now, so that what follows is a guess.
@@ -86,21 +80,13 @@ impl<'a, H: Host> Frame<'a, H> {
 
     pub fn worktrees(self) -> Worktrees<'a, H> {
         let (host, options, state) = (self.host(), &self.run.settings.worktree, &self.run.shared.worktrees);
-        Worktrees {
-            host,
-            scope: self.scope,
-            path: self.path,
-            options,
-            state,
-            has_folder: self.run.settings.has_folder,
-            is_blocking: false,
-        }
+        Worktrees { host, scope: self.scope, path: self.path, options, state, is_blocking: false }
     }
 
     /// Where a workdir is in the worktree, if this step runs in one.
-    pub async fn enter_worktree(self, workdir: Option<&str>, access: Access) -> Fallible<Option<String>, H> {
+    pub async fn enter_worktree(self, workdir: Option<&str>) -> Fallible<Option<String>, H> {
         let Some(file) = self.file.worktree().filter(|_| !self.run.settings.is_mocked) else { return Ok(None) };
-        let directory = Box::pin(self.worktrees().enter(workdir.unwrap_or("."), &file.plan.name, access)).await?;
+        let directory = Box::pin(self.worktrees().enter(workdir.unwrap_or("."), &file.plan.name)).await?;
         self.unless_aborted().map(|()| Some(directory))
     }
 

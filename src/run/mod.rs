@@ -5,7 +5,6 @@
 
 mod ansi;
 mod budget;
-mod checks;
 mod condition;
 mod ending;
 pub mod expect;
@@ -57,8 +56,6 @@ pub struct Run<'a, H: Host> {
     visits: RefCell<FxHashMap<usize, RangeInclusive<Stamp>>>,
     /// How often the user's JS has returned after its signal aborted, and so perhaps with its work half done.
     late_returns: Cell<u32>,
-    /// The judges whose reflexion was cut short, by path.
-    unfinished_reflexions: RefCell<rustc_hash::FxHashSet<String>>,
     /// Subloop files by path, with a hash of the text that each was loaded from.
     files: RefCell<FxHashMap<String, (u64, Rc<Plan>)>>,
 }
@@ -78,8 +75,6 @@ pub struct Settings {
     pub is_distributed: bool,
     /// Its jobs are answered by mocks, so it makes no worktree.
     pub is_mocked: bool,
-    /// It is saved in a folder of its own.
-    pub has_folder: bool,
     pub worktree: worktree::WorktreeOptions,
 }
 
@@ -91,7 +86,6 @@ impl<'a, H: Host> Run<'a, H> {
             shared,
             visits: RefCell::default(),
             late_returns: Cell::new(0),
-            unfinished_reflexions: RefCell::default(),
             files: RefCell::default(),
         }
     }
@@ -118,7 +112,7 @@ impl<'a, H: Host> Run<'a, H> {
     ) -> Result<H::Value, Failure<H::Value>> {
         let plan = Plan::default();
         let root = Root::new(&self.settings, &plan);
-        each::over(root.frame(self, scope), each, items, None, None).await
+        each::over(root.frame(self, scope), each, items, None).await
     }
 
     /// Resolves the refs in some text.
@@ -161,7 +155,6 @@ impl<'a> Root<'a> {
             policy: &self.policy,
             subloops: 0,
             lanes: 1,
-            is_in_item: false,
             cursor: None,
         }
     }

@@ -46,16 +46,9 @@ pub async fn run<H: Host>(
     if !step.recovery.skip || !can_recover(frame, &failure) {
         return Err(failure);
     }
-    undo(frame, &failure).await?;
     let output = step::blank(frame, step, began);
     running.report_skip(SkipReason::Error, Some(&failure.error(host))).await;
     Ok(Done { status: StepStatus::Skipped, output, error: Some(failure.message.clone()), reused: false })
-}
-
-/// Takes back what failed workers and items did here, so that the run can go on past `failure`.
-pub async fn undo<H: Host>(frame: Frame<'_, H>, failure: &Failure<H::Value>) -> Fallible<(), H> {
-    let refuse = |why| format!("{}\nThe run cannot go on past this: {why}", failure.message).into();
-    if frame.is_planning() { Ok(()) } else { Box::pin(frame.worktrees().undo()).await.map_err(refuse) }
 }
 
 /// Tries again for as long as anything asks to. The outer error is one that nothing may recover from.
@@ -83,10 +76,6 @@ async fn retry<H: Host>(
             frame.host().sleep(frame.scope, delay).await;
         }
         step::readmit(frame).await?;
-        if step.action.holds_steps() {
-            // What cannot be taken back stays, as it does when a worker tries again.
-            drop(frame.worktrees().undo().await);
-        }
         match step::attempt(running).await {
             Ok(output) => return Ok(Ok(output)),
             Err(again) if !can_recover(frame, &again) => return Err(again),

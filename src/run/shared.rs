@@ -12,7 +12,6 @@ pub struct Shared {
     pub failed_items: FailedItems,
     pub warnings: Warnings,
     pub worktrees: WorktreeState,
-    pub(super) checks: super::checks::Checks,
     pub(super) failed_skills: FailedSkills,
     pub(super) origins: Origins,
 }

@@ -12,9 +12,7 @@ use super::steps::{
     branch, browser, call, each, log, parallel, prompt, repeat, send, set_variable, shell, subloop, verify, wait,
 };
 use super::{Cause, Failure, condition, ending, expect, origins, recovery};
-use super::{checks, render};
 use crate::extract::Origin;
-use crate::host::StepFiles;
 use crate::host::{
     Event, Host, Kind, SkipReason, Stamp, StepCompleteEvent, StepFailure, StepPlace, StepSkipEvent, StepStartEvent,
     StepStatus, Topic,
@@ -167,56 +165,25 @@ pub fn run<'a, H: Host>(
             None => {
                 running.announce().await;
                 let started = outer.host().now();
-                running.conclude(execute(&running, &mut None).await, started).await
+                running.conclude(execute(&running).await, started).await
             }
         };
         if step.recovery.skip && step.action.holds_steps() {
             outer.run.shared.failed_items.excuse(&path);
         }
-        if let Some(message) = step.commit.as_ref().filter(|_| !matches!(step.action, Action::Each(_)))
-            && result.as_ref().is_ok_and(|done| done.succeeded() && !done.reused)
-            && !outer.is_planning()
-        {
-            let message = Box::pin(render::text(running.frame, message)).await?;
-            Box::pin(running.frame.worktrees().commit_step(&message)).await?;
-        }
         result.inspect(|done| outer.run.shared.failed_skills.note(running.frame, done))
     })
 }
 
-/// Tries a step, and recovers from a failure as far as it is told to. `files` gets what it did to the files.
-pub async fn execute<H: Host>(
-    running: &Running<'_, H>,
-    files: &mut Option<Box<StepFiles>>,
-) -> Fallible<Done<H::Value>, H> {
-    let Running { frame, step, .. } = *running;
-    let began = frame.host().stamp();
-    let mut result = match attempt(running).await {
-        Ok(output) => Ok(Done { status: StepStatus::Ok, output, error: None, reused: false }),
-        Err(failure) => Box::pin(recovery::run(running, failure, began)).await,
+/// Tries a step, and recovers from a failure as far as it is told to.
+pub async fn execute<H: Host>(running: &Running<'_, H>) -> Fallible<Done<H::Value>, H> {
+    let began = running.frame.host().stamp();
+    let done = match attempt(running).await {
+        Ok(output) => Done { status: StepStatus::Ok, output, error: None, reused: false },
+        Err(failure) => Box::pin(recovery::run(running, failure, began)).await?,
     };
-    result.iter().for_each(|done| ending::note(frame, step, done, began));
-    match step.action {
-        Action::Shell(_) | Action::Prompt(_) | Action::Verify(_) => {
-            *files = Box::pin(end_work(running, &mut result)).await.map(Box::new)
-        }
-        Action::Custom { .. } | Action::Call { .. } => frame.worktrees().distrust_snapshots(),
-        _ => {}
-    }
-    result
-}
-
-/// A command or a worker has ended.
-async fn end_work<H: Host>(running: &Running<'_, H>, result: &mut Fallible<Done<H::Value>, H>) -> Option<StepFiles> {
-    let Running { frame, step, .. } = *running;
-    let files = frame.worktrees().end_step().await;
-    if let Ok(done) = result {
-        checks::note(frame, step, done.succeeded(), files.clone()).await;
-        if let Err(unsaved) = frame.worktrees().keep() {
-            *result = Err(Failure::new(Cause::Unsaved, unsaved));
-        }
-    }
-    files
+    ending::note(running.frame, running.step, &done, began);
+    Ok(done)
 }
 
 /// One try of a step.
@@ -235,7 +202,6 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
     let output = match &step.timeout {
         None => dispatch(running).await,
         Some(limit) => {
-            Box::pin(prepare_directory(frame, step)).await;
             let deadline = Box::pin(Deadline::new(frame, Some(limit))).await?;
             let inside = Running { frame: deadline.inside(frame), ..*running };
             Box::pin(deadline.enforce(frame, "the step", Cause::Error, Box::pin(dispatch(&inside)))).await
@@ -246,21 +212,6 @@ pub async fn act<H: Host>(running: &Running<'_, H>) -> Output<H> {
         // Whatever the work threw on being aborted, the cause is the abort.
         Err(failure) if failure.cause.is_recoverable() && frame.aborted() => Err(Failure::cancelled()),
         Err(failure) => Err(failure),
-    }
-}
-
-/// Making a worktree or a lane can take long, and is not to use up a step's time. The step itself reports any failure.
-async fn prepare_directory<H: Host>(frame: Frame<'_, H>, step: &Step) {
-    let own = match &step.action {
-        Action::Shell(shell) => &shell.workdir,
-        Action::Prompt(prompt) => &prompt.settings.workdir,
-        _ => return,
-    };
-    if let Some(file) = frame.file.worktree().filter(|_| !frame.run.settings.is_mocked) {
-        let workdir =
-            crate::plan::access::workdir(frame.file, own.as_ref()).map(|it| super::render::silently(frame, it));
-        let workdir = workdir.as_deref().map(str::trim).filter(|it| !it.is_empty());
-        drop(frame.worktrees().make_ready(workdir.unwrap_or("."), &file.plan.name).await);
     }
 }
 
@@ -277,7 +228,7 @@ async fn dispatch<H: Host>(running: &Running<'_, H>) -> Output<H> {
         Action::SetVariable { value, .. } => set_variable::run(frame, value).await,
         Action::Wait { ms } => Box::pin(wait::run(frame, ms)).await,
         Action::Subloop(subloop) => Box::pin(subloop::run(frame, subloop)).await,
-        Action::Each(each) => Box::pin(each::run(frame, each, step.commit.as_ref(), running.tries)).await.map(Some),
+        Action::Each(each) => Box::pin(each::run(frame, each, running.tries)).await.map(Some),
         Action::Parallel(parallel) => Box::pin(parallel::run(frame, parallel)).await,
         Action::Custom { action, step: fields } => call::action(frame, &step.name, action, fields).await,
         Action::Call { function, keep_output } => call::function(frame, *function, *keep_output).await,

@@ -1,12 +1,10 @@
 //! A loop's own steps, and the report on them.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::checks;
 use super::frame::{Fallible, Frame};
 use super::interrupt::Deadline;
 use super::journal::{Replay, start};
@@ -101,18 +99,14 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
     let names = passed.iter().take_while(|_| frame.cursor.is_some()).map(|step| &*step.name).collect();
     let have_steps_failed = status == RunStatus::Failed;
     if let Some(on_success) = on_success.filter(|_| status == RunStatus::Completed)
-        && let Err(unpublished) = Box::pin(publish(frame, on_success)).await
+        && let Err(why) = Box::pin(frame.worktrees().publish(on_success, &plan.name)).await
     {
         (status, failure) = if frame.aborted() {
-            frame.log(&unpublished.message).await;
+            frame.log(&why).await;
             (RunStatus::Cancelled, Some(Failure::cancelled()))
         } else {
-            (RunStatus::Failed, Some(unpublished))
+            (RunStatus::Failed, Some(why.into()))
         };
-    }
-    if is_real && frame.run.settings.has_folder {
-        let workdir = plan.workers.workdir.as_ref().map_or(".".into(), |workdir| render::silently(frame, workdir));
-        Box::pin(frame.worktrees().note_stop(&workdir, status == RunStatus::Completed)).await;
     }
     let ended = Ended { status, have_steps_failed, passed: names, after: passed.last().map_or("", Step::label) };
     if let Err(unsaved) = frame.catch(host.end(frame.scope, &ended).await) {
@@ -146,20 +140,6 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, options: &LoopOptions) -> Result<
         frame.emit(Event::LoopComplete(event), None).await;
     }
     Ok(Report { status, steps, failure, outputs: outputs(frame) })
-}
-
-async fn publish<H: Host>(frame: Frame<'_, H>, on_success: OnSuccess) -> Fallible<(), H> {
-    let failed_check = RefCell::new(None);
-    let checks = async |repo: &str, tree: &str| {
-        let held = checks::before_publishing(frame, repo, tree).await;
-        held.map_err(|failure| failed_check.borrow_mut().insert(failure).message.clone())
-    };
-    let is_draft = frame.run.shared.failed_items.count() > 0;
-    let published = frame.worktrees().publish(on_success, &frame.file.plan.name, is_draft, checks).await;
-    published.map_err(|why| match failed_check.take() {
-        Some(check) => check.with_message(why),
-        None => why.into(),
-    })
 }
 
 async fn within_timeout<H: Host>(

@@ -3,11 +3,9 @@
 use std::pin::pin;
 
 use super::frame::{Fallible, Frame};
-use super::worktree::Access;
 use super::{Cause, Failure, interrupt};
 use crate::host::worker::{Ending, Share, Usage, WorkerJob, WorkerOutcome};
 use crate::host::{Event, Host, Job, Record, ShareRecord, Topic, UsageEvent, UsageRecord};
-use crate::plan::tools;
 
 /// More often than this, it is probably the job that kills its machines.
 const MOST_LOSSES: u32 = 3;
@@ -23,12 +21,7 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Fallible<H
     if !priced && ledger.budget().counts_only_dollars() {
         return Err(refuse("this worker reports no cost, so the budget needs \"tokens\" or \"calls\" too".into()));
     }
-    if job.worktree.is_none() {
-        job.worktree = frame.enter_worktree(job.workdir.as_deref(), access(&job)).await?;
-    }
-    if let Some(workdir) = job.workdir.as_ref().filter(|_| job.worktree.is_none() && access(&job) != Access::Read) {
-        Box::pin(frame.worktrees().watch_checkout(workdir)).await;
-    }
+    job.worktree = frame.enter_worktree(job.workdir.as_deref()).await?;
     let mut losses = 0;
     let (outcome, reserved) = loop {
         frame.unless_aborted()?;
@@ -79,10 +72,6 @@ pub async fn run<H: Host>(frame: Frame<'_, H>, mut job: WorkerJob) -> Fallible<H
         (Ending::Failed | Ending::Lost, ..) => (Cause::Error, outcome.text),
     };
     Err(Failure::new(cause, message))
-}
-
-pub fn access(job: &WorkerJob) -> Access {
-    if job.tools.as_deref().is_some_and(tools::only_read) { Access::Read } else { Access::Worker }
 }
 
 /// The share is journaled first, so that a crash cannot hide the call.

@@ -11,7 +11,7 @@ use crate::Json;
 
 const MAX_DEPTH: usize = 64;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Condition {
     pub text: String,
     pub expression: Expression,
@@ -19,7 +19,7 @@ pub struct Condition {
     pub lenient: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum Expression {
     /// Null, a boolean or text. A number is the text that it was written as.
     Literal(Json),

@@ -20,7 +20,6 @@ pub struct Caller {
     path: String,
     depth: usize,
     is_mocked: bool,
-    has_folder: bool,
     worktree: WorktreeOptions,
 }
 
@@ -36,10 +35,10 @@ pub struct Membership {
 
 impl Membership {
     pub fn open(caller: Ts<Caller>) -> Result<(Self, Settings), JsError> {
-        let Caller { run, path, depth, is_mocked, has_folder, worktree } = caller.to_rust()?;
+        let Caller { run, path, depth, is_mocked, worktree } = caller.to_rust()?;
         let shared = RUNS.with_borrow(|runs| runs.get(&run)?.upgrade()).unwrap_or_default();
         RUNS.with_borrow_mut(|runs| runs.insert(run, Rc::downgrade(&shared)));
-        Ok((Self { run, shared }, Settings { path, depth, is_mocked, has_folder, worktree, ..Settings::default() }))
+        Ok((Self { run, shared }, Settings { path, depth, is_mocked, worktree, ..Settings::default() }))
     }
 }
 

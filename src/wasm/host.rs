@@ -13,8 +13,8 @@ use super::imports::{JsHost, JsScope};
 use crate::Json;
 use crate::host::git::Worktree;
 use crate::host::{
-    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Parts, Path, Record, Scopes, Seq, Stamp, Topic,
-    Values, WorktreeCreatedEvent, WorktreeList,
+    Callee, Ended, Entry, EntryStatus, Event, Host, Job, Journal, Kind, Lane, Parts, Path, Record, Scopes, Seq, Stamp,
+    Topic, Values, WorktreeCreatedEvent, WorktreeList,
 };
 
 type Thrown<T> = Result<T, JsValue>;
@@ -298,6 +298,10 @@ impl Journal for WasmHost {
 }
 
 impl WorktreeList for WasmHost {
+    fn lanes(&self, scope: &JsScope) -> Vec<Lane> {
+        self.decode(Some(self.js.lanes(scope))).unwrap_or_default()
+    }
+
     fn worktrees(&self, scope: &JsScope, lane: Option<&str>) -> Vec<(String, Worktree)> {
         self.decode(Some(self.js.worktrees(scope, lane))).unwrap_or_default()
     }

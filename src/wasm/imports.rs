@@ -71,6 +71,8 @@ extern "C" {
     #[wasm_bindgen(method, getter, js_name = journal)]
     pub fn journal_if_any(this: &JsHost) -> Option<JsJournal>;
     #[wasm_bindgen(method)]
+    pub fn lanes(this: &JsHost, scope: &JsScope) -> JsValue;
+    #[wasm_bindgen(method)]
     pub fn worktrees(this: &JsHost, scope: &JsScope, lane: Option<&str>) -> JsValue;
     #[wasm_bindgen(method, js_name = setWorktree)]
     pub fn set_worktree(this: &JsHost, lane: &str, tree: &JsValue);

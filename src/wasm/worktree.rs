@@ -10,7 +10,7 @@ use super::imports::{JsHost, JsScope};
 use crate::host::Path;
 use crate::host::git::Worktree;
 use crate::plan::OnSuccess;
-use crate::run::worktree::{Access, FinishOptions, Worktrees};
+use crate::run::worktree::{FinishOptions, Worktrees};
 
 fn blocking<T>(
     host: JsHost,
@@ -21,8 +21,7 @@ fn blocking<T>(
     let (member, settings) = Membership::open(caller)?;
     let (host, path) = (&WasmHost::new(host), &Path::root(&settings.path, settings.depth));
     let (options, state) = (&settings.worktree, &member.shared.worktrees);
-    let done =
-        work(&Worktrees { host, scope, path, options, state, has_folder: false, is_blocking: true }).now_or_never();
+    let done = work(&Worktrees { host, scope, path, options, state, is_blocking: true }).now_or_never();
     done.unwrap_or_else(|| Err("the host of a synchronous call gave a promise".into()))
         .map_err(|why| JsError::new(&why))
 }
@@ -35,7 +34,7 @@ pub fn enter_worktree(
     workdir: &str,
     loop_name: &str,
 ) -> Result<String, JsError> {
-    blocking(host, &scope, caller, async |trees| trees.enter(workdir, loop_name, Access::Unknown).await)
+    blocking(host, &scope, caller, async |trees| trees.enter(workdir, loop_name).await)
 }
 
 #[wasm_bindgen(js_name = checkOnSuccess)]
@@ -61,6 +60,6 @@ pub fn finish_worktree(
 ) -> Result<Ts<Worktree>, JsError> {
     let (tree, on_success, description) = (tree.to_rust()?, on_success.to_rust()?, description.to_rust()?);
     let closed =
-        blocking(host, &scope, caller, async |trees| trees.finish_given(&tree, on_success, &description).await)?;
+        blocking(host, &scope, caller, async |trees| trees.finish(None, &tree, on_success, &description).await)?;
     Ok(closed.into_ts()?)
 }

@@ -1,11 +1,42 @@
-// Worktrees and `onSuccess`, on real git and the real `claude`.
+// Worktrees and `onSuccess`, on real git and the real `claude`. `gh` is a script, as it has no server to talk to.
 
 import assert from 'node:assert/strict'
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { loopFile, until } from '../kit/index.mjs'
-import { bash, GH, repo, shell } from '../kit/repo.mjs'
+import { call, loopFile, project, until } from '../kit/index.mjs'
+
+const GH = `#!/bin/sh
+[ "$1" = auth ] && exit 0
+[ -e "$HOME/gh-is-down" ] && echo 'no route' >&2 && exit 1
+printf '%s\\n' "$@" >> "$HOME/gh-calls"
+echo https://git.example/pull/1`
+
+/** The prompt of a step is the command that its worker runs. */
+const replies = ({ prompt, toolResults }) =>
+  toolResults.length > 0 ? toolResults[0].text : call('Bash', { command: prompt })
+const bash = (prompt, more) => ({ action: 'claudeCli', prompt, ...more })
+const shell = (run) => ({ action: 'shell', run })
+
+async function repo(t, steps, meta) {
+  const p = await project(t, {
+    replies,
+    files: { 'pkg/a.txt': 'old\n', 'a.loop': loopFile(steps, { worktree: true, ...meta }) },
+  })
+  const sh = async (script) => {
+    const { code, stdout, stderr } = await p.exec('sh', ['-ec', script])
+    assert.equal(code, 0, stderr)
+    return stdout.trim()
+  }
+  await sh('git init -qb main; git add pkg; git -c user.name=t -c user.email=t@example.com commit -qm start')
+  return {
+    ...p,
+    sh,
+    run: (...args) => p.cli('run', 'a.loop', '--json', ...args),
+    branches: () => sh('git branch --list "loop/*" --format="%(refname:short)"'),
+    trees: () => (p.exists('~/.loopdeloop/worktrees') ? readdirSync(p.path('~/.loopdeloop/worktrees')) : []),
+  }
+}
 
 test('steps and subloop files share one worktree, whose branch is kept', async (t) => {
   const steps = {
@@ -212,9 +243,7 @@ test('a signal during the push opens no pull request', async (t) => {
 })
 
 test('a clean-up that fails only warns, and a resume publishes nothing more', async (t) => {
-  const write = shell(
-    'echo cache > .gitignore; mkdir -p cache/mod src; touch cache/mod/f src/f; chmod a-w cache/mod src',
-  )
+  const write = shell('echo cache > .gitignore; mkdir -p cache/mod; touch cache/mod/f; chmod a-w cache/mod')
   const p = await repo(t, { write }, { onSuccess: 'merge' })
   // Without this capability, root cannot write to a read-only folder either.
   const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set', '-dac_override'] : []
@@ -224,11 +253,8 @@ test('a clean-up that fails only warns, and a resume publishes nothing more', as
   assert.match(stdout, /warning: the clean-up failed, and you can delete \S+ yourself: EACCES/)
   const merged = await p.sh('git rev-parse HEAD')
   assert.equal((await cli('resume')).code, 0)
-  assert.deepEqual(
-    [await p.sh('git rev-parse HEAD'), await p.sh('git ls-files')],
-    [merged, '.gitignore\npkg/a.txt\nsrc/f'],
-  )
-  await p.sh('chmod -R u+w "$HOME" .')
+  assert.deepEqual([await p.sh('git rev-parse HEAD'), await p.sh('git ls-files')], [merged, '.gitignore\npkg/a.txt'])
+  await p.sh('chmod -R u+w "$HOME"')
 })
 
 test('a kill at any point of a clean-up loses no file, in a run or in an item', async (t) => {

@@ -12,8 +12,8 @@ use loop_core::Json;
 use loop_core::host::git::Worktree;
 use loop_core::host::worker::{Ending, Usage, WorkerJob, WorkerOutcome};
 use loop_core::host::{
-    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Parts, Path, Record, Scopes, Seq, ShellJob, Stamp, Topic,
-    Values, WorktreeCreatedEvent, WorktreeList,
+    Callee, Ended, Entry, Event, Host, Job, Journal, Kind, Lane, Parts, Path, Record, Scopes, Seq, ShellJob, Stamp,
+    Topic, Values, WorktreeCreatedEvent, WorktreeList,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -33,6 +33,7 @@ pub struct Scope {
     signals: RefCell<Vec<Rc<Cell<bool>>>>,
     /// What the open step has stored.
     writes: RefCell<Option<Writes>>,
+    lanes: RefCell<Vec<Lane>>,
 }
 
 impl Scope {
@@ -45,6 +46,7 @@ impl Scope {
             states: RefCell::new(vec![Table::default()]),
             signals: RefCell::new(vec![Rc::default()]),
             writes: RefCell::default(),
+            lanes: RefCell::default(),
         }
     }
 
@@ -324,7 +326,9 @@ impl Host for Fake {
         Ok(())
     }
 
-    async fn open_lane(&self, _: &Scope, _: &Path<'_>, _: Option<&str>) -> Result<(), Json> {
+    async fn open_lane(&self, scope: &Scope, path: &Path<'_>, id: Option<&str>) -> Result<(), Json> {
+        let path = path.to_string();
+        scope.lanes.borrow_mut().push(Lane { id: id.unwrap_or(&path).into(), path });
         Ok(())
     }
 
@@ -357,6 +361,9 @@ impl Host for Fake {
 }
 
 impl WorktreeList for Fake {
+    fn lanes(&self, scope: &Scope) -> Vec<Lane> {
+        scope.lanes.borrow().clone()
+    }
     fn worktrees(&self, _: &Scope, lane: Option<&str>) -> Vec<(String, Worktree)> {
         self.worktrees.borrow().clone().into_iter().filter(|(id, _)| lane.is_none_or(|lane| lane == id)).collect()
     }

@@ -4,16 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use loop_core::Json;
-use loop_core::host::Snapshot;
-use loop_core::host::git::{FastForward, GitJob, IgnoredCopy, KeptFiles, RepoLocation, Worktree};
+use loop_core::host::git::{FastForward, GitJob, RepoLocation, Worktree};
 use serde_json::json;
 
 type Files = BTreeMap<String, String>;
-
-/// A commit and its tree are both known by their files.
-fn id(files: &Files) -> String {
-    json!(files).to_string()
-}
 
 #[derive(Default)]
 pub struct Git {
@@ -42,16 +36,6 @@ impl Git {
         self.branches.borrow().get(name.trim_start_matches("refs/heads/")).cloned().unwrap_or_default()
     }
 
-    /// The files of a commit, a tree or a branch.
-    fn commit(&self, revision: &str) -> Files {
-        serde_json::from_str(revision).unwrap_or_else(|_| self.branch(revision))
-    }
-
-    fn snapshot(&self, tree: &Worktree) -> Json {
-        let (tree, head) = (id(&self.directories.borrow()[&tree.path]), id(&self.branch(&tree.branch)));
-        json!(Snapshot { is_clean: tree == head, tree, head })
-    }
-
     fn set(&self, tree: &Worktree, files: Files) {
         self.directories.borrow_mut().insert(tree.path.clone(), files.clone());
         self.branches.borrow_mut().insert(tree.branch.clone(), files);
@@ -68,10 +52,10 @@ impl Git {
                 json!(RepoLocation { repo: "/repo".into(), exists: true, ..RepoLocation::default() })
             }
             GitJob::CurrentBranch { .. } => json!("main"),
-            GitJob::Create { repo, revision, .. } => {
-                let files = if revision == "HEAD" { self.branch("main") } else { self.commit(revision) };
+            GitJob::Create { repo, from, .. } => {
+                let files = self.branch(from.as_ref().map_or("main", |parent| &parent.branch));
                 let n = self.made.replace(self.made.get() + 1);
-                let (path, branch, base_ref) = (format!("/w{n}"), format!("loop/{n}"), id(&files));
+                let (path, branch, base_ref) = (format!("/w{n}"), format!("loop/{n}"), json!(files).to_string());
                 let tree = Worktree { repo: repo.clone(), path, branch, base_ref, ..Worktree::default() };
                 self.set(&tree, files);
                 json!(tree)
@@ -85,36 +69,13 @@ impl Git {
             }
             GitJob::Commit { tree, .. } => {
                 let files = self.directories.borrow()[&tree.path].clone();
-                self.set(tree, files);
-                self.snapshot(tree)
+                json!(self.set(tree, files))
             }
-            GitJob::Snapshot { tree } | GitJob::Head { tree } => self.snapshot(tree),
-            GitJob::Reset { tree, commit } => json!(self.set(tree, self.commit(commit))),
-            GitJob::Restore { tree, to } => {
-                self.set(tree, self.commit(&to.head));
-                self.directories.borrow_mut().insert(tree.path.clone(), self.commit(&to.tree));
-                Json::Null
+            GitJob::HasChanges { tree } => {
+                json!(serde_json::to_string(&self.branch(&tree.branch)).unwrap() != tree.base_ref)
             }
-            GitJob::Apply { onto, from, to, .. } => {
-                let [mut onto, from, to] = [onto, from, to].map(|tree| self.commit(tree));
-                for (name, text) in to.iter().filter(|(name, text)| from.get(*name) != Some(text)) {
-                    if onto
-                        .insert(name.clone(), text.clone())
-                        .is_some_and(|old| old != *text && from.get(name) != Some(&old))
-                    {
-                        return Ok(Json::Null);
-                    }
-                }
-                json!(id(&onto))
-            }
-            GitJob::ChangedFiles { from, to, .. } => {
-                let (from, to) = (self.commit(from), self.commit(to));
-                json!(to.keys().filter(|name| from.get(*name) != to.get(*name)).collect::<Vec<_>>())
-            }
-            GitJob::HasChanges { tree } => json!(id(&self.branch(&tree.branch)) != tree.base_ref),
-            GitJob::IsMerged { tree } => json!(self.branch("main") == self.branch(&tree.branch)),
             GitJob::Merge { tree, revision } => {
-                let (mut ours, theirs) = (self.branch(&tree.branch), self.commit(revision));
+                let (mut ours, theirs) = (self.branch(&tree.branch), self.branch(revision));
                 let differs = |name: &&String| ours.get(*name).is_some_and(|text| *text != theirs[*name]);
                 let conflicts = json!(theirs.keys().filter(differs).collect::<Vec<_>>());
                 if conflicts == json!([]) {
@@ -123,13 +84,11 @@ impl Git {
                 }
                 conflicts
             }
-            GitJob::CopyIgnored { .. } => json!(IgnoredCopy::default()),
-            GitJob::KeepIgnored { .. } => json!(KeptFiles::default()),
             GitJob::FastForward { .. } if self.is_dirty.get() => json!(FastForward::Dirty),
             GitJob::FastForward { tree } => {
                 let work = self.branch(&tree.branch);
                 if self.branch("main").iter().any(|(name, text)| work.get(name) != Some(text)) {
-                    return Ok(json!(FastForward::Diverged));
+                    return Ok(json!(FastForward::Diverged("main".into())));
                 }
                 self.branches.borrow_mut().insert("main".into(), work);
                 json!(FastForward::Done)
@@ -139,15 +98,11 @@ impl Git {
                 self.branches.borrow_mut().retain(|name, _| !delete_branch || *name != tree.branch);
                 Json::Null
             }
-            GitJob::FindLeftovers { paths } | GitJob::FindDirectories { paths } => {
+            GitJob::FindLeftovers { paths } => {
                 json!(paths.iter().filter(|path| self.directories.borrow().contains_key(*path)).collect::<Vec<_>>())
             }
-            GitJob::OpenPullRequest { branch, is_draft, .. } => {
-                json!(format!("{} of {branch}", if *is_draft { "draft" } else { "pr" }))
-            }
-            GitJob::Reopen { .. } | GitJob::ReturnIgnored { .. } | GitJob::CheckRemote { .. } | GitJob::Push { .. } => {
-                Json::Null
-            }
+            GitJob::OpenPullRequest { branch, .. } => json!(format!("pr of {branch}")),
+            GitJob::Reopen { .. } | GitJob::CheckRemote { .. } | GitJob::Push { .. } => Json::Null,
             other => panic!("the fake has no {other:?}"),
         })
     }

@@ -55,11 +55,10 @@ fn an_item_that_conflicts_fails_alone_and_keeps_its_branch() {
 }
 
 #[test]
-fn a_later_step_in_the_same_worktree_costs_one_snapshot() {
+fn a_later_step_in_the_same_worktree_asks_nothing_more_of_git() {
     let [one, two] = [WRITE.into(), format!("{WRITE}## again\naction: shell\nrun: write b 2")]
-        .map(|steps: String| journaled().run(MERGE, &steps));
-    assert_eq!(two.asked("snapshot"), one.asked("snapshot") + 1);
-    assert_eq!(two.host.git.asked.borrow().len(), one.host.git.asked.borrow().len() + 1);
+        .map(|steps: String| journaled().run(MERGE, &steps).host.git.asked.take());
+    assert_eq!(one, two);
 }
 
 #[test]
@@ -108,27 +107,5 @@ fn a_run_that_is_cancelled_at_any_moment_opens_no_pull_request_after_that() {
         test.host.cancel_at = Some(at);
         let ran = test.run(PR, WRITE);
         assert_eq!((ran.report.status, ran.asked("openPullRequest")), (RunStatus::Cancelled, 0), "at {at} ms");
-    }
-}
-
-#[test]
-fn a_failed_item_is_rolled_back_whatever_the_concurrency() {
-    for concurrency in [1, 2] {
-        let steps = "[{name: w, action: shell, run: 'write {{item}} 1'}, \
-                     {name: t, action: shell, run: below 9, if: 'item == \"y\"'}]";
-        let each = format!(
-            "## e\naction: each\nitems: [x, y, z]\nconcurrency: {concurrency}\ncontinueOnError: true\nsteps: {steps}"
-        );
-        let ran = journaled().run(MERGE, &each);
-        assert_eq!((ran.host.git.files("main").as_str(), ran.asked("create")), ("x=1 z=1", concurrency * 2 - 1));
-    }
-}
-
-#[test]
-fn a_marked_check_runs_again_only_if_the_files_have_changed() {
-    let check = "## t\naction: shell\nrun: look\ncheck: true\n";
-    for (steps, again) in [(format!("{WRITE}{check}"), 0), (format!("{check}{WRITE}"), 1)] {
-        let ran = journaled().run(MERGE, &steps);
-        assert_eq!((ran.logs(), ran.host.git.files("main")), (vec!["checking again: t".into(); again], "a=1".into()));
     }
 }

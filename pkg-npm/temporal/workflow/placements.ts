@@ -1,10 +1,9 @@
 // Chooses the worker for each task. The run's own steps stay on the worker that took the first of them, and so do the
 // steps of each concurrent item.
 
-import type { Worktree } from '../../../js-shims/generated/engine.js'
 import { decode, encode } from '../../../js-shims/journal/codec.js'
 import { lanesAround, type NestedLane, type Scope } from '../../../js-shims/run/scope.js'
-import { RUN_LANE, type WorktreeList } from '../../../js-shims/run/worktree-list.js'
+import { RUN_LANE } from '../../../js-shims/run/worktree-list.js'
 import type { Placement, RunRequest, SegmentInput, Task, TaskInput, TaskResult } from '../protocol.js'
 import { TASK_RULES } from '../task-rules.js'
 import { build } from './build.js'
@@ -171,7 +170,7 @@ export class Placements {
       vars: task.kind === 'action' || browser ? encode('the vars', scope?.vars ?? {}) : undefined,
       state: task.kind === 'action' ? encode('the state', new Map(scope?.state.entries())) : undefined,
       records: ['scratch', ...lanes.map((id) => `page ${id}`)].flatMap((key) => stored.records[key] ?? []),
-      worktrees: scope ? worktreesFor(scope.run.worktrees, task) : [],
+      worktrees: lanes.flatMap((id) => scope?.run.worktrees.entries(id) ?? []),
       settings,
       browser,
     }
@@ -239,12 +238,4 @@ export class Placements {
 function goneError(worker: string | undefined, isHeld: boolean | undefined): Error {
   const what = isHeld ? ", which has this step's files or page," : ''
   return new Error(`the worker ${worker ?? 'that took it'}${what} is gone. Start it again, and resume the run`)
-}
-
-/** The run's own worktrees, and the lane that the task works in. */
-function worktreesFor(list: WorktreeList, task: Task): [string, Worktree][] {
-  const directory = 'worktree' in task ? task.worktree : null
-  const lanes = list.open().filter(({ path }) => directory?.startsWith(path))
-  const removed = task.kind === 'git' && task.op === 'remove' ? [task.tree] : []
-  return [...list.entries(RUN_LANE), ...[...lanes, ...removed].flatMap(({ path }) => list.entries(path))]
 }

@@ -48,16 +48,6 @@ impl<'a, H: Host> JournalCursor<'a, H> {
         self.child("/round", index as u64)
     }
 
-    /// For the steps of an item that has started afresh this many times.
-    pub fn restart(self, times: u32) -> Self {
-        if times == 0 { self } else { Self { settled: None, ..self.child("/restart", times.into()) } }
-    }
-
-    /// Whether a failure of an earlier attempt is being replayed here.
-    pub fn is_replaying_failure(self) -> bool {
-        self.settled.is_some_and(Cell::get)
-    }
-
     pub fn id(self) -> String {
         Digest::hex(self.id)
     }

@@ -103,7 +103,7 @@ impl<H: Host> Walk<'_, H> {
 
     /// Every struct is taken apart in full, so a new field does not compile until it is hashed or listed with `_`.
     fn step(&mut self, step: &Step) {
-        let Step { name, action, when, expect, label: _, span: _, timeout: _, recovery: _, commit: _ } = step;
+        let Step { name, action, when, expect, label: _, span: _, timeout: _, recovery: _ } = step;
         self.field("name", Some(name));
         self.action(action);
         if let Some(Expect { json, non_empty, contains, matches, schema }) = expect.as_deref() {
@@ -169,7 +169,7 @@ impl<H: Host> Walk<'_, H> {
     }
 
     fn shell(&mut self, shell: &Shell) {
-        let Shell { run, env, stdin, workdir: own, allow_failure, interpreter, check: _ } = shell;
+        let Shell { run, env, stdin, workdir: own, allow_failure, interpreter } = shell;
         self.template("run", run);
         env.iter().for_each(|(name, value)| self.template(name, value));
         stdin.iter().for_each(|stdin| self.template("stdin", stdin));

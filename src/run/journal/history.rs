@@ -9,7 +9,7 @@ use tsify::Tsify;
 
 use super::reuse::{ByPosition, Readers, SharedChanges};
 use crate::host::worker::{Share, Usage};
-use crate::host::{Checked, EditRecord, Entry, FilesRecord, Record, Seq, StepRecord, Transaction, Writes};
+use crate::host::{EditRecord, Entry, Record, Seq, StepRecord, Writes};
 
 /// How a run is to go on. For a new run it is empty.
 #[derive(Default, Deserialize, Tsify)]
@@ -33,7 +33,7 @@ pub struct History {
     /// The scratch directory that it names is gone, as after a reboot.
     #[tsify(optional)]
     pub scratch_lost: Option<bool>,
-    /// So is the run's own worktree, which had not been finished.
+    /// So is a worktree that had not been finished.
     #[tsify(optional)]
     pub worktree_lost: Option<bool>,
     /// Only say what would run.
@@ -51,9 +51,6 @@ pub struct Recorded {
     readers: Readers,
     pub(super) edits: Vec<Edit>,
     pub(super) workers: Vec<StartedWorker>,
-    pub(super) files: Vec<FilesRecord>,
-    pub(super) transactions: Vec<Transaction>,
-    pub(super) checked: Vec<Checked>,
     /// By path, the places in `workers` of those that have not reported.
     unreported: FxHashMap<String, Vec<usize>>,
 }
@@ -105,9 +102,6 @@ impl History {
                     recorded.workers[place].usage = Some(record.usage);
                 }
             }
-            Record::Files(files) => recorded.files.push(files),
-            Record::Transaction(transaction) => recorded.transactions.push(transaction),
-            Record::Checked(checked) => recorded.checked.push(checked),
             _ => {}
         }
     }

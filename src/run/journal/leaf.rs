@@ -5,11 +5,11 @@ use std::cell::Cell;
 use super::JournalCursor;
 use super::fingerprint::{self, Fingerprint};
 use super::reuse::{self, Candidate, Decision, SCRATCH};
-use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepFiles, StepStatus};
+use crate::host::{Entry, EntryKind, EntryStatus, Event, Host, PlanEvent, Seq, SkipReason, StepStatus};
 use crate::plan::{Action, Prompt, Step, tools};
 use crate::run::frame::{Fallible, Frame};
 use crate::run::step::{self, Done, Running};
-use crate::run::{Cause, Failure, checks, render};
+use crate::run::{Cause, Failure, render};
 
 pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>) -> Fallible<Done<H::Value>, H> {
     let Running { frame, step, .. } = *running;
@@ -42,7 +42,6 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
             .await;
     }
 
-    Box::pin(checks::after_edits(frame)).await?;
     running.announce().await;
     entry.wrote = wrote(frame, step);
     entry.early = entry.wrote.is_some() && !cursor.replay.entries.borrow().is_empty();
@@ -60,10 +59,7 @@ pub async fn run<H: Host>(running: &Running<'_, H>, outer: JournalCursor<'_, H>)
     }
 
     let started = host.now();
-    let mut result = step::execute(running, &mut entry.files).await;
-    if entry.kind == EntryKind::Gate {
-        frame.run.shared.checks.may_be_edited.set(true);
-    }
+    let mut result = step::execute(running).await;
     if matches!(step.action, Action::Verify(_)) {
         // Reflexion may have replaced what it judged.
         entry.inputs = Some(fingerprint::of(frame, step, cursor.bindings).inputs);
@@ -90,9 +86,6 @@ pub(super) async fn reuse<H: Host>(
     cursor.restore(frame, past.seq)?;
     let status = past.status.finished().unwrap_or(StepStatus::Ok);
     past.warning.iter().for_each(|warning| frame.run.shared.warnings.add(frame.path, warning.clone()));
-    if past.kind == EntryKind::Worker {
-        Box::pin(checks::note(frame, step, status == StepStatus::Ok, past.files.as_deref().cloned())).await;
-    }
     cursor.order.pass(past);
     running.report_skip(SkipReason::Checkpoint, None).await;
     let output = step::stored_since(frame, &step.name, began);
@@ -100,12 +93,11 @@ pub(super) async fn reuse<H: Host>(
     Ok(Done { status, output, error: None, reused: true })
 }
 
-/// Records an earlier step again, as reflexion is about to change its work, or has.
-pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step, files: Option<StepFiles>) -> Fallible<(), H> {
+/// Records that reflexion has replaced the output of an earlier step.
+pub fn amend<H: Host>(frame: Frame<'_, H>, target: &Step) -> Fallible<(), H> {
     let Some(cursor) = frame.cursor else { return Ok(()) };
     let Some(mut entry) = cursor.order.workers.borrow_mut().remove(target.label()) else { return Ok(()) };
     entry.wrote = wrote(frame, target);
-    entry.files.iter_mut().zip(files).for_each(|(first, second)| first.after = second.after);
     entry.warning = frame.run.shared.warnings.of(&entry.path);
     entry.seq = cursor.record(frame, &entry, None)?;
     cursor.order.pass(entry);

@@ -16,7 +16,7 @@ use tsify::Tsify;
 use super::fingerprint::{self, Fingerprint};
 use super::{History, Order};
 use crate::host::{CompensationRecord, Entry, EntryKey, EntryKind, EntryStatus, Parts, Seq};
-use crate::plan::{Action, Step};
+use crate::plan::Step;
 use crate::sort;
 
 /// Stands for the run's scratch directory, whose path can differ between attempts.
@@ -56,8 +56,6 @@ pub(super) fn decide<'a>(past: Option<&'a Entry>, now: &Candidate<'_>) -> Decisi
         _ if past.definition.as_ref() != Some(&now.print.definition) => "it was edited",
         _ if !has_same_inputs => "a value that it reads has changed",
         EntryStatus::Skipped if !now.step.recovery.skip => "it failed, and is no longer skipped",
-        // Where the files are known, a worker's part in them is too. Only what looked at them must look again.
-        _ if past.files.is_some() && matches!(now.step.action, Action::Prompt(_)) => return Decision::Reuse(past),
         _ if now.directory.is_some_and(|directory| now.order.latest_write(directory) > past.seq) => {
             "an earlier step may have changed its files"
         }
@@ -119,9 +117,7 @@ pub(super) fn replacements(
 }
 
 fn has_lost_its_files(history: &History, entry: &Entry) -> bool {
-    // A worktree that has snapshots is made again from them.
-    let worktree_lost = history.worktree_lost.filter(|_| history.recorded.files.is_empty());
-    let lost = |directory| if directory == SCRATCH { history.scratch_lost } else { worktree_lost };
+    let lost = |directory| if directory == SCRATCH { history.scratch_lost } else { history.worktree_lost };
     entry.wrote.as_deref().and_then(lost) == Some(true)
 }
 

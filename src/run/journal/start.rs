@@ -13,11 +13,6 @@ pub fn run<H: Host>(frame: Frame<'_, H>, cursor: JournalCursor<'_, H>) -> Fallib
     let ledger = &frame.run.shared.ledger;
     history.recorded.workers.iter().for_each(|worker| ledger.recall(worker.share, worker.usage.as_ref()));
 
-    let (recorded, shared) = (&history.recorded, &frame.run.shared);
-    shared.worktrees.recall(recorded.files.clone(), recorded.transactions.clone());
-    shared.checks.repeated.borrow_mut().extend(recorded.checked.iter().cloned());
-    shared.checks.may_be_edited.set(!recorded.files.is_empty());
-
     let entries = cursor.replay.entries.borrow();
     let changes = reuse::replacements(history, &entries, &plan.steps, |step| cursor.child(step.label(), 0).id())?;
     for entry in entries.values().filter(|entry| reuse::is_deleted_writer(history, entry, &plan.steps)) {

@@ -6,9 +6,7 @@ use super::subloop::Loaded;
 use crate::Json;
 use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
-use crate::plan::{Action, Body, Source, Step};
 use crate::plan::{Each, Shape};
-use crate::run::checks;
 use crate::run::failed_items::Tally;
 use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::journal::Order;
@@ -16,15 +14,8 @@ use crate::run::journal::group::{Items, Tries};
 use crate::run::step;
 use crate::run::{Cause, Failure, items, recovery, render};
 use crate::syntax::template::Part;
-use crate::syntax::template::Template;
 
-/// `commit` is the message of a commit for each item.
-pub async fn run<H: Host>(
-    frame: Frame<'_, H>,
-    each: &Each,
-    commit: Option<&Template>,
-    tries: Option<&Tries>,
-) -> Fallible<H::Value, H> {
+pub async fn run<H: Host>(frame: Frame<'_, H>, each: &Each, tries: Option<&Tries>) -> Fallible<H::Value, H> {
     let given = match &each.items {
         Shape::Text(text) => match text.parts.as_slice() {
             [Part::Ref(variable)] if frame.file.plan.is_flow => crate::run::flow::items(frame, variable)?,
@@ -34,7 +25,7 @@ pub async fn run<H: Host>(
         },
         shape => render::shape(frame, shape).await?,
     };
-    over(frame, each, &given, commit, tries).await
+    over(frame, each, &given, tries).await
 }
 
 /// Gives the items' outputs in order, with null for an item that failed or has no output.
@@ -42,7 +33,6 @@ pub async fn over<H: Host>(
     frame: Frame<'_, H>,
     each: &Each,
     given: &H::Value,
-    commit: Option<&Template>,
     tries: Option<&Tries>,
 ) -> Fallible<H::Value, H> {
     let host = frame.host();
@@ -55,9 +45,7 @@ pub async fn over<H: Host>(
     let rounds = Rounds {
         each,
         body: Loaded::new(frame, &each.body).await?,
-        commit,
         isolated: concurrency > 1,
-        has_files: !frame.run.settings.is_mocked && !frame.is_planning() && may_use_files(&each.body),
         names: ["_index".into(), "_total".into()],
         own_index: frame.file.plan.is_flow.then(|| format!("{}_index", each.name).into()),
         null: host.data(&Json::Null),
@@ -68,39 +56,18 @@ pub async fn over<H: Host>(
         joined: Order::default(),
         tally: RefCell::default(),
     };
-    if !frame.is_planning() {
-        Box::pin(checks::after_edits(frame)).await?;
-    }
-    let result = if rounds.isolated {
+    if rounds.isolated {
         let scope = host.fork(frame.scope);
         let frame = Frame { scope: &scope, lanes: frame.lanes.saturating_mul(concurrency.min(rounds.total)), ..frame };
         let lanes = (0..concurrency.min(rounds.total)).map(|_| -> Branch<H> { Box::pin(rounds.lane(frame)) });
-        parallel::all(frame, lanes.collect(), &rounds.joined).await
+        parallel::all(frame, lanes.collect(), &rounds.joined).await?;
     } else {
-        let result = rounds.lane(frame).await;
-        frame.cursor.inspect(|cursor| cursor.order.join(&rounds.joined));
-        result
-    };
-    if rounds.has_files {
-        result.and(Box::pin(frame.worktrees().remove_idle_lanes()).await.map_err(Failure::from))?;
-    } else {
-        result?;
+        rounds.lane(frame).await?;
     }
     if each.continue_on_error {
         frame.run.shared.failed_items.add(frame.path, rounds.tally.take());
     }
     Ok(host.list(rounds.slots.into_inner()))
-}
-
-/// Whether any step of a body is more than arithmetic on the state.
-fn may_use_files(body: &Body) -> bool {
-    let is_pure = |step: &Step| {
-        matches!(
-            step.action,
-            Action::Log { .. } | Action::SetVariable { .. } | Action::Wait { .. } | Action::Call { .. }
-        )
-    };
-    matches!(body.source, Source::File(_)) || !body.inline().iter().all(is_pure)
 }
 
 /// Tells listeners how an item or a round ended.
@@ -119,10 +86,7 @@ pub async fn conclude<H: Host>(frame: Frame<'_, H>, event: ItemEvent<'_>, mut re
 struct Rounds<'a, H: Host> {
     each: &'a Each,
     body: Loaded<'a>,
-    commit: Option<&'a Template>,
     isolated: bool,
-    /// Its items may work in a worktree.
-    has_files: bool,
     names: [Rc<str>; 2],
     /// A flow's `NAME_index`.
     own_index: Option<Rc<str>>,
@@ -160,13 +124,11 @@ impl<H: Host> Rounds<'_, H> {
         let value = self.slots.borrow()[index].clone();
         let journaled =
             self.journal.as_ref().map(|items| (items, items.next(outer, &value, self.each.continue_on_error)));
-        // In a worktree an item's work is known by its own files, so running one again disturbs no other.
-        let is_independent = self.isolated || outer.file.worktree().is_some();
-        let branch = outer.cursor.filter(|_| is_independent).map(|cursor| cursor.order.branch());
+        let branch = outer.cursor.filter(|_| self.isolated).map(|cursor| cursor.order.branch());
         let order = branch.as_ref().or(outer.cursor.map(|cursor| cursor.order));
         let cursor = journaled.as_ref().zip(order).map(|((items, item), order)| items.cursor(item, order));
         let (scope, path) = (host.fork(outer.scope), outer.path.item(index));
-        let frame = Frame { scope: &scope, path: &path, cursor: cursor.as_ref(), is_in_item: true, ..outer };
+        let frame = Frame { scope: &scope, path: &path, cursor: cursor.as_ref(), ..outer };
 
         let event = ItemEvent { path: &path, index, total: self.total };
         if frame.listens(Topic::Item) {
@@ -183,11 +145,7 @@ impl<H: Host> Rounds<'_, H> {
             Err(failure) => {
                 let eligible = failure.cause == Cause::Replayed || recovery::can_recover(frame, &failure);
                 let absorb = |(items, item): &(&Items<H>, _)| items.absorb(frame, item, &failure);
-                if !(self.each.continue_on_error && eligible) {
-                    return Err(failure);
-                }
-                Box::pin(recovery::undo(frame, &failure)).await?;
-                if !journaled.as_ref().map_or(Ok(true), absorb)? {
+                if !(self.each.continue_on_error && eligible && journaled.as_ref().map_or(Ok(true), absorb)?) {
                     return Err(failure);
                 }
                 frame.run.shared.failed_items.count_one();
@@ -211,33 +169,13 @@ impl<H: Host> Rounds<'_, H> {
             let id = frame.cursor.map(|cursor| cursor.id());
             frame.catch(host.open_lane(scope, frame.path, id.as_deref()).await)?;
         }
-        let output =
-            if self.has_files { Box::pin(self.in_transaction(frame)).await } else { self.body.run(frame).await };
+        let output = self.body.run(frame).await;
         if self.isolated {
-            let closed = frame.catch(host.close_lane(scope, output.is_ok() && !frame.is_planning()).await);
-            return output.and_then(|output| closed.map(|()| output));
+            let keep = output.is_ok() && !frame.cursor.is_some_and(|cursor| cursor.replay.plan_only());
+            let joined = if keep { Box::pin(frame.worktrees().join()).await } else { Ok(()) };
+            let closed = frame.catch(host.close_lane(scope, keep).await);
+            return output.and_then(|output| joined.map_err(Failure::from).and(closed).map(|()| output));
         }
-        output
-    }
-
-    /// Runs an item so that what it does in a worktree can be taken back until it has succeeded.
-    async fn in_transaction(&self, frame: Frame<'_, H>) -> Output<H> {
-        let (trees, id) =
-            (frame.worktrees(), frame.cursor.map_or_else(|| frame.path.to_string(), |cursor| cursor.id()));
-        trees.open_item(id.clone(), self.isolated);
-        let work = async {
-            if !frame.cursor.is_some_and(|cursor| cursor.is_replaying_failure()) {
-                trees.resume_item().await?;
-            }
-            let cursor = frame.cursor.map(|cursor| cursor.restart(trees.restarts(&id)));
-            let output = self.body.run(Frame { cursor: cursor.as_ref(), ..frame }).await?;
-            let accepted = trees.accept_item(render::setting(frame, self.commit).await?.as_deref()).await;
-            // Going on past work that could not be committed would throw it away.
-            let conflict = accepted.map_err(|why| Failure::new(Cause::Unsaved, why))?;
-            conflict.map_or(Ok(output), |conflict| Err(conflict.into()))
-        };
-        let output = work.await;
-        trees.close_item();
         output
     }
 }

@@ -6,7 +6,6 @@ use super::subloop::Loaded;
 use crate::host::{Event, Host, ItemEvent, Topic};
 use crate::plan::quantity::Unit;
 use crate::plan::{Step, While};
-use crate::run::checks;
 use crate::run::frame::{Fallible, Frame, Output};
 use crate::run::{condition, ending, render, step};
 use crate::syntax::condition::Condition;
@@ -77,13 +76,7 @@ async fn rounds<H: Host>(outer: Frame<'_, H>, repeat: &While) -> Output<H> {
 
 async fn is<H: Host>(frame: Frame<'_, H>, condition: &Option<Condition>, wanted: bool) -> Fallible<bool, H> {
     match condition {
-        Some(condition) => {
-            let ends = condition::holds(frame, condition).await? == wanted;
-            if ends {
-                checks::note_condition(frame, condition, wanted);
-            }
-            Ok(ends)
-        }
+        Some(condition) => Ok(condition::holds(frame, condition).await? == wanted),
         None => Ok(false),
     }
 }

@@ -3,7 +3,6 @@
 use crate::host::{Host, Job, Record, ShellJob, ShellOutcome};
 use crate::plan::{Shell, Step, access};
 use crate::run::frame::{Fallible, Frame};
-use crate::run::worktree::Access;
 use crate::run::{Cause, Failure, ansi, ending, render};
 use crate::syntax::script::{self, Location, Script};
 use crate::syntax::template::Part;
@@ -13,33 +12,12 @@ const VARIABLE_BYTES: usize = (128 << 10) - 256;
 const TAIL_CHARS: usize = 1500;
 const LINE_CHARS: usize = 200;
 
-/// A step's command, with its refs resolved.
-pub struct Command {
-    script: Script,
-    pub job: ShellJob,
-}
-
 pub async fn run<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> Fallible<H::Value, H> {
-    let command = prepare(frame, step, shell).await?;
-    let worktree = frame.enter_worktree(command.job.workdir.as_deref(), Access::Command).await?;
-    perform(frame, step, &command, worktree, shell.allow_failure).await
-}
-
-pub async fn prepare<H: Host>(frame: Frame<'_, H>, step: &Step, shell: &Shell) -> Fallible<Command, H> {
     let script = Script::parse(&shell.run, step.span, shell.interpreter.as_ref())
         .map_err(|problem| format!("\"run\" {problem}"))?;
-    Ok(Command { job: job(frame, shell, &script).await?, script })
-}
-
-pub async fn perform<H: Host>(
-    frame: Frame<'_, H>,
-    step: &Step,
-    Command { script, job }: &Command,
-    worktree: Option<String>,
-    allow_failure: bool,
-) -> Fallible<H::Value, H> {
+    let job = job(frame, shell, &script).await?;
     frame.append_record(&Record::Prompt { path: frame.path.to_string(), prompt: job.shown.clone() })?;
-    let mut outcome: ShellOutcome = frame.perform_as(&Job::Shell(ShellJob { worktree, ..job.clone() })).await?;
+    let mut outcome: ShellOutcome = frame.perform_as(&Job::Shell(job)).await?;
     if !outcome.stderr.is_empty() {
         outcome.stderr = script.without_additions(&outcome.stderr);
     }
@@ -51,9 +29,9 @@ pub async fn perform<H: Host>(
         frame.unless_aborted().map_err(|cancelled| cancelled.with_printed(printed(&outcome)))?;
         return Err(format!("the command was stopped{}", printed(&outcome)).into());
     }
-    let error = (*exit_code != 0).then(|| explain(script, &outcome));
+    let error = (*exit_code != 0).then(|| explain(&script, &outcome));
     ending::store(frame, step, error.as_deref(), Some((*exit_code, stderr)));
-    match error.filter(|_| !allow_failure) {
+    match error.filter(|_| !shell.allow_failure) {
         Some(message) => Err(Failure::new(Cause::Exited, message)),
         None => Ok(frame.host().text(stdout.strip_suffix('\n').unwrap_or(stdout))),
     }
@@ -147,5 +125,13 @@ async fn job<H: Host>(frame: Frame<'_, H>, shell: &Shell, script: &Script) -> Fa
     if named.is_some() && workdir.is_none() {
         return Err("the workdir is empty text".to_string().into());
     }
-    Ok(ShellJob { shown, launch: script.launch(), fallback: script.fallback(), env, stdin, worktree: None, workdir })
+    Ok(ShellJob {
+        shown,
+        launch: script.launch(),
+        fallback: script.fallback(),
+        env,
+        stdin,
+        worktree: frame.enter_worktree(workdir.as_deref()).await?,
+        workdir,
+    })
 }

@@ -3,9 +3,7 @@
 use super::prompt;
 use crate::host::Host;
 use crate::host::worker::Role;
-use crate::host::worker::WorkerJob;
 use crate::plan::{Action, Prompt, Step, Verify, access};
-use crate::run::checks;
 use crate::run::frame::{Fallible, Frame};
 use crate::run::interrupt::Deadline;
 use crate::run::journal::leaf;
@@ -15,35 +13,23 @@ use crate::worker::verdict;
 
 pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Fallible<H::Value, H> {
     let Running { frame, step, position, .. } = *running;
-    let is_target = |(index, step): &&(usize, &Step)| {
-        verify.target.as_ref().map_or(index + 1 == position.index, |name| *name == step.name)
-    };
-    let target = position.answered.iter().rfind(is_target);
-    let unfinished = &frame.run.unfinished_reflexions;
-    if let Some((at, _)) = target.filter(|_| unfinished.borrow().contains(&frame.path.to_string())) {
-        check_again(running, *at).await?;
-    }
     let mut rejection = match judge(frame, step, &verify.assertion).await {
         Err(failure) if failure.cause == Cause::Rejected && verify.assertion.reflexion => failure,
         verdict => return verdict,
     };
-    let Some((at, target)) = target else { return Err(rejection) };
+    let is_target = |(index, step): &&(usize, &Step)| {
+        verify.target.as_ref().map_or(index + 1 == position.index, |name| *name == step.name)
+    };
+    let Some((at, target)) = position.answered.iter().rfind(is_target) else { return Err(rejection) };
     let Action::Prompt(request) = &target.action else { return Err(rejection) };
     if !request.reflexion {
         return Err(rejection);
     }
 
-    // A judge that may write counts as a writer only while it runs.
-    frame.worktrees().keep()?;
-    frame.worktrees().end_step().await;
     recovery::report(running, "reflexion", 1, 0.0, &mut rejection).await;
     let (answer, path) = (frame.host().stored(frame.scope, &target.name), frame.path.sibling(target.label()));
     let again = Frame { path: &path, ..frame };
     frame.run.shared.warnings.withdraw(&path);
-    // From here on the steps in between have checked other files than are there, however the second try ends.
-    unfinished.borrow_mut().insert(frame.path.to_string());
-    frame.host().store(frame.scope, &target.name, &answer);
-    leaf::amend(frame, target, None)?;
     let deadline = Deadline::new(again, target.timeout.as_ref()).await?;
     let work = Box::pin(prompt::reflect(
         deadline.inside(again),
@@ -53,28 +39,14 @@ pub async fn run<H: Host>(running: &Running<'_, H>, verify: &Verify) -> Fallible
         verdict::critique(&rejection.message),
     ));
     let repaired = deadline.enforce(again, "the step", Cause::Error, work).await;
-    let repaired = repaired.and_then(|output| step::accept(frame, target, Some(output)));
-    match &repaired {
-        Ok(_) => again.worktrees().keep()?,
-        // The first answer stands. If its files cannot be restored, whatever skips the judge's failure finds that out.
-        Err(failure) if failure.cause.is_recoverable() => drop(again.worktrees().undo().await),
-        Err(_) => {}
-    }
-    let files = again.worktrees().end_step().await;
-    checks::note(again, target, true, files.clone()).await;
-    repaired.map_err(|failure| {
+    repaired.and_then(|output| step::accept(frame, target, Some(output))).map_err(|failure| {
         let message =
             format!("{}; then \"{}\" failed on its second try: {}", rejection.message, target.name, failure.message);
         Failure::new(failure.cause, message)
     })?;
-    leaf::amend(frame, target, files)?;
-    check_again(running, *at).await?;
-    judge(frame, step, &verify.assertion).await
-}
+    leaf::amend(frame, target)?;
 
-/// Runs the commands and judges between the step at `at` and this one, as what they checked has been replaced.
-async fn check_again<H: Host>(running: &Running<'_, H>, at: usize) -> Fallible<(), H> {
-    let Running { frame, position, .. } = *running;
+    // What was checked in between was checked of the work that has just been replaced.
     let (path, scope) = (frame.path.list(), frame.host().fork(frame.scope));
     for (index, between) in position.siblings.iter().enumerate().take(position.index).skip(at + 1) {
         if matches!(between.action, Action::Shell(_) | Action::Verify(_)) {
@@ -87,18 +59,13 @@ async fn check_again<H: Host>(running: &Running<'_, H>, at: usize) -> Fallible<(
             .await?;
         }
     }
-    frame.run.unfinished_reflexions.borrow_mut().remove(&frame.path.to_string());
-    Ok(())
+    judge(frame, step, &verify.assertion).await
 }
 
 async fn judge<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Fallible<H::Value, H> {
-    work::run(frame, job(frame, step, assertion).await?).await
-}
-
-pub async fn job<H: Host>(frame: Frame<'_, H>, step: &Step, assertion: &Prompt) -> Fallible<WorkerJob, H> {
     let mut job = prompt::job(frame, step, assertion).await?;
     let has_subject =
         job.workdir.is_some() || job.mcp.is_some() || access::has_subject(frame.file, frame.policy, assertion);
     job.role = if has_subject { Role::Judge } else { Role::TextJudge };
-    Ok(job)
+    work::run(frame, job).await
 }

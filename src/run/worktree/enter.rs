@@ -1,47 +1,32 @@
-//! Finding the directory in which a step runs, and making or reopening the run's own worktree.
+//! Finding the directory in which a step runs, and making the worktrees that it needs.
 
-use std::rc::Rc;
-
-use super::directory::Directory;
-use super::items::Item;
-use super::steps::Access;
 use super::{RUN, Result, Worktrees};
 use crate::host::git::{GitJob, RepoLocation, Worktree, WorktreeOutcome};
-use crate::host::{Event, FilesRecord, Host, Snapshot, WorktreeCreatedEvent};
+use crate::host::{Event, Host, Lane, WorktreeCreatedEvent};
 
 impl<H: Host> Worktrees<'_, H> {
-    /// The path of `workdir` in this step's worktree. The loop's name goes into the name of a new branch.
-    pub async fn enter(&self, workdir: &str, loop_name: &str, access: Access) -> Result<String> {
+    /// The path of `workdir` in this scope's worktree. The loop's name goes into the name of a new branch.
+    pub async fn enter(&self, workdir: &str, loop_name: &str) -> Result<String> {
         let RepoLocation { directory, repo, prefix, exists, is_in_worktree } = self.locate(workdir).await?;
-        let items = self.items();
         if is_in_worktree {
-            // A step that names the worktree by its own path writes there like any other.
-            let own = self.host.worktrees(self.scope, Some(RUN)).into_iter().map(|(_, tree)| tree.repo);
-            for repo in own.collect::<Vec<_>>() {
-                let place = self.directory(&items, &repo, loop_name).await?;
-                self.begin_step(&place, &items, access).await?;
-            }
             return Ok(directory);
         }
-        let place = self.directory(&items, &repo, loop_name).await?;
-        self.begin_step(&place, &items, access).await?;
+        let lanes = self.host.lanes(self.scope);
+        let tree = match self.find_ready(lanes.last().map_or(RUN, |lane| &lane.id), &repo) {
+            Some(tree) => tree,
+            None => {
+                let _lock = self.lock().await;
+                self.prepare(&lanes, &repo, loop_name).await?
+            }
+        };
         if let Some(own) = self.find(RUN, &repo) {
             self.host.expose_worktree(self.scope, workdir, &(&own).into());
         }
         if prefix.is_empty() {
-            return Ok(place.tree.path.clone());
+            return Ok(tree.path);
         }
         // A directory that holds no tracked file is not checked out.
-        self.git(GitJob::Subdirectory { tree: place.tree.clone(), prefix, create: exists }).await
-    }
-
-    /// Does the slow part of [`Worktrees::enter`] ahead of it.
-    pub async fn make_ready(&self, workdir: &str, loop_name: &str) -> Result<()> {
-        let location = self.locate(workdir).await?;
-        if location.is_in_worktree {
-            return Ok(());
-        }
-        self.directory(&self.items(), &location.repo, loop_name).await.map(drop)
+        self.git(GitJob::Subdirectory { tree, prefix, create: exists }).await
     }
 
     pub(super) async fn locate(&self, workdir: &str) -> Result<RepoLocation> {
@@ -56,65 +41,70 @@ impl<H: Host> Worktrees<'_, H> {
         Ok(location)
     }
 
-    /// The directory of the last of `items`, or with none the run's own worktree.
-    pub(super) async fn directory(&self, items: &[Rc<Item>], repo: &str, loop_name: &str) -> Result<Rc<Directory>> {
-        let mut directory = match self.ready(repo) {
-            Some(directory) => directory,
-            None => self.prepare(repo, loop_name).await?,
+    fn find_ready(&self, lane: &str, repo: &str) -> Option<Worktree> {
+        self.find(lane, repo).filter(|tree| self.state.ready.borrow().contains(&tree.path))
+    }
+
+    /// Makes the run's worktree ready, then that of each lane in turn, and gives the last. The caller has the lock.
+    pub(super) async fn prepare(&self, lanes: &[Lane], repo: &str, loop_name: &str) -> Result<Worktree> {
+        let mut tree = match self.find_ready(RUN, repo) {
+            Some(tree) => tree,
+            None => self.prepare_run(repo, loop_name).await?,
         };
-        for item in items {
-            directory = self.enter_item(item, &directory, loop_name).await?;
+        for lane in lanes {
+            tree = match self.find_ready(&lane.id, repo) {
+                Some(tree) => tree,
+                None => self.prepare_lane(&lane.id, &tree, loop_name).await?,
+            };
         }
-        Ok(directory)
+        Ok(tree)
     }
 
-    pub(super) fn ready(&self, repo: &str) -> Option<Rc<Directory>> {
-        self.state.own.borrow().get(repo).cloned()
-    }
-
-    async fn prepare(&self, repo: &str, loop_name: &str) -> Result<Rc<Directory>> {
-        let _lock = self.lock(&self.state.lock).await;
-        if let Some(directory) = self.ready(repo) {
-            return Ok(directory);
+    async fn prepare_run(&self, repo: &str, loop_name: &str) -> Result<Worktree> {
+        if let Some(tree) = self.resume(RUN, repo).await? {
+            return self.adopt(RUN, tree).await;
         }
-        // A lasting branch is never worked on itself, so a run that goes on after completing forks it again.
-        let known = self.find(RUN, repo).filter(|tree| tree.lasting.is_none() || tree.outcome.is_none());
-        let reopened = match &known {
-            Some(tree) => self.reopen_directory(RUN, tree).await?,
-            None => None,
-        };
-        let directory = match (reopened, known) {
-            (Some(directory), _) => directory,
-            (None, Some(Worktree { outcome: Some(WorktreeOutcome::Kept | WorktreeOutcome::Pr), branch, .. })) => {
-                return Err(format!(
-                    "the branch {branch} is gone, with the work that this run had done. Start a new run"
-                ));
-            }
-            (None, lost) => self.create_own(repo, loop_name, lost.filter(|tree| tree.outcome.is_none())).await?,
-        };
-        Ok(self.state.own.borrow_mut().entry(repo.into()).or_insert(directory).clone())
-    }
-
-    /// `lost` is an unfinished worktree whose directory and branch are both gone.
-    async fn create_own(&self, repo: &str, loop_name: &str, lost: Option<Worktree>) -> Result<Rc<Directory>> {
         let name = self.options.name.as_deref().unwrap_or(loop_name);
-        let tree = match &self.options.branch {
+        let made = match &self.options.branch {
             Some(branch) => self.continue_branch(repo, branch, name).await?,
-            None => self.create(repo, None, name, lost.as_ref().map_or("HEAD", |tree| &tree.base_ref)).await?,
+            None => self.create(repo, None, name, "HEAD").await?,
         };
-        // A blocking caller may have made one while git was working.
-        if let Some(first) = self.ready(repo) {
-            self.remove(&tree, true).await;
-            return Ok(first);
+        let tree = self.adopt(RUN, made.clone()).await?;
+        if tree == made {
+            self.host.emit(&Event::WorktreeCreated(WorktreeCreatedEvent::from(&tree)), None).await;
         }
-        let directory = Directory::new(Some(RUN), tree);
-        if let Some(lost) = lost {
-            self.recover(&directory, &lost.path).await?;
+        Ok(tree)
+    }
+
+    async fn prepare_lane(&self, lane: &str, parent: &Worktree, loop_name: &str) -> Result<Worktree> {
+        let earlier = self.resume(lane, &parent.repo).await?;
+        self.commit(parent, &format!("Save the work of {loop_name} so far")).await?;
+        let Some(tree) = earlier else {
+            let made = self.create(&parent.repo, Some(parent), &format!("{loop_name}-item"), "HEAD").await?;
+            return self.adopt(lane, made).await;
+        };
+        // An item that goes on after a resume must see what earlier steps have changed since.
+        self.commit(&tree, "Save the work of an item so far").await?;
+        if let Some(files) = self.merge(&tree, &parent.branch).await? {
+            let path = tree.path;
+            return Err(format!("its earlier work conflicts with what the run has done since, in {files}. See {path}"));
         }
-        self.save(RUN, &directory.tree)?;
-        self.git::<()>(GitJob::ReturnIgnored { tree: directory.tree.clone(), item: None }).await?;
-        self.host.emit(&Event::WorktreeCreated(WorktreeCreatedEvent::from(&directory.tree)), None).await;
-        Ok(directory)
+        self.adopt(lane, tree).await
+    }
+
+    /// The worktree that an earlier attempt left for a lane, if the run is to go on in it.
+    async fn resume(&self, lane: &str, repo: &str) -> Result<Option<Worktree>> {
+        // A lasting branch is never worked on itself, so a run that goes on after completing forks it again.
+        let Some(known) = self.find(lane, repo).filter(|tree| tree.lasting.is_none() || tree.outcome.is_none()) else {
+            return Ok(None);
+        };
+        match (self.reopen(&known).await?, known.outcome) {
+            (None, Some(WorktreeOutcome::Kept | WorktreeOutcome::Pr)) => Err(format!(
+                "the branch {} is gone, with the work that this run had done. Start a new run",
+                known.branch
+            )),
+            (tree, _) => Ok(tree),
+        }
     }
 
     pub(super) async fn create(&self, repo: &str, from: Option<&Worktree>, name: &str, at: &str) -> Result<Worktree> {
@@ -122,54 +112,18 @@ impl<H: Host> Worktrees<'_, H> {
             .await
     }
 
-    /// Makes a worktree of an earlier attempt ready, whatever has happened to it since. Nothing if its branch is gone too.
-    pub(super) async fn reopen_directory(&self, lane: &str, known: &Worktree) -> Result<Option<Rc<Directory>>> {
-        let has_files =
-            self.git::<Vec<String>>(GitJob::FindDirectories { paths: vec![known.path.clone()] }).await?.len() == 1;
-        let Some(tree) = self.reopen(known).await? else { return Ok(None) };
-        let directory = Directory::new(Some(lane), tree);
-        if known.outcome.is_some() {
-            self.state.seen.borrow_mut().remove(&known.path);
-            if lane == RUN {
-                self.git::<()>(GitJob::ReturnIgnored { tree: directory.tree.clone(), item: None }).await?;
+    /// Makes `tree` the lane's worktree, unless a blocking caller has given the lane one while git was working.
+    async fn adopt(&self, lane: &str, tree: Worktree) -> Result<Worktree> {
+        if let Some(first) = self.find_ready(lane, &tree.repo) {
+            if first.path != tree.path {
+                self.remove(&tree, true).await;
             }
-        } else if !has_files {
-            self.recover(&directory, &known.path).await?;
+            return Ok(first);
         }
-        if directory.tree != *known {
-            self.save(lane, &directory.tree)?;
+        if self.find(lane, &tree.repo).as_ref() != Some(&tree) {
+            self.save(lane, &tree)?;
         }
-        self.finish_rollbacks(&directory).await?;
-        self.look_for_edits(&directory).await?;
-        Ok(Some(directory))
-    }
-
-    /// Gives a new directory the files that were last seen in one that has been deleted.
-    async fn recover(&self, directory: &Directory, deleted: &str) -> Result<()> {
-        let Some(seen) = self.state.seen.borrow().get(deleted).cloned() else { return Ok(()) };
-        self.restore(directory, &seen.snapshot).await?;
-        self.warn(&format!("{deleted} was deleted. Its files are restored, but for those that git ignores")).await;
-        Ok(())
-    }
-
-    /// Takes a snapshot. A difference from the last one that no step can have made is an edit by hand.
-    pub(super) async fn look_for_edits(&self, directory: &Directory) -> Result<()> {
-        let last = self.state.seen.borrow().get(&directory.tree.path).cloned();
-        let now: Snapshot = self.git(GitJob::Snapshot { tree: directory.tree.clone() }).await?;
-        let is_unclear = |last: &&FilesRecord| last.is_busy && last.snapshot.tree != now.tree;
-        if let Some(last) = last.as_ref().filter(is_unclear) {
-            let files = self.changed_files(directory, &last.snapshot.tree, &now.tree).await?;
-            self.log(&format!("a step was cut short, and these changes count as its own: {files}")).await;
-        }
-        let Some(FilesRecord { snapshot, is_busy: false, edited_from, .. }) = last.filter(|last| last.snapshot != now)
-        else {
-            return self.learn(directory, &now);
-        };
-        self.protect_edits(directory, [&snapshot, &now]).await?;
-        if snapshot.tree != now.tree {
-            let files = self.changed_files(directory, &snapshot.tree, &now.tree).await?;
-            self.log(&format!("changed while the run waited: {files}")).await;
-        }
-        self.learn_edit(directory, &now, edited_from.or(Some(snapshot.tree)))
+        self.state.ready.borrow_mut().insert(tree.path.clone());
+        Ok(tree)
     }
 }

@@ -1,9 +1,11 @@
 //! A branch that runs continue one after another. Each works on a fork of it, so a failed run leaves it as it was.
 
-use super::directory::Directory;
 use super::{Result, Worktrees};
+use crate::host::Host;
 use crate::host::git::{GitJob, Worktree};
-use crate::host::{Host, Snapshot};
+
+/// How often another run may add to the branch first.
+const ADVANCE_TRIES: usize = 10;
 
 impl<H: Host> Worktrees<'_, H> {
     /// A worktree with the branch's work, with what others have pushed to it, and with what its base has gained.
@@ -20,19 +22,32 @@ impl<H: Host> Worktrees<'_, H> {
         if let Some(base) = &base {
             commits.extend(self.heads(repo, base, false).await?);
         }
-        if let Err(why) = self.merge_all(&Directory::new(None, tree.clone()), branch, commits).await {
+        if let Err(why) = self.merge_all(&tree, branch, commits).await {
             self.remove(&tree, true).await;
             return Err(why);
         }
-        let base_ref = self.git::<Snapshot>(GitJob::Head { tree: tree.clone() }).await?.head;
+        let base_ref = self.git(GitJob::Head { tree: tree.clone() }).await?;
         Ok(Worktree { lasting: Some(branch.into()), base_branch: base, base_ref, ..tree })
     }
 
-    pub(super) async fn heads(&self, repo: &str, branch: &str, remote: bool) -> Result<Vec<String>> {
+    /// Moves the branch on to a completed run's work.
+    pub(super) async fn advance(&self, tree: &Worktree, branch: &str, is_pushed: bool) -> Result<()> {
+        let mut moved = Ok(());
+        for _ in 0..ADVANCE_TRIES {
+            self.merge_all(tree, branch, self.heads(&tree.repo, branch, is_pushed).await?).await?;
+            moved = self.git(GitJob::Advance { tree: tree.clone(), branch: branch.into() }).await;
+            if moved.is_ok() {
+                break;
+            }
+        }
+        moved
+    }
+
+    async fn heads(&self, repo: &str, branch: &str, remote: bool) -> Result<Vec<String>> {
         self.git(GitJob::Heads { repo: repo.into(), branch: branch.into(), remote }).await
     }
 
-    pub(super) async fn merge_all(&self, tree: &Directory, branch: &str, commits: Vec<String>) -> Result<()> {
+    async fn merge_all(&self, tree: &Worktree, branch: &str, commits: Vec<String>) -> Result<()> {
         for commit in commits {
             if let Some(files) = self.merge(tree, &commit).await? {
                 return Err(format!(

@@ -1,17 +1,13 @@
-//! A run's worktrees: one for each repo, and one more for each lane of a concurrent `each`.
+//! A run's worktrees: one for each repo, and one more for each concurrent item that uses that repo.
 //!
-//! This decides what git is asked to do, and in which order. Start at `enter.rs`, which finds a step's directory.
+//! This decides what git is asked to do, and in which order. `enter.rs` makes worktrees, `publish.rs` merges and
+//! removes them, and `lasting.rs` has the branches that several runs continue.
 
-mod directory;
 mod enter;
-mod items;
 mod lasting;
 mod publish;
-mod steps;
-mod transaction;
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::RefCell;
 
 use futures_util::lock::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,12 +16,11 @@ use serde::de::DeserializeOwned;
 use tsify::Tsify;
 
 pub use publish::FinishOptions;
-pub use steps::Access;
 
 use crate::host::git::{GitJob, RepoLocation, Worktree};
-use crate::host::{Event, FilesRecord, Host, Job, LogEvent, Path, Record, Transaction};
+use crate::host::{Event, Host, Job, LogEvent, Path, Record};
 
-/// The key of the run's own worktrees in its list. A lane's key is its path.
+/// The id of the lane that holds the run's own worktrees.
 const RUN: &str = "";
 
 /// A message for the user.
@@ -48,47 +43,12 @@ pub struct WorktreeOptions {
 /// What this attempt at a run has learnt about its worktrees. The host holds the worktrees themselves.
 #[derive(Default)]
 pub struct WorktreeState {
-    /// Held while the run's own worktree is made.
+    /// Held while making or joining a worktree, as both commit in the parent.
     lock: Mutex<()>,
     /// By the workdir as written.
     locations: RefCell<FxHashMap<String, RepoLocation>>,
-    outside_git: RefCell<FxHashSet<String>>,
-    /// By repo: the run's own worktrees that are ready, and the user's checkouts in which workers have run.
-    own: RefCell<FxHashMap<String, Rc<directory::Directory>>>,
-    checkouts: RefCell<FxHashMap<String, Rc<directory::Directory>>>,
-    /// The lanes that no item is in, each with the path of its `each`.
-    idle: RefCell<Vec<(String, Rc<directory::Directory>)>>,
-    /// The paths of the lanes of earlier attempts that this one has taken over.
-    adopted: RefCell<FxHashSet<String>>,
-    /// By their paths: the items and the steps that are running.
-    items: RefCell<FxHashMap<String, Rc<items::Item>>>,
-    visits: RefCell<FxHashMap<String, steps::Visit>>,
-    /// The latest record of each directory.
-    seen: RefCell<FxHashMap<String, FilesRecord>>,
-    transactions: transaction::Transactions,
-    has_named_virtualenv: Cell<bool>,
-}
-
-impl WorktreeState {
-    /// Takes in what earlier attempts journaled, in the order written.
-    pub fn recall(&self, files: Vec<FilesRecord>, transactions: Vec<Transaction>) {
-        self.seen.borrow_mut().extend(files.into_iter().map(|record| (record.directory.clone(), record)));
-        transactions.into_iter().for_each(|record| self.transactions.note(record, None));
-    }
-}
-
-/// Whether a path is `outer` or lies inside it.
-fn is_within(path: &str, outer: &str) -> bool {
-    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || outer.is_empty() || rest.starts_with(['/', '[']))
-}
-
-/// The first few names, for a message.
-pub fn list(names: &[String]) -> String {
-    const SHOWN: usize = 10;
-    match names.len().checked_sub(SHOWN).filter(|more| *more > 0) {
-        Some(more) => format!("{} and {more} more", names[..SHOWN].join(", ")),
-        None => names.join(", "),
-    }
+    /// The paths of the worktrees that exist and have their parent's work.
+    ready: RefCell<FxHashSet<String>>,
 }
 
 /// The worktrees of a run, as one scope sees them.
@@ -98,9 +58,7 @@ pub struct Worktrees<'a, H: Host> {
     pub path: &'a Path<'a>,
     pub options: &'a WorktreeOptions,
     pub state: &'a WorktreeState,
-    /// The run has a folder of its own, and so a place for snapshots of the user's checkout.
-    pub has_folder: bool,
-    /// The caller is a synchronous function, which cannot wait for a lock.
+    /// The caller is a synchronous function, which cannot wait for the lock.
     pub is_blocking: bool,
 }
 
@@ -110,12 +68,8 @@ impl<H: Host> Worktrees<'_, H> {
         outcome.and_then(|outcome| self.host.decode(outcome)).map_err(|error| self.host.message(&error))
     }
 
-    async fn lock<'a>(&self, lock: &'a Mutex<()>) -> Option<MutexGuard<'a, ()>> {
-        if self.is_blocking { None } else { Some(lock.lock().await) }
-    }
-
-    fn append(&self, record: &Record) -> Result<()> {
-        self.host.append_record(self.scope, record).map_err(|error| self.host.message(&error))
+    async fn lock(&self) -> Option<MutexGuard<'_, ()>> {
+        if self.is_blocking { None } else { Some(self.state.lock.lock().await) }
     }
 
     fn find(&self, lane: &str, repo: &str) -> Option<Worktree> {
@@ -123,20 +77,28 @@ impl<H: Host> Worktrees<'_, H> {
     }
 
     fn save(&self, lane: &str, tree: &Worktree) -> Result<()> {
-        self.append(&Record::Worktree { lane: lane.into(), tree: tree.clone() })?;
+        let record = Record::Worktree { lane: lane.into(), tree: tree.clone() };
+        self.host.append_record(self.scope, &record).map_err(|error| self.host.message(&error))?;
         self.host.set_worktree(lane, tree);
         Ok(())
+    }
+
+    async fn commit(&self, tree: &Worktree, message: &str) -> Result<()> {
+        self.git(GitJob::Commit { tree: tree.clone(), message: message.into() }).await
+    }
+
+    /// Gives the files that conflict, if any do.
+    async fn merge(&self, tree: &Worktree, revision: &str) -> Result<Option<String>> {
+        let conflicts: Vec<String> = self.git(GitJob::Merge { tree: tree.clone(), revision: revision.into() }).await?;
+        Ok((!conflicts.is_empty()).then(|| conflicts.join(", ")))
     }
 
     async fn reopen(&self, tree: &Worktree) -> Result<Option<Worktree>> {
         self.git(GitJob::Reopen { tree: tree.clone() }).await
     }
 
-    async fn log(&self, message: &str) {
-        self.host.emit(&Event::Log(LogEvent { message, path: self.path }), None).await;
-    }
-
     async fn warn(&self, message: &str) {
-        self.log(&format!("warning: {message}")).await;
+        let event = Event::Log(LogEvent { message: &format!("warning: {message}"), path: self.path });
+        self.host.emit(&event, None).await;
     }
 }
