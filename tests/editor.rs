@@ -77,7 +77,7 @@ fn refs_are_those_in_scope_nearest_first_even_in_broken_yaml() {
 
 #[test]
 fn fields_are_those_that_the_action_has_and_the_step_lacks() {
-    assert_eq!(offers("action: shell\nworkdir: .\n‸\nenv: {}")[..4], ["run: ", "stdin: ", "allowFailure: ", "check: "]);
+    assert_eq!(offers("action: shell\nworkdir: .\n‸\nenv: {}")[..4], ["run: ", "stdin: ", "allowFailure: ", "shell: "]);
     assert_eq!(offers(&format!("{EACH}    mes‸"))[..2], ["message: ", "prompt: "]);
     assert_eq!(offers(&format!("{EACH}  - ‸"))[..2], ["name: ", "action: "]);
     assert_eq!(offers(&format!("{EACH}‸"))[..2], ["loop: ", "concurrency: "]);
