@@ -352,7 +352,7 @@ test('a page stays as it is between segments, and is found again after a gate', 
 
 test('a run goes on when Temporal has deleted its segments, or one was terminated', { skip }, async (t) => {
   const { p, cli, tool } = await setUp(t)
-  const hold = shell('touch holding; [ -e free ] || sleep 100')
+  const hold = shell('echo $$ > holding; [ -e free ] || sleep 100')
   p.write(
     'old.loop',
     loopFile({ a: shell('echo a >> bills'), ok: { action: 'approve' }, b: shell('echo b >> bills'), hold }),
@@ -366,6 +366,7 @@ test('a run goes on when Temporal has deleted its segments, or one was terminate
   await until(() => p.exists('holding') || running.child.exitCode !== null)
   await tool('workflow', 'terminate', '--workflow-id', `${id}/2`)
   assert.equal((await running).code, 1)
+  await until(() => !isRunning(Number(p.read('holding'))))
   p.write('free', '')
   assert.deepEqual([(await cli('resume', id)).code, p.read('bills')], [0, 'a\nb\n'])
 })
